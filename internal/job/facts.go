@@ -2,6 +2,7 @@ package job
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -68,6 +69,10 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Message }
+
+// ErrNotSent is wrapped by the error of a launch that is certain to have created nothing,
+// as when no connection could be made.
+var ErrNotSent = errors.New("the backend could not be reached")
 
 // Facts is what was read from outside for one decision.
 type Facts struct {

@@ -51,6 +51,10 @@ type Job struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	// LogTail is the end of the output of the last attempt that failed.
 	LogTail string `json:"logTail,omitempty"`
+	// RetriedAs is the latest job that runs this one again.
+	RetriedAs string `json:"retriedAs,omitempty"`
+	// Abandoned is set if Chute was told to give up stopping the last attempt, which may still run.
+	Abandoned bool `json:"abandoned,omitempty"`
 }
 
 // SourceType is the way in which a request arrived.

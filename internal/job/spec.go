@@ -14,6 +14,8 @@ type Spec struct {
 	// Inputs and Outputs are keyed by the variable that holds their path.
 	Inputs  map[string]Location `json:"inputs,omitempty"`
 	Outputs map[string]Location `json:"outputs,omitempty"`
+	// ReuseOutputs counts an output that is older than the job as written.
+	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
 	Origin
 	// Targets has at least one entry, in order of preference.
 	Targets  []Target `json:"targets"`
@@ -67,6 +69,8 @@ type Retry struct {
 	ExitCodes []int `json:"exitCodes,omitempty"`
 	// Preemptions counts retries of preemptions and infrastructure faults.
 	Preemptions int `json:"preemptions,omitempty"`
+	// MemoryExitCodes mean out of memory, beside the usual ones.
+	MemoryExitCodes []int `json:"memoryExitCodes,omitempty"`
 }
 
 // DefaultPreemptions is the budget for preemptions and infrastructure faults

@@ -108,7 +108,7 @@ func (r *Reconciler) Start(ctx context.Context, record job.Record) error {
 
 // Look brings a job up to date. A hint for an unknown job is ignored.
 func (r *Reconciler) Look(ctx context.Context, hint job.Hint) error {
-	if err := r.change(ctx, hint, func(*job.Record) {}); !errors.Is(err, job.ErrNotFound) {
+	if err := r.change(ctx, hint, func(*look) error { return nil }); !errors.Is(err, job.ErrNotFound) {
 		return err
 	}
 	return nil
@@ -121,15 +121,16 @@ func (r *Reconciler) Cancel(ctx context.Context, id string) error {
 		return err
 	}
 	// An aborted write is a conflict too. Then no record is found, and that error brings the cancel again.
-	return r.change(ctx, job.Hint{JobID: id}, func(record *job.Record) {
-		if !record.State.Terminal() {
-			record.CancelRequested = true
+	return r.change(ctx, job.Hint{JobID: id}, func(l *look) error {
+		if !l.record.State.Terminal() {
+			l.record.CancelRequested = true
 		}
+		return nil
 	})
 }
 
 // change looks at a job after applying edit to its record, and starts again on a conflict.
-func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*job.Record)) error {
+func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*look) error) error {
 	for range maxConflicts {
 		stored, err := r.Store.Get(ctx, hint.JobID)
 		if err == nil && stored.IsPlaceholder() {
@@ -139,9 +140,11 @@ func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*job.R
 			return err
 		}
 		l := r.newLook(stored, &stored)
-		edit(&l.record)
 		l.stopStray(ctx, hint.Attempt)
-		if err := l.advance(ctx); !errors.Is(err, job.ErrConflict) {
+		if err = edit(l); err == nil {
+			err = l.advance(ctx)
+		}
+		if !errors.Is(err, job.ErrConflict) {
 			return err
 		}
 		// The attempt may have ended while this worker was launching it.

@@ -36,6 +36,8 @@ type Request struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Variables that hold writable paths, each to a gs:// object or, ending in /, a folder.
 	Outputs map[string]string `json:"outputs,omitempty"`
+	// Counts an output that is older than the job as written, for a program that skips work that is done.
+	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
 	// What the container needs.
 	Resources Resources `json:"resources,omitzero"`
 	// Targets from the configuration, in order of preference. The default is all of them.

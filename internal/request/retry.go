@@ -19,6 +19,8 @@ type Retry struct {
 	MemoryFactor float64 `json:"memoryFactor,omitempty"`
 	// The most memory to try. Without it, memory does not grow.
 	MaxMemory Bytes `json:"maxMemory,omitempty"`
+	// Further exit codes by which the program says that it ran out of memory.
+	MemoryExitCodes []int `json:"memoryExitCodes,omitempty"`
 }
 
 func (r Retry) validate(at document.Place, errs *document.Errors) {
@@ -28,6 +30,9 @@ func (r Retry) validate(at document.Place, errs *document.Errors) {
 	}
 	for i, code := range r.ExitCodes {
 		checkRange(code, 1, 255, at.Field("exitCodes").Index(i), errs)
+	}
+	for i, code := range r.MemoryExitCodes {
+		checkRange(code, 1, 255, at.Field("memoryExitCodes").Index(i), errs)
 	}
 	if len(r.ExitCodes) > 0 && r.Failures == 0 {
 		errs.Add(at.Field("exitCodes"), "has no effect unless `failures` says how often to retry")

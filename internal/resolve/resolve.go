@@ -28,6 +28,7 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 		Origin:        origin,
 		Inputs:        r.locations(req.At.Field("inputs"), req.Inputs),
 		Outputs:       r.outputs(req.At.Field("outputs"), req.Outputs),
+		ReuseOutputs:  req.ReuseOutputs,
 		Array:         r.array(),
 		Targets:       r.targets(roles),
 		Queue:         cmp.Or(req.Queue, job.DefaultQueue),
@@ -36,7 +37,10 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 		Timeout:       r.timeout(),
 		StartDeadline: time.Duration(req.StartDeadline),
 		Retry: job.Retry{
-			Failures: req.Retry.Failures, ExitCodes: req.Retry.ExitCodes, Preemptions: *cmp.Or(req.Retry.Preemptions, new(job.DefaultPreemptions)),
+			Failures:        req.Retry.Failures,
+			ExitCodes:       req.Retry.ExitCodes,
+			Preemptions:     *cmp.Or(req.Retry.Preemptions, new(job.DefaultPreemptions)),
+			MemoryExitCodes: req.Retry.MemoryExitCodes,
 		},
 	}
 	for _, role := range roles {

@@ -13,10 +13,6 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// format is the version of the stored form. A reader refuses a later one,
-// since writing it back would drop the fields that it does not know.
-const format = 1
-
 // shards spreads each index on a rising time, which Firestore would otherwise
 // cap at 500 writes a second.
 const shards = 8
@@ -40,7 +36,7 @@ type document struct {
 func encode(r *job.Record) document {
 	sum := sha256.Sum256([]byte(r.ID))
 	doc := document{
-		Format: format, Record: job.Encode(*r), Shard: int(sum[0]) % shards, Tags: tags(r),
+		Format: r.Format(), Record: job.Encode(*r), Shard: int(sum[0]) % shards, Tags: tags(r),
 		CreatedAt: r.CreatedAt, DueAt: r.DueAt, ExpireAt: r.ExpireAt,
 	}
 	if cluster, ok := r.Watched(); ok {
@@ -91,8 +87,8 @@ func decode(snapshot *firestore.DocumentSnapshot) (job.Record, error) {
 	// The format is read alone, since a later one need not fit the document type.
 	stored, _ := snapshot.DataAt("format")
 	switch version, _ := stored.(int64); {
-	case version > format:
-		err = fmt.Errorf("it has format %d, and this version of Chute reads up to %d; upgrade it", version, format)
+	case version > job.LatestFormat:
+		err = fmt.Errorf("it has format %d, and this version of Chute reads up to %d; upgrade it", version, job.LatestFormat)
 	case err == nil:
 		err = json.Unmarshal([]byte(doc.Record), &record)
 	}

@@ -189,7 +189,7 @@ func TestALaterFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	expect.NoError(t, f.Save(t.Context(), record(1)))
-	_, err := f.jobs.Doc(id(1)).Update(t.Context(), []firestore.Update{{Path: "format", Value: 2}, {Path: "record", Value: []int{1}}})
+	_, err := f.jobs.Doc(id(1)).Update(t.Context(), []firestore.Update{{Path: "format", Value: job.LatestFormat + 1}, {Path: "record", Value: []int{1}}})
 	expect.NoError(t, err)
 	_, getErr := f.Get(t.Context(), id(1))
 	var listErr error

@@ -24,19 +24,6 @@ func (s *store) query(what string, match func(*job.Record) bool) ([]job.Record, 
 	return records, nil
 }
 
-func (s *store) GetAll(_ context.Context, ids []string) (map[string]job.Record, error) {
-	records, err := s.query("get "+strings.Join(ids, " "), func(r *job.Record) bool { return slices.Contains(ids, r.ID) })
-	byID := map[string]job.Record{}
-	for _, record := range records {
-		byID[record.ID] = record
-	}
-	return byID, err
-}
-
-func (s *store) Dependents(_ context.Context, id string) ([]job.Record, error) {
-	return s.query("dependents of "+id, func(r *job.Record) bool { return slices.Contains(r.Awaits, id) })
-}
-
 func (s *store) SentTo(context.Context, job.Cluster) ([]job.Record, error) {
 	return s.query("sent to the cluster", func(r *job.Record) bool {
 		_, sent := r.SentTo()
@@ -149,16 +136,5 @@ func (w *world) checkLimits(created job.Run) {
 	// In a storm a cluster that cannot be read is sent jobs all the same.
 	if onCluster > clusterSize && !w.stormy {
 		w.violate(limitsHold, "the cluster was sent %d jobs", onCluster)
-	}
-}
-
-func (w *world) checkOrderKept(r *job.Record) {
-	if len(r.Attempts) == 0 {
-		return
-	}
-	for _, id := range r.Spec.After {
-		if state := w.store.peek(id).State; state != job.Succeeded {
-			w.violate(orderIsKept, "%s began while %s is %q", r.ID, id, state)
-		}
 	}
 }
