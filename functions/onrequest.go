@@ -6,7 +6,7 @@ import (
 	"github.com/chutejobs/chute/internal/app"
 )
 
-// onRequest takes a request or a cancel.
+// onRequest takes a request, or an action on a job.
 func onRequest(ctx context.Context, a *app.App, e event) error {
 	message, err := e.message()
 	if err != nil {

@@ -89,8 +89,15 @@ func exitCode(err error) int {
 	if exit, ok := errors.AsType[exitError](err); ok {
 		return exit.code
 	}
-	if _, isInvalid := errors.AsType[document.Errors](err); isInvalid || errors.Is(err, job.ErrNotFound) || errors.Is(err, client.ErrAmbiguous) || errors.Is(err, intake.ErrCannotRetry) {
+	if _, isInvalid := errors.AsType[document.Errors](err); isInvalid {
 		return exitRefused
+	}
+	for _, refusal := range []error{
+		job.ErrNotFound, intake.ErrCannotRetry, client.ErrAmbiguous, client.ErrRejected, client.ErrCannotAbandon,
+	} {
+		if errors.Is(err, refusal) {
+			return exitRefused
+		}
 	}
 	return exitTrouble
 }

@@ -13,15 +13,20 @@ import (
 	"github.com/chutejobs/chute/internal/rule"
 )
 
-// backfillPage is all that a backfill holds in memory, and all that it has in flight.
-const backfillPage = 250
+const (
+	// backfillPage is all that a backfill holds in memory, and all that it has in flight.
+	backfillPage  = 250
+	parallelCalls = 16
+)
 
 // Backfill says which objects to run rules over.
 type Backfill struct {
 	Config *config.Config
 	Prefix job.Location
 	// Rule, unless empty, is the only one to run.
-	Rule   string
+	Rule string
+	// Redo, unless empty, selects the objects whose latest job is in one of these states.
+	Redo   []job.State
 	DryRun bool
 }
 
@@ -30,7 +35,7 @@ type BackfillJob struct {
 	ID     string       `json:"id"`
 	Rule   string       `json:"rule"`
 	Object job.Location `json:"object"`
-	// Existed is set if a live event or an earlier backfill had already started it.
+	// Existed is set if a live event or an earlier backfill had already recorded it.
 	Existed bool `json:"existed"`
 	// Rejected says why the job cannot run.
 	Rejected string `json:"rejected,omitempty"`
@@ -41,6 +46,10 @@ type BackfillJob struct {
 // Backfill starts the jobs that the objects' uploads would have, a page at a
 // time. It reports each page once the page's jobs are recorded.
 func (c *Client) Backfill(ctx context.Context, b Backfill, report func(objects int, jobs []BackfillJob)) error {
+	step := c.startMissing
+	if len(b.Redo) > 0 {
+		step = c.redo
+	}
 	for page, err := range c.Files.Pages(ctx, b.Prefix, backfillPage) {
 		if err != nil {
 			return err
@@ -49,26 +58,71 @@ func (c *Client) Backfill(ctx context.Context, b Backfill, report func(objects i
 		if err != nil {
 			return err
 		}
-		missing, err := c.unrecorded(ctx, jobs)
-		if err == nil && !b.DryRun {
-			err = c.start(ctx, missing)
-		}
-		if err != nil {
+		if jobs, err = step(ctx, b, jobs); err != nil {
 			return err
-		}
-		for i := range jobs {
-			jobs[i].Existed = !slices.ContainsFunc(missing, func(m BackfillJob) bool { return m.ID == jobs[i].ID })
 		}
 		report(len(page), jobs)
 	}
 	return nil
 }
 
+// startMissing starts the jobs that have no record, or a rejection that no longer holds.
+func (c *Client) startMissing(ctx context.Context, b Backfill, jobs []BackfillJob) ([]BackfillJob, error) {
+	records, err := c.Store.GetAll(ctx, idsOf(jobs))
+	if err != nil {
+		return nil, err
+	}
+	var missing []BackfillJob
+	for i, j := range jobs {
+		state := records[j.ID].State
+		jobs[i].Existed = j.isRecordedAs(state)
+		switch {
+		case !jobs[i].Existed:
+			missing = append(missing, j)
+		case state != job.Rejected:
+			jobs[i].Rejected = "" // It was accepted under an earlier configuration.
+		}
+	}
+	if b.DryRun {
+		return jobs, nil
+	}
+	return jobs, c.start(ctx, missing)
+}
+
+// redo runs today's rule for the objects whose latest job is in one of the
+// states to redo. It leaves out the objects that have no job.
+func (c *Client) redo(ctx context.Context, b Backfill, jobs []BackfillJob) ([]BackfillJob, error) {
+	latest, err := intake.Latest(ctx, c.Store, idsOf(jobs))
+	if err != nil {
+		return nil, err
+	}
+	jobs = slices.DeleteFunc(jobs, func(j BackfillJob) bool { return latest[j.ID].State == "" })
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i := range jobs {
+		j, old := &jobs[i], latest[jobs[i].ID]
+		j.ID = old.ID
+		switch {
+		case !slices.Contains(b.Redo, old.State):
+			j.Existed, j.Rejected = true, ""
+		case !b.DryRun:
+			group.Go(func() error {
+				record, err := c.RetryRecord(ctx, old, true)
+				j.ID, j.Rejected = record.ID, ""
+				if record.State == job.Rejected {
+					j.Rejected = record.Message
+				}
+				return err
+			})
+		}
+	}
+	return jobs, group.Wait()
+}
+
 func (c *Client) jobsFor(ctx context.Context, b Backfill, page []rule.Object) ([]BackfillJob, error) {
-	const parallelStats = 16
 	jobs := make([][]BackfillJob, len(page))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelStats)
+	group.SetLimit(parallelCalls)
 	for i, o := range page {
 		group.Go(func() error {
 			verdicts, err := intake.Judge(ctx, c.Files, b.Config, c.Cloud.Settings.Inbox, o)
@@ -93,13 +147,17 @@ func backfillJob(verdict rule.Verdict, cfg *config.Config) BackfillJob {
 	return j
 }
 
-func (c *Client) unrecorded(ctx context.Context, jobs []BackfillJob) ([]BackfillJob, error) {
+func idsOf(jobs []BackfillJob) []string {
 	ids := make([]string, len(jobs))
 	for i, j := range jobs {
 		ids[i] = j.ID
 	}
-	records, err := c.Store.GetAll(ctx, ids)
-	return slices.DeleteFunc(slices.Clone(jobs), func(j BackfillJob) bool { return records[j.ID].State != "" }), err
+	return ids
+}
+
+// isRecordedAs reports whether a record in this state is the job's. A rejection is not, once the job can run.
+func (j BackfillJob) isRecordedAs(state job.State) bool {
+	return state != "" && (state != job.Rejected || j.Rejected != "")
 }
 
 func (c *Client) start(ctx context.Context, jobs []BackfillJob) error {
@@ -114,8 +172,9 @@ func (c *Client) start(ctx context.Context, jobs []BackfillJob) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience, fmt.Errorf("%w; or a set's file has changed meanwhile, and running this again goes on", ErrNotTaken))
 	defer cancel()
-	return Poll(ctx, func() (_ bool, err error) {
-		jobs, err = c.unrecorded(ctx, jobs)
+	return Poll(ctx, func() (bool, error) {
+		records, err := c.Store.GetAll(ctx, idsOf(jobs))
+		jobs = slices.DeleteFunc(jobs, func(j BackfillJob) bool { return j.isRecordedAs(records[j.ID].State) })
 		return len(jobs) == 0, err
 	})
 }

@@ -8,7 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -69,6 +71,19 @@ func (c *Client) Get(ctx context.Context, id string) (job.Record, error) {
 		return job.Record{}, fmt.Errorf("%s: %w; it was cancelled, but its request has not arrived", id, job.ErrNotFound)
 	}
 	return record, err
+}
+
+// GetAll returns those of any number of records that exist, by id.
+func (c *Client) GetAll(ctx context.Context, ids []string) (map[string]job.Record, error) {
+	records := map[string]job.Record{}
+	for batch := range slices.Chunk(ids, readBatch) {
+		found, err := c.Store.GetAll(ctx, batch)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(records, found)
+	}
+	return records, nil
 }
 
 // Poll calls check until it reports that it is done or fails. Short jobs are

@@ -23,17 +23,27 @@ const publishTimeout = 20 * time.Second
 const (
 	// AttrAction says what a message asks for. Without it, the body is a request.
 	AttrAction = "action"
-	// AttrJobID is the job to cancel or to run again.
+	// AttrJobID is the job that an action is for.
 	AttrJobID = "jobId"
 	// AttrKey is the key of a request whose body has none.
 	AttrKey = "key"
 	// AttrFilename names a request's file in error messages.
 	AttrFilename = "filename"
+	// AttrReply is a token under which the sender looks for a receipt with the answer.
+	AttrReply = "chuteReply"
+	// AttrRule, set to CurrentRule, has a retry use the job's rule as it is now.
+	AttrRule = "rule"
+	// CurrentRule is the one value of AttrRule.
+	CurrentRule = "current"
 
 	// ActionCancel is the action that cancels a job.
 	ActionCancel = "cancel"
 	// ActionRetry is the action that runs a finished job again, as a new one.
 	ActionRetry = "retry"
+	// ActionResubmit is the action that tries a rejected request again, under its own id.
+	ActionResubmit = "resubmit"
+	// ActionAbandon is the action that gives up a job's backend.
+	ActionAbandon = "abandon"
 
 	attrAttempt = "attempt"
 )
@@ -54,8 +64,9 @@ func (p *Publisher) Announce(ctx context.Context, event job.Event) error {
 }
 
 // Submit publishes a request, with the key to use if it has none.
-func (p *Publisher) Submit(ctx context.Context, body []byte, filename, key string) error {
-	return p.publish(ctx, cloud.Requests, body, map[string]string{AttrFilename: filename, AttrKey: key})
+func (p *Publisher) Submit(ctx context.Context, body []byte, filename, key, reply string) error {
+	attributes := map[string]string{AttrFilename: filename, AttrKey: key, AttrReply: reply}
+	return p.publish(ctx, cloud.Requests, body, attributes)
 }
 
 // Cancel asks for a job to be cancelled.
@@ -64,8 +75,24 @@ func (p *Publisher) Cancel(ctx context.Context, id string) error {
 }
 
 // Retry asks for a finished job to be run again, under a new key.
-func (p *Publisher) Retry(ctx context.Context, id, key string) error {
-	return p.publish(ctx, cloud.Requests, nil, map[string]string{AttrAction: ActionRetry, AttrJobID: id, AttrKey: key})
+func (p *Publisher) Retry(ctx context.Context, id, key string, currentRule bool, reply string) error {
+	attributes := map[string]string{AttrAction: ActionRetry, AttrJobID: id, AttrKey: key, AttrReply: reply}
+	if currentRule {
+		attributes[AttrRule] = CurrentRule
+	}
+	return p.publish(ctx, cloud.Requests, nil, attributes)
+}
+
+// Resubmit asks for a rejected request to be tried again.
+func (p *Publisher) Resubmit(ctx context.Context, id, reply string) error {
+	attributes := map[string]string{AttrAction: ActionResubmit, AttrJobID: id, AttrReply: reply}
+	return p.publish(ctx, cloud.Requests, nil, attributes)
+}
+
+// Abandon asks for a job's backend to be given up.
+func (p *Publisher) Abandon(ctx context.Context, id, reply string) error {
+	attributes := map[string]string{AttrAction: ActionAbandon, AttrJobID: id, AttrReply: reply}
+	return p.publish(ctx, cloud.Requests, nil, attributes)
 }
 
 // Delegate hands jobs to another run of Sweep. The body is one id on each line.

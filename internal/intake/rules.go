@@ -45,7 +45,8 @@ func FromRule(verdict rule.Verdict) Submission {
 		Origin: job.Origin{Payload: new(payload.Location()), Generations: map[string]int64{}},
 	}
 	s.Request, s.Fault = verdict.Request()
-	s.Content = s.Request.JSON()
+	s.Request.Queue = verdict.Rule.Job.Queue // A fault leaves it out.
+	s.Digest = job.Digest(s.Request.JSON())
 	for i, o := range verdict.Objects {
 		if s.Origin.Generations[o.Location().String()] = o.Generation; i > 0 {
 			s.SourceKey += "\n"
@@ -66,8 +67,9 @@ func (in *Intake) applyRules(ctx context.Context, o rule.Object, only string, ba
 	for _, verdict := range verdicts {
 		if verdict.WhyNot == "" && (only == "" || only == verdict.Rule.Name) {
 			s := FromRule(verdict)
-			s.Source.Backfill = backfill
-			errs = append(errs, in.submit(ctx, s))
+			s.Source.Backfill, s.resent = backfill, backfill
+			_, err := in.submit(ctx, s)
+			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)

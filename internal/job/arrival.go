@@ -24,6 +24,8 @@ type Arrival struct {
 	Name   string
 	Key    string
 	Labels map[string]string
+	// Queue is the one that the request names, which a rejection keeps.
+	Queue  string
 	Source Source
 	// Request is empty if the request could not be parsed.
 	Request       json.RawMessage
@@ -42,8 +44,9 @@ func (a Arrival) record(now time.Time) Record {
 	return Record{
 		Job: Job{
 			Summary: Summary{
-				ID: a.ID, Name: a.Name, Key: a.Key, Queue: DefaultQueue, Labels: a.Labels, Source: a.Source,
-				ConflictsWith: a.ConflictsWith, RetryOf: a.RetryOf, Attempts: []Attempt{}, CreatedAt: now,
+				ID: a.ID, Name: a.Name, Key: a.Key, Queue: cmp.Or(a.Queue, DefaultQueue), Labels: a.Labels,
+				Source: a.Source, ConflictsWith: a.ConflictsWith, RetryOf: a.RetryOf,
+				Attempts: []Attempt{}, CreatedAt: now,
 			},
 			Request: a.Request,
 		},
