@@ -56,24 +56,29 @@ func findLoop(feeds [][]feed, from, goal int, visited map[int]bool) []feed {
 
 func feedsOf(cfg *config.Config, inbox string, from int) (feeds []feed) {
 	for _, out := range outputs(cfg.Rules[from], inbox) {
-		written := out.expression(cfg.Rules[from].Triggers()[0])
 		for to, r := range cfg.Rules {
-			if watched(r, inbox) != out.bucket {
-				continue
-			}
-			var triggers, excluded []string
-			for _, glob := range r.Triggers() {
-				triggers = append(triggers, glob.Expression())
-			}
-			for _, glob := range r.Exclude {
-				excluded = append(excluded, glob.Expression())
-			}
-			if example, found := pattern.Overlap(written, strings.Join(triggers, "|"), excluded); found {
+			if example, found := out.starts(cfg.Rules[from], r, r.Triggers(), inbox); found {
 				feeds = append(feeds, feed{out, to, example})
 			}
 		}
 	}
 	return feeds
+}
+
+// starts finds a name that the writer's output can have, and that starts the reader through one of the triggers.
+func (out output) starts(writer, reader config.Rule, triggers []pattern.Glob, inbox string) (example string, found bool) {
+	if watched(reader, inbox) != out.bucket || len(triggers) == 0 {
+		return "", false
+	}
+	written := out.expression(writer.Triggers()[0])
+	return pattern.Overlap(written, strings.Join(expressions(triggers), "|"), expressions(reader.Exclude))
+}
+
+func expressions(globs []pattern.Glob) (all []string) {
+	for _, glob := range globs {
+		all = append(all, glob.Expression())
+	}
+	return all
 }
 
 // expression describes every name that the output can have, when the payload matches the glob.

@@ -65,6 +65,7 @@ type Installation struct {
 	App      *app.App
 	Batch    *localbatch.Server
 	PubSub   *localpubsub.Server
+	Storage  *localstorage.Server
 	// Firestore is nil while Google's emulator is in use.
 	Firestore *localfirestore.Server
 	// URL serves the console and takes faults.
@@ -72,7 +73,6 @@ type Installation struct {
 
 	opts    Options
 	config  *config.Config
-	storage *localstorage.Server
 	uploads *uploadMark
 	closers []func() error
 }
@@ -105,6 +105,9 @@ func (in *Installation) Close() error {
 	in.closers = nil
 	return errors.Join(errs...)
 }
+
+// Config returns the configuration in force.
+func (in *Installation) Config() *config.Config { return in.config }
 
 func (in *Installation) onClose(closer func() error) { in.closers = append(in.closers, closer) }
 

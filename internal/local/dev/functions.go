@@ -80,7 +80,7 @@ func (in *Installation) catchUp(ctx context.Context) error {
 		return err
 	}
 	for _, bucket := range rule.Watched(in.config, Inbox) {
-		if err := in.storage.Rescan(ctx, bucket); err != nil {
+		if err := in.Storage.Rescan(ctx, bucket); err != nil {
 			return err
 		}
 	}

@@ -3,15 +3,14 @@ package dev
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 
 	"github.com/chutejobs/chute/infra"
 	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/events"
+	"github.com/chutejobs/chute/internal/local/jsonl"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/local/locallogging"
@@ -21,7 +20,7 @@ import (
 )
 
 func (in *Installation) startPubSub(context.Context) error {
-	journal, err := os.OpenFile(in.path("events.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	journal, err := jsonl.Open(in.path("events.jsonl"))
 	if err != nil {
 		return err
 	}
@@ -45,11 +44,14 @@ func (in *Installation) startPubSub(context.Context) error {
 	return nil
 }
 
-// appendEvent makes one write for the line, so that neither a kill nor another writer can tear it.
-func appendEvent(journal *os.File, event events.Completion) error {
+// appendEvent returns once the event is on disk. After an error the job still owes its event, and publishes it again.
+func appendEvent(journal *jsonl.File, event events.Completion) error {
 	encoder := json.NewEncoder(journal)
 	encoder.SetEscapeHTML(false)
-	return errors.Join(encoder.Encode(event), journal.Sync())
+	if err := encoder.Encode(event); err != nil {
+		return err
+	}
+	return journal.Sync()
 }
 
 func (in *Installation) startStorage(context.Context) (err error) {
@@ -61,7 +63,7 @@ func (in *Installation) startStorage(context.Context) (err error) {
 	for _, bucket := range watched {
 		topics[bucket] = in.Settings.TopicName(cloud.Uploads)
 	}
-	in.storage, err = localstorage.Start(localstorage.Options{
+	in.Storage, err = localstorage.Start(localstorage.Options{
 		Topics:  topics,
 		Dir:     in.path("buckets"),
 		Buckets: append(rule.Buckets(in.config, Inbox), Results),
@@ -75,8 +77,8 @@ func (in *Installation) startStorage(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	in.onClose(in.storage.Close)
-	in.Settings.Emulators.Storage = "http://" + in.storage.Addr()
+	in.onClose(in.Storage.Close)
+	in.Settings.Emulators.Storage = "http://" + in.Storage.Addr()
 	return nil
 }
 
@@ -97,8 +99,8 @@ func (in *Installation) startBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	in.onClose(func() error { logging.Close(); return nil })
-	objects, err := in.storage.Client(ctx)
+	in.onClose(logging.Close)
+	objects, err := in.Storage.Client(ctx)
 	if err != nil {
 		return fmt.Errorf("connect the local Batch to its storage: %w", err)
 	}

@@ -2,15 +2,17 @@ package localbatch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 	"go.etcd.io/bbolt"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/chutejobs/chute/internal/local/boltfile"
 )
 
 // A job's status is kept apart from the job, which is large and never changes.
@@ -24,11 +26,14 @@ var (
 type database struct{ bolt *bbolt.DB }
 
 func openDatabase(path string) (*database, error) {
-	bolt, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
+	bolt, err := boltfile.Open(path, boltfile.Contents{
+		Check:     checkValue,
+		IfDeleted: "jobs that were running end as Lost, and all records and buckets are kept",
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &database{bolt}, bolt.Update(func(tx *bbolt.Tx) error {
+	err = bolt.Update(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{jobsBucket, statusesBucket, tasksBucket} {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 				return err
@@ -36,6 +41,28 @@ func openDatabase(path string) (*database, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, errors.Join(err, bolt.Close())
+	}
+	return &database{bolt}, nil
+}
+
+func checkValue(bucket, value []byte) error {
+	switch {
+	case bytes.Equal(bucket, jobsBucket):
+		var job batchpb.Job
+		if err := proto.Unmarshal(value, &job); err != nil {
+			return err
+		}
+		if job.GetStatus() == nil || len(job.GetTaskGroups()) == 0 {
+			return errors.New("it is not a whole job")
+		}
+		return nil
+	case bytes.Equal(bucket, statusesBucket):
+		return proto.Unmarshal(value, new(batchpb.JobStatus))
+	default:
+		return proto.Unmarshal(value, new(batchpb.Task))
+	}
 }
 
 func (d *database) close() error { return d.bolt.Close() }

@@ -15,6 +15,7 @@ import (
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
+	"github.com/chutejobs/chute/internal/local/diskfull"
 	"github.com/chutejobs/chute/internal/local/locallogging"
 	"github.com/chutejobs/chute/internal/local/runner"
 )
@@ -43,7 +44,11 @@ func (j *liveJob) execute(ctx context.Context, index int64, retry int) int {
 }
 
 func (j *liveJob) runIn(ctx context.Context, dir string, index int64, retry int, stdout, stderr io.Writer) (int, error) {
-	task, err := j.prepare(ctx, dir, index, retry)
+	var task runner.Task
+	err := diskfull.Retry(ctx, func() (err error) {
+		task, err = j.prepare(ctx, dir, index, retry)
+		return err
+	})
 	if err != nil {
 		return exitCannotStart, err
 	}
@@ -68,7 +73,10 @@ func (j *liveJob) run(ctx context.Context, task runner.Task) (int, error) {
 	var code int
 	err := j.passBarrier(ctx)
 	if err == nil {
-		code, err = j.server.opts.Runner.Run(ctx, task)
+		err = diskfull.Retry(ctx, func() (err error) {
+			code, err = j.server.opts.Runner.Run(ctx, task)
+			return err
+		})
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -96,14 +104,28 @@ func (j *liveJob) passBarrier(ctx context.Context) error {
 	}
 }
 
+func (j *liveJob) container() *batchpb.Runnable_Container {
+	runnables := j.spec.GetTaskSpec().GetRunnables()
+	return runnables[len(runnables)-1].GetContainer()
+}
+
+// prepare makes a task's folder afresh.
 func (j *liveJob) prepare(ctx context.Context, dir string, index int64, retry int) (runner.Task, error) {
-	spec := j.spec.GetTaskSpec()
-	container := spec.GetRunnables()[len(spec.GetRunnables())-1].GetContainer()
-	env, secretErr := j.environment(index, retry)
+	spec, container := j.spec.GetTaskSpec(), j.container()
+	env, err := j.environment(index, retry)
+	if err != nil {
+		return runner.Task{}, err
+	}
 	task := runner.Task{
 		Image: container.GetImageUri(), Entrypoint: container.GetEntrypoint(), Commands: container.GetCommands(),
 		Env: env, MemoryMiB: cmp.Or(spec.GetComputeResource().GetMemoryMib(), defaultMemoryMiB),
 		Scratch: filepath.Join(dir, "scratch"),
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return task, err
+	}
+	if err := os.MkdirAll(task.Scratch, 0o700); err != nil {
+		return task, err
 	}
 	// The other options are for Batch's machines, and may not suit this one.
 	for option := range strings.FieldsSeq(container.GetOptions()) {
@@ -112,17 +134,18 @@ func (j *liveJob) prepare(ctx context.Context, dir string, index int64, retry in
 		}
 	}
 	onMachine := j.mounts(dir)
-	var hostsErr error
 	if j.spec.GetRequireHostsFile() {
 		hosts := runner.Mount{Source: filepath.Join(dir, "hosts"), Target: hostsFile, ReadOnly: true}
 		content := strings.Repeat("localhost\n", int(j.spec.GetTaskCount()))
-		hostsErr = errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(hosts.Source, []byte(content), 0o444))
+		if err := os.WriteFile(hosts.Source, []byte(content), 0o444); err != nil {
+			return task, err
+		}
 		if len(container.GetVolumes()) > 0 {
 			onMachine = append(onMachine, hosts)
 		}
 	}
 	task.Mounts = containerMounts(onMachine, container)
-	return task, errors.Join(secretErr, hostsErr, os.MkdirAll(task.Scratch, 0o700), j.stageInputs(), j.download(ctx, dir, false))
+	return task, j.fillVolumes(ctx, dir, index, retry)
 }
 
 // containerMounts follows Batch: a container sees the machine's volumes at

@@ -3,7 +3,6 @@ package localbatch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,8 +11,12 @@ import (
 	"sync/atomic"
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/chutejobs/chute/internal/local/bucketcopy"
+	"github.com/chutejobs/chute/internal/local/diskfull"
 )
 
 // liveJob is a job that has not ended.
@@ -21,11 +24,15 @@ type liveJob struct {
 	server *Server
 	spec   *batchpb.TaskGroup
 	cancel context.CancelFunc
-	// stageInputs copies the read-only volumes, once for all tasks.
-	stageInputs func() error
+	// taskFile says which files each task needs.
+	taskFile bucketcopy.TaskFile
 	// arrivals counts the tasks that have reached the barrier.
 	arrivals   atomic.Int64
 	allArrived chan struct{}
+
+	// filling guards sharedIsFilled.
+	filling        sync.Mutex
+	sharedIsFilled bool
 
 	// mu guards the job's status, and lastFailure.
 	mu          sync.Mutex
@@ -46,7 +53,8 @@ func (j *liveJob) place() (project, region, id string) {
 func (j *liveJob) dir() string { return filepath.Join(j.server.workDir(), j.job.GetUid()) }
 
 func (j *liveJob) drive(ctx context.Context) error {
-	j.stageInputs = sync.OnceValue(func() error { return j.download(ctx, j.dir(), true) })
+	variables := j.spec.GetTaskSpec().GetEnvironment().GetVariables()
+	j.taskFile = bucketcopy.ReadTaskFile(variables, j.container().GetCommands(), int(j.spec.GetTaskCount()))
 	shortage, err := j.begin()
 	if err != nil {
 		return err
@@ -54,7 +62,11 @@ func (j *liveJob) drive(ctx context.Context) error {
 	if shortage {
 		<-ctx.Done()
 	}
-	if err := errors.Join(j.runTasks(ctx), os.RemoveAll(j.dir())); err != nil || j.server.running.Err() != nil {
+	err = j.runTasks(ctx)
+	if err := os.RemoveAll(j.dir()); err != nil {
+		j.server.opts.Log.Warn("local Batch cannot clean up after a job", "job", j.job.GetName(), "error", err)
+	}
+	if err != nil || j.server.running.Err() != nil {
 		return err
 	}
 	return j.end()
@@ -92,6 +104,9 @@ func (j *liveJob) runTasks(ctx context.Context) error {
 	count, slotsEach := j.spec.GetTaskCount(), int64(1)
 	parallelism := min(cmp.Or(j.spec.GetParallelism(), count), j.server.opts.MaxTasks)
 	if j.spec.GetRequireHostsFile() {
+		if err := j.rejoinNodes(); err != nil {
+			return err
+		}
 		// The nodes wait for each other, so they start together even if they are more than the slots.
 		if j.server.slots.Acquire(ctx, parallelism) == nil {
 			defer j.server.slots.Release(parallelism)
@@ -145,13 +160,28 @@ func (j *liveJob) enter(state batchpb.JobStatus_State, detail string, changed ..
 }
 
 func (j *liveJob) announce(changed ...*batchpb.Task) error {
-	if err := j.server.db.save(j.job, changed...); err != nil {
+	if err := j.save(changed...); err != nil {
 		return err
 	}
 	state := j.job.GetStatus().GetState()
 	j.notify(batchpb.JobNotification_JOB_STATE_CHANGED, map[string]string{"JobName": j.job.GetName(), "NewJobState": state.String()},
 		func(m *batchpb.JobNotification_Message) bool { return cmp.Or(m.GetNewJobState(), state) == state })
 	return nil
+}
+
+// save stores the job's status. It waits out a full disk for as long as the server runs,
+// since nothing else would take the job further.
+func (j *liveJob) save(changed ...*batchpb.Task) error {
+	warned := false
+	_, err := backoff.Retry(j.server.running, func() (struct{}, error) {
+		err := j.server.db.save(j.job, changed...)
+		if err != nil && !warned {
+			warned = true
+			j.server.opts.Log.Warn("local Batch cannot store a job, and keeps trying", "job", j.job.GetName(), "error", err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(diskfull.Backoff()), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 // notify publishes to each topic whose notification is of this kind, and wants this change.

@@ -1,7 +1,8 @@
 // Package localbatch stands in for Google Batch: a gRPC server for the calls
 // that Chute makes, which refuses what Batch refuses and really runs tasks.
 //
-// Jobs outlive the process. A task that was running when the process ended has
+// Jobs outlive the process. A task that Close interrupts runs again at the next
+// start, and has not failed. One that was running when the process crashed has
 // lost its machine, and fails as it would on Batch, with code 50002.
 package localbatch
 
@@ -67,7 +68,7 @@ func Start(opts Options) (*Server, error) {
 	}
 	var err error
 	if s.db, err = openDatabase(filepath.Join(opts.Dir, "jobs.db")); err != nil {
-		return nil, fmt.Errorf("open local Batch in %s: %w", opts.Dir, err)
+		return nil, fmt.Errorf("start local Batch: %w", err)
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	if err = s.resume(); err == nil {
@@ -90,6 +91,7 @@ func (s *Server) SetUnavailable(unavailable bool) { s.grpc.SetUnavailable(unavai
 
 // Close kills the running tasks and stops the server.
 func (s *Server) Close() error {
+	s.stop() // First, since a call can be waiting for room on the disk.
 	s.grpc.Close()
 	return s.shutDown()
 }

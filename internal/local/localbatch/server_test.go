@@ -3,6 +3,8 @@ package localbatch_test
 import (
 	"context"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -129,15 +131,31 @@ func TestACancelledJobKeepsItsName(t *testing.T) {
 	}
 }
 
-func TestATaskThatRanAtARestartHasLostItsMachine(t *testing.T) {
+func TestATaskThatRanAtACrashHasLostItsMachine(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
+	dir, crashed := t.TempDir(), t.TempDir()
 	s := start(t, dir)
 	_, err := s.CreateJob(t.Context(), create(t, "a", "sleep 600", parts{job: announced}))
 	expect.NoError(t, err)
 	s.expect(t, "JOB RUNNING")
-	s.stop()
-	s = start(t, dir)
+	database, err := os.ReadFile(filepath.Join(dir, "jobs.db"))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(filepath.Join(crashed, "jobs.db"), database, 0o600))
+	s = start(t, crashed)
 	s.expect(t, "TASK FAILED", "JOB FAILED")
 	s.expectExitCodes(t, 50002)
+}
+
+func TestATaskThatACloseInterruptedRunsAgainWithoutAFailure(t *testing.T) {
+	t.Parallel()
+	dir, gate := t.TempDir(), filepath.Join(t.TempDir(), "gate")
+	s := start(t, dir)
+	_, err := s.CreateJob(t.Context(), create(t, "a", "[ -e '"+gate+"' ] || sleep 600", parts{job: announced}))
+	expect.NoError(t, err)
+	s.expect(t, "JOB RUNNING")
+	s.stop()
+	expect.NoError(t, os.WriteFile(gate, nil, 0o600))
+	s = start(t, dir)
+	s.expect(t, "JOB SUCCEEDED")
+	s.expectExitCodes(t)
 }

@@ -51,7 +51,9 @@ func (s *service) CreateJob(_ context.Context, req *batchpb.CreateJobRequest) (*
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.db.create(job); err != nil {
+	if err := s.db.create(job); status.Code(err) == codes.Unknown {
+		return nil, status.Errorf(codes.Unavailable, "local Batch cannot store the job: %v", err)
+	} else if err != nil {
 		return nil, err
 	}
 	// The driver changes its job, so the reply is another copy.

@@ -44,10 +44,29 @@ func (j *liveJob) runOnce(ctx context.Context, task *batchpb.Task, index int64) 
 	case ctx.Err() == nil || code == 0:
 		return j.taskExited(task, code)
 	case j.server.running.Err() != nil:
-		return nil //nolint:nilerr // The next start finds the task running, and so lost.
+		// The user stopped the server. That is no fault of the machine, so the task only waits for the next start.
+		return j.moveTask(task, batchpb.TaskStatus_PENDING, 0)
 	default:
 		return j.moveTask(task, batchpb.TaskStatus_FAILED, 0)
 	}
+}
+
+// rejoinNodes has the nodes that finished before the server was stopped run again with those that did not,
+// which would wait for them for ever.
+func (j *liveJob) rejoinNodes() error {
+	j.mu.Lock()
+	anyWaits := j.counts()[batchpb.TaskStatus_PENDING.String()] > 0
+	j.mu.Unlock()
+	for index := int64(0); anyWaits && index < j.spec.GetTaskCount(); index++ {
+		task, err := j.server.db.task(j.job, index)
+		if err == nil && task.GetStatus().GetState() == batchpb.TaskStatus_SUCCEEDED {
+			err = j.moveTask(task, batchpb.TaskStatus_PENDING, 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (j *liveJob) isSpot() bool {
@@ -118,7 +137,7 @@ func (j *liveJob) moveTask(task *batchpb.Task, state batchpb.TaskStatus_State, c
 	if j.job.GetStatus().GetState() == batchpb.JobStatus_SCHEDULED {
 		err = j.enter(batchpb.JobStatus_RUNNING, "", task)
 	} else {
-		err = j.server.db.save(j.job, task)
+		err = j.save(task)
 	}
 	if err == nil {
 		j.notify(batchpb.JobNotification_TASK_STATE_CHANGED,

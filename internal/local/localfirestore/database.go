@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,13 +13,11 @@ import (
 
 	"cloud.google.com/go/firestore/apiv1/firestorepb"
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
-)
 
-// lockWait lets a process that was just killed release the file.
-const lockWait = 500 * time.Millisecond
+	"github.com/chutejobs/chute/internal/local/boltfile"
+)
 
 var (
 	documentsBucket = []byte("documents")
@@ -43,13 +39,10 @@ type database struct {
 }
 
 func openDatabase(path string, s *schema) (*database, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	file, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockWait, FreelistType: bbolt.FreelistMapType})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, errors.New("another process is using the file: stop it, or use another directory")
-	}
+	file, err := boltfile.Open(path, boltfile.Contents{
+		Check:     checkStored,
+		IfDeleted: "the records of all jobs are lost, and the buckets are kept",
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +53,13 @@ func openDatabase(path string, s *schema) (*database, error) {
 	db.workers.Go(db.commitGroups)
 	db.workers.Go(db.expirePeriodically)
 	return db, nil
+}
+
+func checkStored(bucket, value []byte) error {
+	if !bytes.Equal(bucket, documentsBucket) {
+		return nil
+	}
+	return proto.Unmarshal(value, new(firestorepb.Document))
 }
 
 // close must follow the end of every call.

@@ -41,7 +41,7 @@ func Start(path string, indexes []byte) (*Server, error) {
 	}
 	db, err := openDatabase(path, schema)
 	if err != nil {
-		return nil, fmt.Errorf("open local Firestore at %s: %w", path, err)
+		return nil, fmt.Errorf("start local Firestore: %w", err)
 	}
 	s := &Server{db: db}
 	s.grpc, err = loopback.ServeGRPC(

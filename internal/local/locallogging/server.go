@@ -2,6 +2,7 @@
 // local Batch tasks on disk and serves it through ListLogEntries.
 //
 // A line is cut at 64 KiB, and a job keeps its newest 8 to 16 MiB of entries.
+// The log says so where either happens.
 // Other calls, and filters beyond a conjunction of logName, labels.job_uid,
 // labels.task_id and timestamp, answer Unimplemented.
 package locallogging
@@ -41,7 +42,7 @@ func Start(dir string) (*Server, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("starting local logging: %w", err)
 	}
-	logs := &store{dir: dir}
+	logs := &store{dir: dir, unwritten: map[string]*backlog{}}
 	server, err := loopback.ServeGRPC(func(g *grpc.Server) {
 		loggingpb.RegisterLoggingServiceV2Server(g, &service{store: logs})
 	})
@@ -55,7 +56,10 @@ func Start(dir string) (*Server, error) {
 func (s *Server) Addr() string { return s.grpc.Addr() }
 
 // Close stops serving. The logs stay on disk.
-func (s *Server) Close() { s.grpc.Close() }
+func (s *Server) Close() error {
+	s.grpc.Close()
+	return s.store.close()
+}
 
 type service struct {
 	loggingpb.UnimplementedLoggingServiceV2Server

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,7 @@ func start(t *testing.T, dir string) fixture {
 	t.Helper()
 	server, err := locallogging.Start(dir)
 	expect.NoError(t, err)
-	t.Cleanup(server.Close)
+	t.Cleanup(func() { expect.NoError(t, server.Close()) })
 	client, err := logging.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
@@ -100,7 +101,7 @@ func TestARestartLosesOnlyAnUnfinishedEntry(t *testing.T) {
 	dir := t.TempDir()
 	f := start(t, dir)
 	f.print(t, "a", 0, "kept\ncut short\n")
-	f.server.Close()
+	expect.NoError(t, f.server.Close())
 	path := filepath.Join(dir, "a.log")
 	info, err := os.Stat(path)
 	expect.NoError(t, err)
@@ -110,11 +111,15 @@ func TestARestartLosesOnlyAnUnfinishedEntry(t *testing.T) {
 	expect.Equal(t, "entries", f.texts(t, &request{}), []string{"kept", "later"})
 }
 
-func TestAFloodKeepsItsEnd(t *testing.T) {
+func TestAFloodKeepsItsEndAndSaysThatItWasCut(t *testing.T) {
 	t.Parallel()
 	f := start(t, t.TempDir())
 	f.print(t, "a", 0, "first\n")
-	for range 18 {
+	for mib := range 18 {
+		if mib == 10 {
+			whole := f.texts(t, &request{})
+			expect.Equal(t, "entries while nothing is cut", len(whole), 1+10*16)
+		}
 		f.print(t, "a", 0, strings.Repeat(strings.Repeat("x", 64<<10)+"\n", 16))
 	}
 	f.print(t, "a", 0, "last\n")
@@ -122,6 +127,27 @@ func TestAFloodKeepsItsEnd(t *testing.T) {
 	if len(texts) < 128 || texts[0] == "first" || texts[len(texts)-1] != "last" {
 		t.Errorf("got %d entries, want at least the newest 8 MiB and not the first line", len(texts))
 	}
+	if !strings.HasPrefix(texts[0], "[earlier lines were cut") || strings.Contains(strings.Join(texts[1:], ""), "cut") {
+		t.Errorf("the log starts with %.80q, want the one notice of the cut", texts[0])
+	}
+}
+
+func TestLinesOutlastADiskThatRefusesThemOrTheLogSaysThatTheyAreLost(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "logs")
+	f := start(t, dir)
+	expect.NoError(t, os.Remove(dir))
+	f.print(t, "a", 0, "early\n")
+	expect.Equal(t, "entries during the trouble", f.texts(t, &request{Filter: "labels.job_uid=a"}), []string{"early"})
+	for range 20 {
+		f.print(t, "a", 0, strings.Repeat("x", 64<<10)+"\n")
+	}
+	expect.NoError(t, os.Mkdir(dir, 0o700))
+	f.print(t, "a", 0, "late\n")
+
+	texts := slices.DeleteFunc(start(t, dir).texts(t, &request{}), func(text string) bool { return text[0] == 'x' })
+	const notice = "[lines were lost here: the log could not be written to the disk]"
+	expect.Equal(t, "entries on disk", texts, []string{"early", notice, "late"})
 }
 
 func TestRefusals(t *testing.T) {

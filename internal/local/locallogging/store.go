@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +30,23 @@ const (
 	previousSuffix = ".old"
 )
 
+// A log says where it was cut.
+const (
+	cutNotice  = "[earlier lines were cut: locally a job keeps its newest 8 to 16 MiB]"
+	lostNotice = "[lines were lost here: the log could not be written to the disk]"
+	// onceOldest marks the cutNotice that opens each file but a job's first. It is served only once the file before has gone.
+	onceOldest = "!"
+)
+
+// maxBacklogBytes bounds what a job's log holds in memory while the disk is full.
+const maxBacklogBytes = 1 << 20
+
+// A backlog is what has yet to be appended to a job's current file.
+type backlog struct {
+	data       []byte
+	overflowed bool
+}
+
 // A store keeps each entry as a line of "NANOSECONDS JSON". No two entries
 // share a time, so the time also serves as insert id and page cursor.
 type store struct {
@@ -35,6 +54,7 @@ type store struct {
 
 	mu        sync.Mutex
 	lastNanos int64
+	unwritten map[string]*backlog // by job UID
 }
 
 // A line is what a task printed, and where.
@@ -53,54 +73,94 @@ func (s *store) path(jobUID, suffix string) string {
 	return filepath.Join(s.dir, url.PathEscape(jobUID)+suffix)
 }
 
-func (s *store) append(stream Stream, texts []string) error {
+// append logs the lines. What the disk has no room for waits in memory.
+func (s *store) append(stream Stream, texts []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var data []byte
-	for _, text := range texts {
-		// Marshal replaces bytes that are not UTF-8, which protobuf would refuse.
-		encoded, err := json.Marshal(line{Stream: stream, Text: text})
-		if err != nil {
-			return err
-		}
-		s.lastNanos = max(s.lastNanos+1, time.Now().UnixNano())
-		// The newline comes first, to end a record that a crash left unfinished.
-		data = fmt.Appendf(data, "\n%d %s", s.lastNanos, encoded)
+	_ = s.flush() // What it cannot write stays in the backlog.
+	waiting := s.unwritten[stream.JobUID]
+	if waiting == nil {
+		waiting = &backlog{data: s.rotateIfFull(stream)}
+		s.unwritten[stream.JobUID] = waiting
 	}
+	switch {
+	case len(waiting.data) < maxBacklogBytes:
+		for _, text := range texts {
+			waiting.data = append(waiting.data, s.encode("", stream, text)...)
+		}
+	case !waiting.overflowed:
+		waiting.overflowed = true
+		waiting.data = append(waiting.data, s.encode("", stream, lostNotice)...)
+	}
+	_ = s.flush()
+}
+
+func (s *store) encode(prefix string, stream Stream, text string) []byte {
+	// Marshal cannot fail on a line. It replaces bytes that are not UTF-8, which protobuf would refuse.
+	encoded, _ := json.Marshal(line{Stream: stream, Text: text})
+	s.lastNanos = max(s.lastNanos+1, time.Now().UnixNano())
+	// The newline comes first, to end a record that a crash left unfinished.
+	return fmt.Appendf(nil, "\n%s%d %s", prefix, s.lastNanos, encoded)
+}
+
+// rotateIfFull returns what the job's new file must start with, if it has begun one.
+func (s *store) rotateIfFull(stream Stream) []byte {
 	current := s.path(stream.JobUID, currentSuffix)
-	if info, err := os.Stat(current); err == nil && info.Size() >= maxFileBytes {
-		if err := os.Rename(current, s.path(stream.JobUID, previousSuffix)); err != nil {
-			return err
+	if info, err := os.Stat(current); err != nil || info.Size() < maxFileBytes {
+		return nil
+	}
+	if os.Rename(current, s.path(stream.JobUID, previousSuffix)) != nil {
+		return nil // The next lines try again.
+	}
+	return s.encode(onceOldest, stream, cutNotice)
+}
+
+// flush writes as much of each backlog as the disk takes, and returns the last error. The caller holds s.mu.
+func (s *store) flush() (last error) {
+	for jobUID, waiting := range s.unwritten {
+		n, err := appendToFile(s.path(jobUID, currentSuffix), waiting.data)
+		waiting.data = waiting.data[n:]
+		if err != nil {
+			last = err
+			continue
 		}
+		delete(s.unwritten, jobUID)
 	}
-	file, err := os.OpenFile(current, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	return last
+}
+
+func appendToFile(path string, data []byte) (int, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	n, err := file.Write(data)
+	return n, errors.Join(err, file.Close())
+}
+
+func (s *store) close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.flush(); err != nil {
+		return fmt.Errorf("the last lines of %d logs are lost: %w", len(s.unwritten), err)
+	}
+	return nil
 }
 
 // read returns a job's records, or every job's if jobUID is "", oldest first.
 func (s *store) read(jobUID string) ([]record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	files, err := os.ReadDir(s.dir)
+	files, err := s.files(jobUID)
 	if err != nil {
 		return nil, err
 	}
-	wanted := []string{s.path(jobUID, previousSuffix), s.path(jobUID, currentSuffix)}
 	var records []record
-	for _, file := range files {
-		path := filepath.Join(s.dir, file.Name())
-		if jobUID != "" && !slices.Contains(wanted, path) {
-			continue
-		}
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
+	for path, data := range files {
 		for text := range bytes.Lines(data) {
+			if strings.HasSuffix(path, previousSuffix) {
+				text = bytes.TrimPrefix(text, []byte(onceOldest))
+			}
 			stamp, encoded, _ := bytes.Cut(text, []byte(" "))
 			if nanos, err := strconv.ParseInt(string(stamp), 10, 64); err == nil {
 				records = append(records, record{nanos: nanos, json: encoded})
@@ -109,6 +169,36 @@ func (s *store) read(jobUID string) ([]record, error) {
 	}
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.nanos, b.nanos) })
 	return records, nil
+}
+
+// files returns, by path, what a job's files or every job's will hold once the backlogs are written.
+func (s *store) files(jobUID string) (map[string][]byte, error) {
+	paths := []string{s.path(jobUID, previousSuffix), s.path(jobUID, currentSuffix)}
+	if jobUID == "" {
+		entries, err := os.ReadDir(s.dir)
+		if err != nil {
+			return nil, err
+		}
+		paths = nil
+		for _, entry := range entries {
+			paths = append(paths, filepath.Join(s.dir, entry.Name()))
+		}
+	}
+	files := map[string][]byte{}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		files[path] = data
+	}
+	for uid, waiting := range s.unwritten {
+		if jobUID == "" || uid == jobUID {
+			path := s.path(uid, currentSuffix)
+			files[path] = append(files[path], waiting.data...)
+		}
+	}
+	return files, nil
 }
 
 // entry returns the record as Batch logs it, or false if a crash cut it short.

@@ -48,18 +48,16 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		}
 	}
 	for chunk := range slices.Chunk(lines, linesPerAppend) {
-		if err := w.store.append(w.stream, chunk); err != nil {
-			return 0, err
-		}
+		w.store.append(w.stream, chunk)
 	}
 	return len(p), nil
 }
 
 func (w *lineWriter) Close() error {
-	if len(w.partial) == 0 {
-		return nil
+	if len(w.partial) > 0 {
+		w.store.append(w.stream, []string{w.takeLine()})
 	}
-	return w.store.append(w.stream, []string{w.takeLine()})
+	return nil
 }
 
 func (w *lineWriter) takeLine() string {

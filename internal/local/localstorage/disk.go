@@ -57,6 +57,16 @@ func (d disk) hasBucket(name string) bool {
 	return err == nil && info.IsDir()
 }
 
+// lacksFolder reports whether the prefix lies in a folder that the bucket does not have.
+func (d disk) lacksFolder(bucket, prefix string) bool {
+	folder := prefix[:strings.LastIndex(prefix, "/")+1]
+	if d.checkName(folder) != nil {
+		return false
+	}
+	info, err := os.Stat(filepath.Join(d.root, bucket, folder))
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir()
+}
+
 // checkName accepts the object names that stand for one file inside a bucket's folder.
 func (d disk) checkName(name string) error {
 	if name == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsAny(name, "\r\n\x00") {

@@ -15,8 +15,16 @@ import (
 
 // list serves a page of objects, less the folders that belong to later pages,
 // which fake-gcs-server would repeat.
-func (s *Server) list(w http.ResponseWriter, r *http.Request, _ []object) error {
+func (s *Server) list(w http.ResponseWriter, r *http.Request, at []object) error {
+	if s.disk.lacksFolder(at[0].bucket, r.URL.Query().Get("prefix")) {
+		// fake-gcs-server would walk the whole bucket to find nothing.
+		w.Header().Set("Content-Type", "application/json")
+		_, err := io.WriteString(w, `{"kind": "storage#objects"}`)
+		return err
+	}
+	s.objects.RLock()
 	reply := s.record(r)
+	s.objects.RUnlock()
 	if reply.Code != http.StatusOK {
 		relay(w, reply)
 		return nil
@@ -155,7 +163,12 @@ func (s *Server) commit(r *http.Request, target object, checkSources func() erro
 	if err := checkConditions(r, "if", generation); err != nil {
 		return nil, 0, err
 	}
-	return s.record(r), generation, nil
+	var reply *httptest.ResponseRecorder
+	s.disk.guard(s.fake, target, func() bool {
+		reply = s.record(r)
+		return reply.Code < http.StatusBadRequest
+	})
+	return reply, generation, nil
 }
 
 func (s *Server) checkExisting(r *http.Request, conditionPrefix string, o object) error {

@@ -42,6 +42,7 @@ var routes = []route{
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	s.calls.Add(1)
 	if err := s.dispatch(w, s.normalize(r)); err != nil {
 		writeError(w, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cloud.google.com/go/storage"
@@ -46,6 +47,7 @@ type Server struct {
 	topics     map[string]string
 	// objects makes a call's checks and its effect one step.
 	objects sync.RWMutex
+	calls   atomic.Int64
 }
 
 // Start mends what a crash left in opts.Dir and serves it on a free loopback port.
@@ -88,6 +90,9 @@ func (s *Server) open(opts Options) (err error) {
 // Addr returns the server's host:port. Clients take it as
 // STORAGE_EMULATOR_HOST=http://host:port.
 func (s *Server) Addr() string { return s.addr }
+
+// Calls returns how many requests have come since Start.
+func (s *Server) Calls() int64 { return s.calls.Load() }
 
 // Client returns Google's client, connected to this server. The caller closes it.
 func (s *Server) Client(ctx context.Context) (*storage.Client, error) {

@@ -306,3 +306,26 @@ func TestRefusedRequests(t *testing.T) {
 	}
 	expect.Equal(t, "listed", f.list(t, nil), []string{"a"})
 }
+
+func TestAWriteThatFindsNoRoomForItsMetadataChangesNothing(t *testing.T) {
+	t.Parallel()
+	f := start(t, t.TempDir())
+	old := f.put(t, "old", "kept")
+	for _, name := range []string{"old", "new"} {
+		w := f.Object(name).NewWriter(t.Context())
+		// This is more than a file's extended attributes hold, so the write fails after its content is in place.
+		w.ChunkSize, w.ContentType = 0, "text/"+strings.Repeat("x", 100<<10)
+		_, _ = io.WriteString(w, "refused") // Close repeats the error.
+		if w.Close() == nil {
+			t.Skip("this file system has room for the metadata")
+		}
+	}
+	objects := f.Objects(t.Context(), nil)
+	first, err := objects.Next()
+	expect.NoError(t, err)
+	expect.Equal(t, "generation", first.Generation, old.Generation)
+	expect.Equal(t, "content", f.get(t, "old"), "kept")
+	if _, err := objects.Next(); !errors.Is(err, iterator.Done) {
+		t.Errorf("after the first object: %v, want the end", err)
+	}
+}
