@@ -39,7 +39,11 @@ func (c *cli) check() *cobra.Command {
 			return err
 		}
 		project := cmp.Or(c.project, c.Env["CHUTE_PROJECT"], "PROJECT")
-		loops := rule.CheckLoops(cfg, cmp.Or(*inbox, project+"-"+cfg.Installation+"-inbox"))
+		bucket := cmp.Or(*inbox, project+"-"+cfg.Installation+"-inbox")
+		loops := rule.CheckLoops(cfg, bucket)
+		if loops == nil {
+			c.warnOfChains(cfg, bucket)
+		}
 		if err := errors.Join(loops, deployable(cfg, len(text))); err != nil {
 			return refused(err)
 		}
@@ -47,6 +51,12 @@ func (c *cli) check() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func (c *cli) warnOfChains(cfg *config.Config, inbox string) {
+	for _, warning := range rule.ChainWarnings(cfg, inbox) {
+		c.warn("%v", warning)
+	}
 }
 
 func deployable(cfg *config.Config, size int) error {

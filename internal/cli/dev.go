@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/internal/local/jsonl"
 	"github.com/chutejobs/chute/internal/local/runner"
 	"github.com/chutejobs/chute/internal/logs"
 )
@@ -59,7 +60,7 @@ func (c *cli) serveDev(ctx context.Context, opts dev.Options) error {
 	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 		return err
 	}
-	logFile, err := os.OpenFile(filepath.Join(opts.Dir, "functions.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	logFile, err := jsonl.Open(filepath.Join(opts.Dir, "functions.log"))
 	if err != nil {
 		return err
 	}
@@ -69,6 +70,7 @@ func (c *cli) serveDev(ctx context.Context, opts dev.Options) error {
 	if err != nil {
 		return err
 	}
+	c.warnOfChains(installation.Config(), dev.Inbox)
 	c.stderr.Printf("Chute is ready.\n")
 	c.stderr.table([][]string{
 		{"", "Console:", installation.URL + "/"},
