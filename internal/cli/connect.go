@@ -56,7 +56,8 @@ func (c *cli) connected(body func(context.Context, *client.Client, []string) err
 		} else if err != nil {
 			return err
 		}
-		return errors.Join(body(cmd.Context(), client.New(clients), args), clients.Close())
+		run := func(ctx context.Context) error { return body(ctx, client.New(clients), args) }
+		return errors.Join(whileDevRuns(cmd.Context(), settings, run), clients.Close())
 	}
 }
 

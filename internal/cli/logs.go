@@ -34,11 +34,15 @@ func (c *cli) logs() *cobra.Command {
 }
 
 func (c *cli) printLogs(ctx context.Context, chute *client.Client, id string, follow bool, to *printer) error {
-	attempt := 1
+	attempt, warnedOf := 1, 0
 	return chute.Logs(ctx, id, follow, func(line client.LogLine) {
 		if line.Attempt != attempt {
 			attempt = line.Attempt
 			c.stderr.Printf("--- attempt %d ---\n", attempt)
+		}
+		if line.Partial && warnedOf != attempt {
+			warnedOf = attempt
+			c.warn("the log cannot be read from its backend; this is only its end, which the job's record keeps")
 		}
 		text := harmless(line.String())
 		if line.Stderr {

@@ -16,6 +16,9 @@ import (
 	"github.com/chutejobs/chute/internal/events"
 )
 
+// ErrStopped is the cause with which to cancel a context when a local installation has gone.
+var ErrStopped = errors.New("has stopped")
+
 // Events hands each completion to emit, one at a time, from the moment that it
 // calls ready until ctx ends. It uses a subscription of its own, so it takes
 // nothing from other subscribers.
@@ -32,6 +35,9 @@ func (c *Client) Events(ctx context.Context, ready func(), emit func(events.Comp
 		return fmt.Errorf("subscribe to the completions: %w", err)
 	}
 	defer func() {
+		if errors.Is(context.Cause(ctx), ErrStopped) {
+			return // The subscription ended with it.
+		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
 		err = errors.Join(err, admin.DeleteSubscription(ctx, &pubsubpb.DeleteSubscriptionRequest{Subscription: name}))
@@ -39,6 +45,8 @@ func (c *Client) Events(ctx context.Context, ready func(), emit func(events.Comp
 	ready()
 	subscriber := c.Cloud.PubSub.Subscriber(name)
 	subscriber.ReceiveSettings.MaxOutstandingMessages = 1
+	// By default Receive waits for its stream to end, which one to a server that has gone never does.
+	subscriber.ReceiveSettings.ShutdownOptions = &pubsub.ShutdownOptions{Timeout: time.Second}
 	return subscriber.Receive(ctx, func(_ context.Context, m *pubsub.Message) {
 		emit(events.ReadCompletion(m.Data, m.Attributes))
 		m.Ack()

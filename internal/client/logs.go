@@ -12,6 +12,8 @@ import (
 type LogLine struct {
 	Attempt int `json:"attempt"`
 	job.LogLine
+	// Partial is set if the line is from the end of the log that the job's record keeps, and the rest cannot be read.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Logs hands each line of each attempt to emit. With follow it goes on until the job has ended.
@@ -69,12 +71,12 @@ func (c *Client) readAttempt(ctx context.Context, record *job.Record, cursor *lo
 			again[line.Task] = 1
 		}
 		cursor.places[line.Task] = logPlace{line.Time, again[line.Task]}
-		emit(LogLine{cursor.attempt, line})
+		emit(LogLine{Attempt: cursor.attempt, LogLine: line})
 	})
 	if len(cursor.places) == 0 && record.LogTail != "" && cursor.attempt == lastFailure(record) {
 		// The backend has forgotten the output, or cannot be asked.
 		for _, line := range job.SplitLog(record.LogTail) {
-			emit(LogLine{cursor.attempt, line})
+			emit(LogLine{Attempt: cursor.attempt, LogLine: line, Partial: true})
 		}
 		cursor.places[""] = logPlace{}
 		return nil
