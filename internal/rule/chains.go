@@ -22,7 +22,9 @@ func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
 	var warnings document.Errors
 	for _, writer := range cfg.Rules {
 		for _, reader := range cfg.Rules {
-			data := slices.DeleteFunc(reader.Triggers(), func(glob pattern.Glob) bool { return IsMarker(glob.String()) })
+			data := slices.DeleteFunc(reader.Triggers(), func(glob pattern.Glob) bool {
+				return IsMarker(glob.String())
+			})
 			for _, out := range outputs(writer, inbox) {
 				if _, starts := out.starts(writer, reader, data, inbox); starts {
 					warnings.AddAnother(out.at, partialOutput(writer, reader))
@@ -36,5 +38,6 @@ func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
 
 func partialOutput(writer, reader config.Rule) error {
 	return fmt.Errorf("rule %s matches this output of rule %s, so a job that fails can start it on a partial file; "+
-		"write a marker named _SUCCESS last, and match only that", document.Quote(reader.Name), document.Quote(writer.Name))
+		"write a marker named _SUCCESS last, and match only that",
+		document.Quote(reader.Name), document.Quote(writer.Name))
 }

@@ -28,7 +28,8 @@ func TestARuleThatAPartialOutputCanStartIsWarnedOf(t *testing.T) {
 		{"gs://inbox/b/", `match: "b/*.done"`, 0},
 		{"gs://inbox/b/", `files: {PARTS: "b/{s:*}/", DONE: "b/{s:*}/_SUCCESS"}`, 0},
 	} {
-		cfg := parse(t, "rules:\n"+ruleText("first", "a/*", tc.output)+"  - {name: second, "+tc.second+", job: {image: a}}\n")
+		second := "  - {name: second, " + tc.second + ", job: {image: a}}\n"
+		cfg := parse(t, "rules:\n"+ruleText("first", "a/*", tc.output)+second)
 		warnings := rule.ChainWarnings(cfg, inbox)
 		expect.Equal(t, "warnings of "+tc.second+" after "+tc.output, len(warnings), tc.warnings)
 		for _, warning := range warnings {

@@ -66,7 +66,7 @@ func feedsOf(cfg *config.Config, inbox string, from int) (feeds []feed) {
 }
 
 // starts finds a name that the writer's output can have, and that starts the reader through one of the triggers.
-func (out output) starts(writer, reader config.Rule, triggers []pattern.Glob, inbox string) (example string, found bool) {
+func (out output) starts(writer, reader config.Rule, triggers []pattern.Glob, inbox string) (string, bool) {
 	if watched(reader, inbox) != out.bucket || len(triggers) == 0 {
 		return "", false
 	}

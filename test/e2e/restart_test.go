@@ -39,7 +39,8 @@ func TestStoppingDevSpendsNoPreemption(t *testing.T) {
 	c, waits := startDev(t, dir, nil), script(runs.mark()+"; "+untilExists(gate))+noRetries
 	tasks := map[string]int{c.Submit(waits): 1, c.Submit(waits + "array: {count: 2}"): 2}
 	// One replica has finished at each stop, and the other cannot start without it.
-	group := c.Submit(script(runs.mark()+`; [ "$RANK" = 0 ] || `+untilExists(gate)) + noRetries + "roles: {worker: {replicas: 2}}")
+	oneWaits := script(runs.mark() + `; [ "$RANK" = 0 ] || ` + untilExists(gate))
+	group := c.Submit(oneWaits + noRetries + "roles: {worker: {replicas: 2}}")
 	tasks[group] = 2
 	for start := 1; start <= 2; start++ {
 		for id, count := range tasks {

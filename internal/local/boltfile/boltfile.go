@@ -41,8 +41,8 @@ func Open(path string, contents Contents) (*bbolt.DB, error) {
 	case errors.Is(err, bolterrors.ErrTimeout), isSystemError:
 		return nil, cannotOpen(path, err)
 	case err != nil:
-		return nil, fmt.Errorf("the database %s is damaged: %w\nRestore it from a copy, or delete it and start again: %s",
-			path, err, contents.IfDeleted)
+		advice := "Restore it from a copy, or delete it and start again: " + contents.IfDeleted
+		return nil, fmt.Errorf("the database %s is damaged: %w\n%s", path, err, advice)
 	}
 	return open(path)
 }

@@ -177,7 +177,8 @@ func (j *liveJob) save(changed ...*batchpb.Task) error {
 		err := j.server.db.save(j.job, changed...)
 		if err != nil && !warned {
 			warned = true
-			j.server.opts.Log.Warn("local Batch cannot store a job, and keeps trying", "job", j.job.GetName(), "error", err)
+			j.server.opts.Log.Warn("local Batch cannot store a job, and keeps trying",
+				"job", j.job.GetName(), "error", err)
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(diskfull.Backoff()), backoff.WithMaxElapsedTime(0))

@@ -34,7 +34,8 @@ const (
 const (
 	cutNotice  = "[earlier lines were cut: locally a job keeps its newest 8 to 16 MiB]"
 	lostNotice = "[lines were lost here: the log could not be written to the disk]"
-	// onceOldest marks the cutNotice that opens each file but a job's first. It is served only once the file before has gone.
+	// onceOldest marks the cutNotice that opens each file but a job's first.
+	// It is served only once the file before has gone.
 	onceOldest = "!"
 )
 

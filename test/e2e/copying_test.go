@@ -12,6 +12,8 @@ import (
 	"github.com/chutejobs/chute/test/harness"
 )
 
+const outputFolder = "outputs: {OUT: gs://chute-results/o/}\n"
+
 func taskFileOf(tasks int, output string) string {
 	var rows []string
 	for i := range tasks {
@@ -23,12 +25,14 @@ func taskFileOf(tasks int, output string) string {
 func TestStorageCallsGrowNoFasterThanAnArray(t *testing.T) {
 	t.Parallel()
 	for name, request := range map[string]func(tasks int) string{
-		"a file for each task": func(n int) string { return script(`echo x >"$OUT"`) + taskFileOf(n, "gs://chute-results/o/%d") },
+		"a file for each task": func(n int) string {
+			return script(`echo x >"$OUT"`) + taskFileOf(n, "gs://chute-results/o/%d")
+		},
 		"a folder for each task": func(n int) string {
 			return script(`echo x >"$OUT/x"`) + taskFileOf(n, "gs://chute-results/o/%d/")
 		},
 		"one folder for all": func(n int) string {
-			return script(`echo x >"$OUT/$CHUTE_TASK_INDEX"`) + fmt.Sprintf("outputs: {OUT: gs://chute-results/o/}\narray: {count: %d}", n)
+			return script(`echo x >"$OUT/$CHUTE_TASK_INDEX"`) + outputFolder + fmt.Sprintf("array: {count: %d}", n)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -58,8 +62,9 @@ func TestOnlyTheFilesThatTasksWriteBecomeNewGenerations(t *testing.T) {
 	// Each script also shows that its task sees what was there.
 	for _, request := range []string{
 		script(`grep -q same "$OUT"; printf same >"$OUT"`) + taskFileOf(2, "gs://chute-results/o/%d"),
-		script(`grep -q same "$OUT/other"; printf same >"$OUT/$CHUTE_TASK_INDEX"`) + "outputs: {OUT: gs://chute-results/o/}\narray: {count: 2}",
-		script(`grep -q same "$OUT/other"; printf same | tee "$OUT/0" >"$OUT/1"`) + "outputs: {OUT: gs://chute-results/o/}",
+		script(`grep -q same "$OUT/other"; printf same >"$OUT/$CHUTE_TASK_INDEX"`) +
+			outputFolder + "array: {count: 2}",
+		script(`grep -q same "$OUT/other"; printf same | tee "$OUT/0" >"$OUT/1"`) + outputFolder,
 	} {
 		before := map[string]*storage.ObjectAttrs{}
 		for _, name := range []string{"0", "1", "other"} {
@@ -78,7 +83,7 @@ func TestOnlyTheFilesThatTasksWriteBecomeNewGenerations(t *testing.T) {
 func TestAnArrayThatRunsOneTaskAtATimeSeesEarlierTasksFiles(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	id := c.Submit(script(`echo x >>"$OUT/all"`) + "outputs: {OUT: gs://chute-results/o/}\narray: {count: 3, parallelism: 1}")
+	id := c.Submit(script(`echo x >>"$OUT/all"`) + outputFolder + "array: {count: 3, parallelism: 1}")
 	c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
 	expect.Equal(t, "output", c.Read("gs://chute-results/o/all"), "x\nx\nx\n")
 }
