@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -42,19 +43,21 @@ type Machine struct {
 	GPU catalog.Accelerator `json:"gpu,omitzero"`
 	// The numbers of local SSDs that it can have.
 	LocalSSDs []int64 `json:"localSsds,omitempty"`
-	// US dollars for an hour on demand.
-	Price float64 `json:"price,omitempty"`
+	// US dollars for an hour on demand. Leave it out if it is not known.
+	Price *float64 `json:"price,omitempty"`
 	// US dollars for an hour on Spot.
-	SpotPrice float64 `json:"spotPrice,omitempty"`
+	SpotPrice *float64 `json:"spotPrice,omitempty"`
 }
 
 // MachineTypes returns the catalogue with the operator's changes.
 func (c *Config) MachineTypes() []catalog.MachineType {
 	var own []catalog.MachineType
+	unknown := new(0.0)
 	for name, m := range c.Machines {
 		own = append(own, catalog.MachineType{
 			Name: name, MilliCPU: int64(m.CPU), Memory: int64(m.Memory), GPU: m.GPU.Type, GPUs: m.GPU.Count,
-			LocalSSDs: slices.Sorted(slices.Values(m.LocalSSDs)), Price: m.Price, SpotPrice: m.SpotPrice,
+			LocalSSDs: slices.Sorted(slices.Values(m.LocalSSDs)),
+			Price:     *cmp.Or(m.Price, unknown), SpotPrice: *cmp.Or(m.SpotPrice, unknown),
 		})
 	}
 	return catalog.Machines(own)
@@ -82,8 +85,18 @@ func (c *Config) validateCatalog(errs *document.Errors) {
 		checkForm(secret.GKE, secretKeyForm, "NAME/KEY", at.Field("gke"), errs)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Machines)) {
-		if m := c.Machines[name]; m.CPU == 0 || m.Memory == 0 || m.Price < 0 || m.SpotPrice < 0 || m.GPU.Topology != "" {
-			errs.Add(c.At.Field("machines").Field(name), "needs `cpu` and `memory`, prices that are not negative, and no TPU")
+		m, at := c.Machines[name], c.At.Field("machines").Field(name)
+		if m.CPU == 0 || m.Memory == 0 || m.GPU.Topology != "" {
+			errs.Add(at, "needs `cpu` and `memory`, and no TPU")
 		}
+		checkPrice(m.Price, at.Field("price"), errs)
+		checkPrice(m.SpotPrice, at.Field("spotPrice"), errs)
+	}
+}
+
+// checkPrice refuses zero, which the catalogue would take for unknown and so choose last.
+func checkPrice(price *float64, at document.Place, errs *document.Errors) {
+	if price != nil && *price <= 0 {
+		errs.Add(at, "must be above 0; write 0.001 for a machine that is paid for, or leave out a price that is not known")
 	}
 }

@@ -33,8 +33,8 @@ type Ceiling struct {
 	Disk request.Bytes `json:"disk,omitempty"`
 	// The GPUs or TPU chips of one task or replica, such as {l4: 2}. A type that is not listed is denied.
 	Accelerators map[string]int64 `json:"accelerators,omitzero"`
-	// The tasks or replicas that run at once.
-	Containers int `json:"containers,omitempty"`
+	// The tasks or replicas that run at once. 0 denies every job.
+	Containers *int `json:"containers,omitempty"`
 	// The timeout. It is also the default, if it is below 24h.
 	Timeout request.Duration `json:"timeout,omitempty"`
 }
@@ -60,8 +60,8 @@ func (p Policy) validate(at document.Place, errs *document.Errors) {
 		return
 	}
 	checkAccelerators(p.Max.Accelerators, at.Field("max").Field("accelerators"), errs)
-	if p.Max.Containers < 0 {
-		errs.Add(at.Field("max").Field("containers"), "must be above 0")
+	if p.Max.Containers != nil && *p.Max.Containers < 0 {
+		errs.Add(at.Field("max").Field("containers"), "must not be negative")
 	}
 }
 

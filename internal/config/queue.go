@@ -21,11 +21,11 @@ type Queue struct {
 	Policy Policy `json:"policy,omitzero"`
 }
 
-// QueueLimits bounds a queue. What is left out has no limit.
+// QueueLimits bounds a queue. What is left out has no limit, and 0 holds the jobs that need the resource.
 type QueueLimits struct {
-	Jobs   *int64        `json:"jobs,omitempty"`
-	CPU    request.CPU   `json:"cpu,omitempty"`
-	Memory request.Bytes `json:"memory,omitempty"`
+	Jobs   *int64       `json:"jobs,omitempty"`
+	CPU    *CPULimit    `json:"cpu,omitempty" jsonschema:"oneof_type=string;number"`
+	Memory *MemoryLimit `json:"memory,omitempty" jsonschema:"oneof_type=string;number"`
 	// GPUs or TPU chips by type, such as {l4: 16}.
 	Accelerators map[string]int64 `json:"accelerators,omitempty"`
 }
@@ -43,11 +43,11 @@ func (c *Config) LimitsOf(name string) queue.Limits {
 	if written.Jobs != nil {
 		limits[job.ResourceJobs] = *written.Jobs
 	}
-	if written.CPU > 0 {
-		limits[job.ResourceCPU] = int64(written.CPU)
+	if written.CPU != nil {
+		limits[job.ResourceCPU] = int64(*written.CPU)
 	}
-	if written.Memory > 0 {
-		limits[job.ResourceMemory] = int64(written.Memory)
+	if written.Memory != nil {
+		limits[job.ResourceMemory] = int64(*written.Memory)
 	}
 	maps.Copy(limits, ByType(written.Accelerators))
 	return limits

@@ -38,23 +38,24 @@ type Rule struct {
 	MaxSize request.Bytes `json:"maxSize,omitempty"`
 	// Takes empty objects too. A glob that spells out a file's name always does.
 	Empty bool `json:"empty,omitempty"`
-	// The rule is paused once it has started more jobs in an hour. The default is 50000.
-	MaxPerHour int64 `json:"maxPerHour,omitempty"`
+	// The rule is paused once it has started more jobs in an hour. The default is 50000, and 0 holds every job.
+	MaxPerHour *int64 `json:"maxPerHour,omitempty" jsonschema:"minimum=0"`
 	// The request to run, with the object as its payload. It has no key.
 	Job request.Request `json:"job" jsonschema:"required"`
 }
 
 // JobFiles bounds the job files in the inbox.
 type JobFiles struct {
-	// Job files are paused once they have started more jobs in an hour. The default is 50000.
-	MaxPerHour int64 `json:"maxPerHour,omitempty"`
+	// Job files are paused once they have started more jobs in an hour. The default is 50000, and 0 holds every job.
+	MaxPerHour *int64 `json:"maxPerHour,omitempty" jsonschema:"minimum=0"`
 }
 
 // MaxPerHour returns the bound of each feed, as job.Source names them.
 func (c *Config) MaxPerHour() map[string]int64 {
-	all := map[string]int64{job.JobFilesFeed: cmp.Or(c.JobFiles.MaxPerHour, DefaultMaxPerHour)}
+	byDefault := new(int64(DefaultMaxPerHour))
+	all := map[string]int64{job.JobFilesFeed: *cmp.Or(c.JobFiles.MaxPerHour, byDefault)}
 	for _, r := range c.Rules {
-		all[r.Name] = cmp.Or(r.MaxPerHour, DefaultMaxPerHour)
+		all[r.Name] = *cmp.Or(r.MaxPerHour, byDefault)
 	}
 	return all
 }
@@ -104,9 +105,9 @@ func (r Rule) validate(at document.Place, errs *document.Errors) {
 	r.validateJob(errs)
 }
 
-func checkMaxPerHour(limit int64, at document.Place, errs *document.Errors) {
-	if limit < 0 {
-		errs.Add(at.Field("maxPerHour"), "must be above 0")
+func checkMaxPerHour(limit *int64, at document.Place, errs *document.Errors) {
+	if limit != nil && *limit < 0 {
+		errs.Add(at.Field("maxPerHour"), "must not be negative")
 	}
 }
 

@@ -16,7 +16,7 @@ const mostNodes = 60
 
 type queuesPage struct {
 	Queues []queueCard
-	// Paused names the rules that have passed their hourly bound.
+	// Paused names the rules that have reached their hourly bound.
 	Paused []string
 }
 
@@ -62,9 +62,19 @@ func (c *console) queues(ctx context.Context, _ *http.Request) (view, error) {
 	for _, q := range all {
 		page.Queues = append(page.Queues, queueCard{q.Name, int(q.Waiting), gauges(q.Resources)})
 	}
-	pauses, err := c.chute.Store.Pauses(ctx)
-	page.Paused = slices.DeleteFunc(slices.Sorted(maps.Keys(pauses)), func(feed string) bool { return pauses[feed].Limit == 0 })
+	page.Paused, err = c.pausedFeeds(ctx)
 	return page, err
+}
+
+func (c *console) pausedFeeds(ctx context.Context) ([]string, error) {
+	cfg, err := c.chute.Store.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pauses, err := c.chute.Store.Pauses(ctx)
+	bounds := cfg.MaxPerHour()
+	isOpen := func(feed string) bool { return bounds[feed] > 0 && pauses[feed].Limit == 0 }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(bounds)), isOpen), err
 }
 
 type clustersPage struct{ Clusters []clusterCard }

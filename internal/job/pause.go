@@ -26,10 +26,10 @@ func (r *Record) IsPaused() bool { return r.State == Queued && r.Reason == Reaso
 
 // pause sets no timer, since Sweep hands out the jobs of a feed that resumes.
 func (d *decider) pause() Action {
-	message := "the rule " + d.Source.Rule + " has started more jobs in an hour than its maxPerHour; " +
+	message := "the rule " + d.Source.Rule + " may start no more jobs under its maxPerHour; " +
 		"raise that, or end them with `chute cancel --rule " + d.Source.Rule + " --state queued`"
 	if d.Source.Type == FromJobFile {
-		message = "job files have started more jobs in an hour than jobFiles.maxPerHour; raise that, or cancel the jobs that wait"
+		message = "job files may start no more jobs under jobFiles.maxPerHour; raise that, or cancel the jobs that wait"
 	}
 	d.DueAt = time.Time{}
 	d.enter(Queued, ReasonPaused, message, d.now)

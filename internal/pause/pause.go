@@ -38,7 +38,7 @@ type Store interface {
 // Guard holds what pausing needs. Every field is required.
 type Guard struct {
 	Store Store
-	// Limits has the bound of each feed.
+	// Limits has the bound of each feed. One whose bound is zero is paused from its first job.
 	Limits map[string]int64
 	Now    func() time.Time
 	Log    *slog.Logger
@@ -53,6 +53,9 @@ type reading struct {
 
 // IsPaused costs a read only every few seconds.
 func (g *Guard) IsPaused(ctx context.Context, feed string) (bool, error) {
+	if g.isClosed(feed) {
+		return true, nil
+	}
 	known := g.known.Load()
 	if known == nil || g.Now().Sub(known.at) > freshFor {
 		pauses, err := g.Store.Pauses(ctx)
@@ -65,6 +68,11 @@ func (g *Guard) IsPaused(ctx context.Context, feed string) (bool, error) {
 	return known.pauses[feed].Limit > 0, nil
 }
 
+func (g *Guard) isClosed(feed string) bool {
+	limit, isBounded := g.Limits[feed]
+	return isBounded && limit == 0
+}
+
 // Review pauses and resumes feeds, and returns the paused jobs that may now go on.
 func (g *Guard) Review(ctx context.Context) (released []string, err error) {
 	before, pausesErr := g.Store.Pauses(ctx)
@@ -75,6 +83,9 @@ func (g *Guard) Review(ctx context.Context) (released []string, err error) {
 	}
 	after := map[string]job.Pause{}
 	for feed, limit := range g.Limits {
+		if g.isClosed(feed) {
+			continue
+		}
 		if after[feed], err = g.review(ctx, feed, before[feed], total > limit, slices.Contains(holding, feed)); err != nil {
 			return nil, err
 		}
@@ -87,7 +98,7 @@ func (g *Guard) Review(ctx context.Context) (released []string, err error) {
 	}
 	g.known.Store(&reading{after, g.Now()})
 	for _, feed := range holding {
-		if after[feed].Limit == 0 {
+		if after[feed].Limit == 0 && !g.isClosed(feed) {
 			ids, pausedErr := g.Store.Paused(ctx, feed, releaseLimit)
 			released, err = append(released, ids...), errors.Join(err, pausedErr)
 		}

@@ -3,7 +3,6 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -116,6 +115,7 @@ func (c checker) machineType(vm *job.VM) {
 	c.allow(allowed, c.req.At.Field("batch").Field("machineType"), "machine type", name)
 }
 
+// atMost is for quantities, whose parsers refuse a zero. So here zero means that there is no bound.
 func (c checker) atMost(most, asked int64, at document.Place, format func(int64) string) {
 	if most > 0 && asked > most {
 		c.errs.Add(at, "%s allows at most %s, not %s", c.name, format(most), format(asked))
@@ -144,7 +144,9 @@ func (c checker) extent() {
 	if c.spec.Array != nil {
 		at, containers = c.req.At.Field("array").Field("parallelism"), c.spec.Array.Parallelism
 	}
-	c.atMost(int64(c.Max.Containers), int64(containers), at, func(n int64) string { return fmt.Sprintf("%d at once", n) })
+	if most := c.Max.Containers; most != nil && containers > *most {
+		c.errs.Add(at, "%s allows at most %d at once, not %d at once", c.name, *most, containers)
+	}
 	c.atMost(int64(c.Max.Timeout), int64(c.spec.Timeout), c.req.At.Field("timeout"), func(n int64) string { return job.FormatDuration(time.Duration(n)) })
 	c.atMost(int64(c.Max.Memory), int64(c.req.Retry.MaxMemory), c.req.At.Field("retry").Field("maxMemory"), job.FormatBytes)
 	c.atMost(int64(c.Max.Disk), int64(c.req.Batch.BootDisk), c.req.At.Field("batch").Field("bootDisk"), job.FormatBytes)

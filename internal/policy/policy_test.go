@@ -141,3 +141,11 @@ func TestARequestCannotAskForPrivileges(t *testing.T) {
 		}
 	}
 }
+
+func TestAMaximumOfZeroContainersDeniesEveryJob(t *testing.T) {
+	t.Parallel()
+	cfg := parse(t, "{targets: [{name: batch, batch: {region: us-central1}}], policy: {max: {containers: 0}}}")
+	if got := preview(cfg, ""); got.Reason != job.ReasonDenied || !strings.Contains(got.Message, "at most 0 at once") {
+		t.Errorf("got %s: %s, want %s", got.Reason, got.Message, job.ReasonDenied)
+	}
+}

@@ -3,6 +3,7 @@ package queue
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/chutejobs/chute/internal/job"
@@ -23,6 +24,9 @@ func (l Limits) Excess(claim job.Amounts) string {
 // Shortage says what a claim waits for, such as "needs 4 l4; 14 of 16 in use".
 // It is empty if the claim fits beside what is held.
 func (l Limits) Shortage(claim, held job.Amounts) string {
+	if excess := l.zeros().Excess(claim); excess != "" {
+		return excess + "; it waits until that is raised"
+	}
 	if excess := l.Excess(claim); excess != "" {
 		return excess
 	}
@@ -31,6 +35,19 @@ func (l Limits) Shortage(claim, held job.Amounts) string {
 		return ""
 	}
 	return fmt.Sprintf("needs %s; %s of %s in use", need(name, claim[name]), job.FormatAmount(name, held[name]), job.FormatAmount(name, l[name]))
+}
+
+// AboveZero returns the limits by which a request can be too large. A limit of zero holds jobs instead.
+func (l Limits) AboveZero() Limits {
+	above := maps.Clone(l)
+	maps.DeleteFunc(above, func(_ string, limit int64) bool { return limit == 0 })
+	return above
+}
+
+func (l Limits) zeros() Limits {
+	zeros := maps.Clone(l)
+	maps.DeleteFunc(zeros, func(_ string, limit int64) bool { return limit != 0 })
+	return zeros
 }
 
 func (l Limits) short(claim, held job.Amounts, among []string) (string, bool) {

@@ -7,8 +7,9 @@ import (
 )
 
 // fitQueue refuses a job that its queue could never admit, and drops the retries that it could not.
+// A limit of zero refuses nothing: it is how an operator holds a queue.
 func (r *resolver) fitQueue(spec *job.Spec) {
-	limits, tasks := r.cfg.LimitsOf(spec.Queue), 0
+	limits, tasks := r.cfg.LimitsOf(spec.Queue).AboveZero(), 0
 	if spec.Array != nil {
 		tasks = spec.Array.Count
 	}

@@ -97,6 +97,33 @@ func TestALimitLoweredBelowUseAdmitsNothingAndBreaksNothing(t *testing.T) {
 	in.succeed(large)
 }
 
+func TestALimitOfZeroHoldsJobsUntilItIsRaised(t *testing.T) {
+	t.Parallel()
+	in := start(t, `
+queues:
+  jobs: {limits: {jobs: 0}}
+  cpu: {limits: {cpu: 0}}
+  memory: {limits: {memory: 0}}
+  l4: {limits: {cpu: 8, accelerators: {l4: 0}}}`)
+	var held []string
+	for name, need := range map[string]string{
+		"jobs": "a place among the queue's jobs", "cpu": "1 CPU", "memory": "2.0 GiB of memory", "l4": "1 l4",
+	} {
+		id := in.inLine(name, "queue: "+name+", resources: {cpu: 1, memory: 2Gi, accelerator: l4}")
+		harness.Contains(t, in.Run("get", id), "needs "+need+", and the limit is 0", "until that is raised")
+		held = append(held, id)
+	}
+	in.succeed(in.running("plain", "queue: l4"))
+	in.AwaitEnd(in.Submit(request("large", "queue: l4, resources: {cpu: 16}")), job.Rejected, job.ReasonInvalid)
+	expect.NoError(t, in.Local.Close())
+
+	dir := in.Dir
+	in = start(t, "queues: {jobs: {limits: {jobs: 1}}, cpu: {limits: {cpu: 1}}, l4: {}}", func(o *dev.Options) { o.Dir = dir })
+	for _, id := range held {
+		in.succeed(id)
+	}
+}
+
 var backlog = flag.Int("backlog", 600, "the larger of the two backlogs")
 
 func TestABacklogDrainsWithinItsLimitAtAConstantCost(t *testing.T) {

@@ -62,3 +62,23 @@ func TestJobFilesHaveABoundToo(t *testing.T) {
 	harness.Contains(t, overrun(t, c, ".job.yaml", "{image: alpine, script: 'true'}").Message, "jobFiles.maxPerHour")
 	c.AwaitEnd(c.Submit("{image: alpine, script: 'true'}"), job.Succeeded, job.ReasonCompleted)
 }
+
+func TestABoundOfZeroHoldsEveryJobUntilItIsRaised(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, limitedTo(0)+"\njobFiles: {maxPerHour: 0}")
+	c.Upload(inbox+"a.txt", "x")
+	c.Upload(inbox+"a.job.yaml", "{image: alpine, script: 'true'}")
+	held := c.AwaitJobs(store.Filter{}, 2)
+	for _, record := range held {
+		harness.Contains(t, c.AwaitState(record.ID, job.Queued, job.ReasonPaused).Message, "maxPerHour")
+	}
+	released, err := c.Local.App.Pauses.Review(t.Context())
+	expect.NoError(t, err)
+	expect.Equal(t, "released", released, nil)
+	expect.NoError(t, c.Local.Close())
+
+	raised := harness.Start(t, limitedTo(5), func(opts *dev.Options) { opts.Dir = c.Dir })
+	for _, record := range held {
+		raised.AwaitEnd(record.ID, job.Succeeded, job.ReasonCompleted)
+	}
+}
