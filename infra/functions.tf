@@ -138,11 +138,12 @@ resource "google_cloud_run_service_iam_binding" "invoker" {
 }
 
 resource "google_cloud_scheduler_job" "sweep" {
-  project          = var.project
-  region           = var.region
-  name             = local.function_names["sweep"]
-  schedule         = "* * * * *"
-  attempt_deadline = "600s"
+  project  = var.project
+  region   = var.region
+  name     = local.function_names["sweep"]
+  schedule = "* * * * *"
+  # A pass ends itself sooner. Runs never overlap, so a call that hangs would suspend every timer until this.
+  attempt_deadline = "60s"
 
   http_target {
     http_method = "POST"

@@ -9,17 +9,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/parallel"
 	"github.com/chutejobs/chute/internal/queue"
 )
 
 // Store keeps records and gates.
 type Store interface {
 	Gate(ctx context.Context, name string) (job.Gate, error)
-	// Held sums the claims of a queue's live attempts. It may count one that ends meanwhile.
-	Held(ctx context.Context, queue string) (job.Amounts, error)
+	// Usage sums the claims of a queue's live attempts. It may count one that ends meanwhile.
+	// commonSizes, from the queue's gate, changes only what that costs.
+	Usage(ctx context.Context, name string, commonSizes []string) (queue.Usage, error)
 	// NextLane returns the first jobs of the lane that follows a job's, or of the first lane for nil.
 	NextLane(ctx context.Context, queue string, after *job.Record, limit int) ([]job.Record, error)
 	// Behind returns the jobs that follow one in its lane.
@@ -30,6 +33,12 @@ type Store interface {
 	Commit(ctx context.Context, gates []job.Gate, records []job.Record) error
 	// Lines returns the queues in which some job waits.
 	Lines(ctx context.Context) ([]string, error)
+	// SetAside takes all of the jobs out of their line, or returns job.ErrConflict if any has changed.
+	SetAside(ctx context.Context, jobs []queue.OversizeJob) error
+	// SmallestOversize returns, for each queue and resource, the least that a job which is set aside needs.
+	SmallestOversize(ctx context.Context) ([]queue.Oversize, error)
+	// PutBack returns up to limit jobs to their line, of those that need no more than most, and says how many.
+	PutBack(ctx context.Context, most queue.Oversize, limit int) (int, error)
 }
 
 // Launcher has admitted jobs looked at.
@@ -37,7 +46,7 @@ type Launcher interface {
 	Delegate(ctx context.Context, ids []string) error
 }
 
-// Admitter holds what admission needs. Every field is required.
+// Admitter holds what admission needs. Every field but SlowLine is required.
 type Admitter struct {
 	Store    Store
 	Survey   Survey
@@ -45,6 +54,8 @@ type Admitter struct {
 	// Limits gives today's limits, which are empty for a queue without any.
 	Limits func(name string) queue.Limits
 	Now    func() time.Time
+	// SlowLine is how long AdmitAll serves one line before it also starts on the next. Zero means until it is done.
+	SlowLine time.Duration
 }
 
 const (
@@ -55,6 +66,10 @@ const (
 	// These keep a commit far below Firestore's 10 MiB.
 	batchJobs  = 100
 	batchBytes = 4 << 20
+	// batchOversize is how many jobs one commit sets aside or puts back.
+	batchOversize = 200
+	// maxUnreadClusters ends a batch, so that waiting for clusters cannot use up the caller's time before the commit.
+	maxUnreadClusters = 2
 )
 
 // Limited reports whether a queue's jobs must wait their turn.
@@ -62,14 +77,28 @@ func (a *Admitter) Limited(name string) bool { return len(a.Limits(name)) > 0 }
 
 // Admit admits all that a queue has room for.
 func (a *Admitter) Admit(ctx context.Context, name string) error {
+	if err := inBatches(func() (bool, error) { return a.admitBatch(ctx, name) }); err != nil {
+		return fmt.Errorf("admit jobs of the queue %s: %w", name, err)
+	}
+	return nil
+}
+
+// AdmitAll serves every line, in case the worker that moved it died or a limit has been raised.
+func (a *Admitter) AdmitAll(ctx context.Context) error {
+	putBackErr := a.putBackAll(ctx)
+	names, linesErr := a.Store.Lines(ctx)
+	errs := parallel.Each(ctx, parallel.Limit{Calls: 1, SlowAfter: a.SlowLine}, names, a.Admit)
+	return errors.Join(append(errs, putBackErr, linesErr)...)
+}
+
+// inBatches calls next while it has more to do, and again after a conflict.
+func inBatches(next func() (more bool, err error)) error {
 	for conflicts, batches := 0, 0; batches < maxBatches; {
-		switch more, err := a.admitBatch(ctx, name); {
+		switch more, err := next(); {
 		case errors.Is(err, job.ErrConflict) && conflicts < maxConflicts:
 			conflicts++
-		case err != nil:
-			return fmt.Errorf("admit jobs of the queue %s: %w", name, err)
-		case !more:
-			return nil
+		case err != nil || !more:
+			return err
 		default:
 			conflicts, batches = 0, batches+1
 		}
@@ -77,66 +106,66 @@ func (a *Admitter) Admit(ctx context.Context, name string) error {
 	return nil
 }
 
-// AdmitAll serves every line, in case the worker that moved it died.
-func (a *Admitter) AdmitAll(ctx context.Context) error {
-	names, err := a.Store.Lines(ctx)
-	errs := []error{err}
-	for _, name := range names {
-		errs = append(errs, a.Admit(ctx, name))
-	}
-	return errors.Join(errs...)
-}
-
 func (a *Admitter) admitBatch(ctx context.Context, name string) (more bool, err error) {
-	b := batch{Admitter: a, rooms: map[string]room{}}
-	turn, err := b.begin(ctx, name)
-	if err != nil || turn.Full() {
+	b := batch{Admitter: a, queue: name, rooms: map[string]room{}}
+	turn, err := b.begin(ctx)
+	if err != nil {
 		return false, err
 	}
-	if more, err = b.fill(ctx, name, turn); err != nil || len(b.admitted) == 0 {
+	if !turn.Full() {
+		if more, err = b.fill(ctx, turn); err != nil {
+			return false, err
+		}
+	}
+	if err := b.commit(ctx); err != nil {
 		return false, err
 	}
-	if err := a.Store.Commit(ctx, b.gates, b.admitted); err != nil {
-		return false, err
+	if len(b.oversize) == 0 {
+		return more, nil
 	}
-	ids := make([]string, len(b.admitted))
-	for i, record := range b.admitted {
-		ids[i] = record.ID
-	}
-	return more, a.Launcher.Delegate(ctx, ids)
+	return more, a.Store.SetAside(ctx, b.oversize)
 }
 
 // batch is one commit in the making.
 type batch struct {
 	*Admitter
-	gates    []job.Gate
-	rooms    map[string]room
-	admitted []job.Record
+	queue string
+	gates []job.Gate
+	// hasNewSizes is set if the queue's gate is worth writing even without an admission.
+	hasNewSizes    bool
+	rooms          map[string]room
+	unreadClusters int
+	admitted       []job.Record
+	admittedBytes  int
+	oversize       []queue.OversizeJob
 }
 
-// enter reads a gate, which must come before any reading of what it guards.
-func (b *batch) enter(ctx context.Context, name string) error {
-	gate, err := b.Store.Gate(ctx, name)
-	b.gates = append(b.gates, gate)
-	return err
-}
-
-func (b *batch) begin(ctx context.Context, name string) (*queue.Turn, error) {
-	if !b.Limited(name) {
+// begin reads the queue's gate, which must come before the count that it guards.
+func (b *batch) begin(ctx context.Context) (*queue.Turn, error) {
+	if !b.Limited(b.queue) {
 		return queue.NewTurn(nil, nil), nil
 	}
-	if err := b.enter(ctx, "queue-"+name); err != nil {
+	gate, err := b.Store.Gate(ctx, job.QueueGate(b.queue))
+	if err != nil {
 		return nil, err
 	}
-	held, err := b.Store.Held(ctx, name)
-	return queue.NewTurn(b.Limits(name), held), err
+	usage, err := b.Store.Usage(ctx, b.queue, gate.CommonSizes)
+	if err != nil {
+		return nil, err
+	}
+	b.hasNewSizes = slices.ContainsFunc(usage.CommonSizes, func(size string) bool {
+		return !slices.Contains(gate.CommonSizes, size)
+	})
+	gate.CommonSizes = usage.CommonSizes
+	b.gates = append(b.gates, gate)
+	return queue.NewTurn(b.Limits(b.queue), usage.Held), nil
 }
 
 // fill goes down the line, and reports whether it stopped only because the batch is full.
-func (b *batch) fill(ctx context.Context, name string, turn *queue.Turn) (bool, error) {
-	line, err := readLine(ctx, b.Store, name)
-	for size := 0; err == nil && len(line) > 0 && !turn.Full(); {
-		if len(b.admitted) == batchJobs || size > batchBytes {
+func (b *batch) fill(ctx context.Context, turn *queue.Turn) (bool, error) {
+	line, err := readLine(ctx, b.Store, b.queue)
+	for err == nil && len(line) > 0 && !turn.Full() {
+		if b.isFull() {
 			return true, nil
 		}
 		record := line.first()
@@ -150,10 +179,32 @@ func (b *batch) fill(ctx context.Context, name string, turn *queue.Turn) (bool, 
 			if record, err = b.place(ctx, record); err != nil {
 				return false, err
 			}
-			b.admitted, size = append(b.admitted, record), size+len(job.Encode(record))
+			b.admitted = append(b.admitted, record)
+			b.admittedBytes += len(job.Encode(record))
 		case queue.Skip:
+			b.oversize = append(b.oversize, b.Limits(b.queue).OversizeJob(record))
 		}
 		line, err = line.advance(ctx, b.Store)
 	}
 	return false, err
+}
+
+func (b *batch) isFull() bool {
+	return len(b.admitted) == batchJobs || b.admittedBytes > batchBytes ||
+		len(b.oversize) == batchOversize || b.unreadClusters == maxUnreadClusters
+}
+
+// commit stores the admissions together with the gates, and has the jobs launched.
+func (b *batch) commit(ctx context.Context) error {
+	if len(b.admitted) == 0 && !b.hasNewSizes {
+		return nil
+	}
+	if err := b.Store.Commit(ctx, b.gates, b.admitted); err != nil || len(b.admitted) == 0 {
+		return err
+	}
+	ids := make([]string, len(b.admitted))
+	for i, record := range b.admitted {
+		ids[i] = record.ID
+	}
+	return b.Launcher.Delegate(ctx, ids)
 }

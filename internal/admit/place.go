@@ -55,9 +55,12 @@ func (b *batch) room(ctx context.Context, cluster job.Cluster) (room, error) {
 	if known, ok := b.rooms[key]; ok {
 		return known, nil
 	}
-	if err := b.enter(ctx, "cluster-"+key); err != nil {
+	// The gate must be read before what it guards.
+	gate, err := b.Store.Gate(ctx, "cluster-"+key)
+	if err != nil {
 		return room{}, err
 	}
+	b.gates = append(b.gates, gate)
 	sent, err := b.Store.SentTo(ctx, cluster)
 	if err != nil {
 		return room{}, err
@@ -65,6 +68,7 @@ func (b *batch) room(ctx context.Context, cluster job.Cluster) (room, error) {
 	var r room
 	if r.Room, err = b.Survey(ctx, cluster); err != nil {
 		r.unknown = err.Error()
+		b.unreadClusters++
 	} else {
 		for _, record := range append(sent, b.admitted...) {
 			if to, ok := record.SentTo(); ok && to.NodesKey() == key {

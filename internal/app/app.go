@@ -4,7 +4,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -45,7 +44,7 @@ type App struct {
 func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a := &App{
 		Clients:  clients,
-		Store:    store.New(clients.Firestore),
+		Store:    store.New(clients.Firestore).Reporting(reconcile.LogUnreadable(log)),
 		Events:   events.NewPublisher(clients),
 		Backends: backend.New(clients),
 		Log:      log,
@@ -54,12 +53,14 @@ func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends.GKE, Alarm: a.Events, Look: a.lookThroughMirror, Timing: watch.DefaultTiming(), Log: log}
 	backends := waking{a.Backends, &watch.Waker{Watcher: a.Watcher}}
 	a.Pauses = &pause.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
-	a.Admitter = &admit.Admitter{Store: a.Store, Survey: a.survey, Launcher: a.Events, Limits: cfg.LimitsOf, Now: Now}
+	a.Admitter = &admit.Admitter{
+		Store: a.Store, Survey: a.survey, Launcher: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
+	}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: a.Store, Backend: backends, Files: objects, Events: a.Events,
 		Queues: &admit.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Helpers: a.Events, Now: Now, Log: log,
 	}
-	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store}
+	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{
 		Config: cfg, Inbox: clients.Settings.Inbox,
 		Jobs: a.Reconciler, Records: a.Store, Events: a.Events, Objects: objects, Now: Now, Log: log,
@@ -67,16 +68,9 @@ func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
 	return a
 }
 
-// Sweep is the scheduler's pass: it takes up all that is due by the given time, or that a dead worker left.
-func (a *App) Sweep(ctx context.Context, by time.Time) error {
-	resumed, err := a.Pauses.Review(ctx)
-	return errors.Join(
-		err, a.Reconciler.Delegate(ctx, resumed), a.Store.ShareConfig(ctx, a.Intake.Config),
-		a.Watcher.Revive(ctx), a.Sweeper.Sweep(ctx, by), a.Admitter.AdmitAll(ctx),
-	)
-}
-
 func (a *App) survey(ctx context.Context, cluster job.Cluster) (admit.Room, error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
 	return a.Backends.GKE.Survey(ctx, cluster)
 }
 

@@ -29,6 +29,8 @@ func (c *cli) list() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		skipped := newSkipWarner(c.stderr)
+		chute = chute.Reporting(skipped.warn)
 		list := func() ([]job.Record, error) {
 			records, err := chute.List(ctx, filter, int(*limit))
 			return records, cmp.Or(err, chute.Explain(ctx, records))
@@ -41,6 +43,8 @@ func (c *cli) list() *cobra.Command {
 			return err
 		case output.isJSON():
 			return printJobs(c.stdout, records)
+		case len(records) == 0 && skipped.hasWarned():
+			c.stderr.Printf("No other job matches.\n")
 		case len(records) == 0 && selected.isEmpty():
 			c.stderr.Printf("There are no jobs yet. Start one with `chute run`, `chute submit` or `chute drop`.\n")
 		case len(records) == 0:

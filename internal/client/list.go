@@ -21,3 +21,11 @@ func (c *Client) List(ctx context.Context, filter store.Filter, limit int) ([]jo
 	}
 	return records, nil
 }
+
+// Reporting returns a client on the same connections that tells report of each
+// record that a list or a read of many jobs skips, since it cannot be decoded.
+func (c *Client) Reporting(report store.Reporter) *Client {
+	reporting := *c
+	reporting.Store = c.Store.Reporting(report)
+	return &reporting
+}

@@ -124,7 +124,10 @@ func (errorPage) template() string { return "error.html" }
 
 func explainError(err error) errorPage {
 	_, isBad := errors.AsType[badRequest](err)
+	_, isUnreadable := errors.AsType[*job.UnreadableError](err)
 	switch message := err.Error(); {
+	case isUnreadable:
+		return errorPage{http.StatusInternalServerError, "The job's record cannot be read", message, "No other job is held up."}
 	case isBad:
 		return errorPage{http.StatusBadRequest, "That cannot be shown", message, ""}
 	case errors.Is(err, errNoSuchPage):

@@ -26,6 +26,14 @@ type jobsPage struct {
 	// Paged is set on any page but the first.
 	Paged bool
 	Next  *store.Cursor
+	skipped
+}
+
+// skipped holds the records that a page leaves out, since they cannot be decoded.
+type skipped struct{ Skipped []*job.UnreadableError }
+
+func (s *skipped) add(_ context.Context, unreadable *job.UnreadableError) {
+	s.Skipped = append(s.Skipped, unreadable)
 }
 
 func (jobsPage) template() string { return "jobs.html" }
@@ -59,7 +67,7 @@ func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
 			return nil, badRequest{err}
 		}
 	}
-	found, err := c.chute.Store.Page(ctx, filter, after, pageSize)
+	found, err := c.chute.Store.Reporting(page.add).Page(ctx, filter, after, pageSize)
 	if err == nil {
 		err = c.chute.Explain(ctx, found.Records)
 	}
@@ -97,6 +105,7 @@ type foundPage struct {
 	Rows   []row
 	// More is set if the prefix may start further ids.
 	More bool
+	skipped
 }
 
 func (foundPage) template() string { return "found.html" }
@@ -116,16 +125,20 @@ func (c *console) find(ctx context.Context, r *http.Request) (view, error) {
 	if err != nil {
 		return nil, err
 	}
-	byID, err := c.chute.Store.GetAll(ctx, ids)
+	page := foundPage{Prefix: prefix, More: len(ids) == pageSize}
+	byID, err := c.chute.Store.Reporting(page.add).GetAll(ctx, ids)
 	records := slices.SortedFunc(maps.Values(byID), func(a, b job.Record) int { return b.CreatedAt.Compare(a.CreatedAt) })
 	switch records = slices.DeleteFunc(records, func(r job.Record) bool { return r.IsPlaceholder() }); {
 	case err != nil:
 		return nil, err
+	case len(page.Skipped) > 0:
+		// The list is shown even for one job or none, since it carries the warning.
 	case len(records) == 0:
 		return nil, fmt.Errorf("%s: %w", prefix, job.ErrNotFound)
 	case len(records) == 1:
 		return redirect("/jobs/" + records[0].ID), nil
 	}
 	err = c.chute.Explain(ctx, records)
-	return foundPage{prefix, rowsOf(records, time.Now()), len(ids) == pageSize}, err
+	page.Rows = rowsOf(records, time.Now())
+	return page, err
 }

@@ -60,4 +60,9 @@ type Gate struct {
 	Name string
 	// Version is the store's mark of the copy that was read; zero if it was never stored.
 	Version time.Time
+	// CommonSizes is the store's note of the sizes that many of a queue's live jobs had. It only saves reads.
+	CommonSizes []string
 }
+
+// QueueGate names a queue's gate.
+func QueueGate(queue string) string { return "queue-" + queue }

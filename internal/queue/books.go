@@ -36,6 +36,13 @@ func (a Account) Shares() (used, pipelined, releasing float64) {
 	return float64(a.Used) / whole, float64(a.Pipelined) / whole, float64(a.Releasing) / whole
 }
 
+// Usage is what a queue's live attempts hold.
+type Usage struct {
+	Held job.Amounts
+	// CommonSizes belongs in the queue's gate, where it makes the next count cheaper.
+	CommonSizes []string
+}
+
 // Books is what is held, by stage.
 type Books map[job.Stage]job.Amounts
 

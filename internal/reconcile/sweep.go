@@ -3,12 +3,14 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/logs"
+	"github.com/chutejobs/chute/internal/parallel"
 )
 
 const (
@@ -17,6 +19,8 @@ const (
 	// sweepBatch is how many jobs one run of Sweep looks at itself.
 	sweepBatch    = 200
 	parallelLooks = 16
+	// slowLook is how long a job whose backend does not answer may keep another from starting.
+	slowLook = time.Second
 )
 
 // Timers finds the jobs that need a look.
@@ -28,6 +32,8 @@ type Timers interface {
 type Sweeper struct {
 	Reconciler *Reconciler
 	Timers     Timers
+	// Budget is how long a pass looks at jobs itself before it hands on the rest. Zero means no limit.
+	Budget time.Duration
 }
 
 // Sweep makes one pass over the jobs that are due by the given time. It carries
@@ -38,7 +44,42 @@ func (s *Sweeper) Sweep(ctx context.Context, by time.Time) error {
 		return err
 	}
 	own := min(len(ids), sweepBatch)
-	return errors.Join(s.Reconciler.Delegate(ctx, ids[own:]), s.Reconciler.LookAtAll(ctx, ids[:own]))
+	delegated := make(chan error)
+	go func() { delegated <- s.Reconciler.Delegate(ctx, ids[own:]) }()
+	err = s.lookWithinBudget(ctx, ids[:own])
+	return errors.Join(err, <-delegated)
+}
+
+// lookWithinBudget hands on the jobs that it had no time for. A look that was cut short has stored
+// no next try, so without a worker that has more time, its job would lead every later pass.
+func (s *Sweeper) lookWithinBudget(ctx context.Context, ids []string) error {
+	budget := ctx
+	if s.Budget > 0 {
+		var cancel context.CancelFunc
+		budget, cancel = context.WithTimeout(ctx, s.Budget)
+		defer cancel()
+	}
+	var (
+		notStarted, cutShort []string
+		errs                 []error
+	)
+	for i, err := range s.Reconciler.lookAtEach(budget, ids) {
+		switch {
+		case errors.Is(err, parallel.ErrNotStarted):
+			notStarted = append(notStarted, ids[i])
+		case errors.Is(err, errCutShort):
+			cutShort = append(cutShort, ids[i])
+		default:
+			errs = append(errs, err)
+		}
+	}
+	// Those that were cut short are known to be slow, so they go last.
+	left := slices.Concat(notStarted, cutShort)
+	if len(left) > 0 {
+		s.Reconciler.Log.WarnContext(ctx, "handing on due jobs that the sweep has no time for", "jobs", len(left))
+		errs = append(errs, s.Reconciler.Delegate(ctx, left))
+	}
+	return errors.Join(errs...)
 }
 
 // Delegate has other workers look at the jobs.
@@ -50,16 +91,38 @@ func (r *Reconciler) Delegate(ctx context.Context, ids []string) error {
 	return errors.Join(errs...)
 }
 
-// LookAtAll looks at each of the jobs, several at a time.
+// LookAtAll looks at each of the jobs, several at a time. It logs and skips a record that cannot be decoded.
 func (r *Reconciler) LookAtAll(ctx context.Context, ids []string) error {
-	errs := make([]error, len(ids))
-	var group errgroup.Group
-	group.SetLimit(parallelLooks)
-	for i, id := range ids {
-		group.Go(func() error {
-			errs[i] = r.Look(ctx, job.Hint{JobID: id})
+	return errors.Join(r.lookAtEach(ctx, ids)...)
+}
+
+var errCutShort = errors.New("cut short")
+
+// lookAtEach returns one result for each job.
+func (r *Reconciler) lookAtEach(ctx context.Context, ids []string) []error {
+	limit := parallel.Limit{Calls: parallelLooks, SlowAfter: slowLook}
+	return parallel.Each(ctx, limit, ids, func(ctx context.Context, id string) error {
+		err := r.Look(ctx, job.Hint{JobID: id})
+		if unreadable, ok := errors.AsType[*job.UnreadableError](err); ok {
+			LogUnreadable(r.Log)(ctx, unreadable)
 			return nil
-		})
+		}
+		if err != nil && isOver(ctx) {
+			return fmt.Errorf("%w: %w", errCutShort, err)
+		}
+		return err
+	})
+}
+
+// isOver also reads the clock, since a server can refuse a call at its deadline just before the context ends.
+func isOver(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && !time.Now().Before(deadline)
+}
+
+// LogUnreadable returns the function with which workers report a record that they skip.
+func LogUnreadable(log *slog.Logger) func(context.Context, *job.UnreadableError) {
+	return func(ctx context.Context, skipped *job.UnreadableError) {
+		log.ErrorContext(ctx, "skipped a record that cannot be decoded", logs.JobID, skipped.ID, "error", skipped.Err)
 	}
-	return errors.Join(group.Wait(), errors.Join(errs...))
 }

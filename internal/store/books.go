@@ -1,18 +1,30 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/queue"
 )
 
-// holdKey is QUEUE/CLAIM/STAGE. Equal claims lie together, so the books cost
-// two reads for each size of job, and need no counter.
+const (
+	// commonFrom is how many live jobs make a size common. A count takes two reads, and a key one.
+	commonFrom = 3
+	// maxCommon bounds a gate's size, and the calls that are made at once.
+	maxCommon = 500
+)
+
+// holdKey is QUEUE/SIZE/STAGE, where SIZE is the claim as text. Equal claims lie
+// together, so they can be counted in the index, and need no counter.
 func holdKey(r *job.Record) string {
 	claim := url.Values{}
 	for name, amount := range r.Claim() {
@@ -21,38 +33,110 @@ func holdKey(r *job.Record) string {
 	return r.Queue + "/" + claim.Encode() + "/" + string(r.Stage())
 }
 
-func parseHoldKey(key string) (job.Amounts, job.Stage, error) {
+func splitHoldKey(key string) (size string, _ job.Stage) {
 	_, rest, _ := strings.Cut(key, "/")
-	encoded, stage, _ := strings.Cut(rest, "/")
-	values, err := url.ParseQuery(encoded)
-	claim := job.Amounts{}
-	for name := range values {
-		amount, numberErr := strconv.ParseInt(values.Get(name), 10, 64)
-		claim[name], err = amount, errors.Join(err, numberErr)
-	}
-	return claim, job.Stage(stage), err
+	size, stage, _ := strings.Cut(rest, "/")
+	return size, job.Stage(stage)
 }
 
-// Held sums the claims of a queue's live attempts. All stages of a claim are
-// counted in one call, so an attempt that moves on meanwhile counts once.
+// claimOf takes a damaged size for one job with those amounts that can be read, so that it blocks no queue.
+func claimOf(size string) job.Amounts {
+	claim := job.Amounts{job.ResourceJobs: 1}
+	values, _ := url.ParseQuery(size)
+	for name := range values {
+		if amount, err := strconv.ParseInt(values.Get(name), 10, 64); err == nil && amount > 0 {
+			claim[name] = amount
+		}
+	}
+	return claim
+}
+
+// Held sums the claims of a queue's live attempts.
 func (s *Store) Held(ctx context.Context, name string) (job.Amounts, error) {
-	held := job.Amounts{}
-	return held, s.skipScan(ctx, "holdKey", name+"/", func(_, key string) (string, error) {
-		claim, stage, parseErr := parseHoldKey(key)
-		prefix := strings.TrimSuffix(key, string(stage))
-		n, err := count(ctx, s.between("holdKey", prefix, past(prefix)))
-		held.Add(claim, n)
-		return past(prefix), errors.Join(parseErr, err)
-	})
+	gate, err := s.Gate(ctx, job.QueueGate(name))
+	if err != nil {
+		return nil, err
+	}
+	usage, err := s.Usage(ctx, name, gate.CommonSizes)
+	return usage.Held, err
+}
+
+// Usage sums the claims of a queue's live attempts, in one round of calls: it counts the jobs of each
+// size that was common, and reads the keys that lie between those sizes. So common changes only the
+// cost. All stages of a size are covered by one call, so an attempt that moves on meanwhile counts once.
+func (s *Store) Usage(ctx context.Context, name string, common []string) (queue.Usage, error) {
+	prefixOf := func(size string) string { return name + "/" + size + "/" }
+	common = slices.Compact(slices.SortedFunc(slices.Values(common), func(a, b string) int {
+		return strings.Compare(prefixOf(a), prefixOf(b))
+	}))
+	counts, others := make([]int64, len(common)), make([][]string, len(common)+1)
+	calls, ctx := errgroup.WithContext(ctx)
+	readOthers := func(i int, after, before string) {
+		calls.Go(func() (err error) {
+			others[i], err = s.sizesBetween(ctx, after, before)
+			return err
+		})
+	}
+	after := name + "/"
+	for i, size := range common {
+		prefix := prefixOf(size)
+		readOthers(i, after, prefix)
+		calls.Go(func() (err error) {
+			counts[i], err = count(ctx, s.between("holdKey", prefix, past(prefix)))
+			return err
+		})
+		after = past(prefix)
+	}
+	readOthers(len(common), after, past(name+"/"))
+	if err := calls.Wait(); err != nil {
+		return queue.Usage{}, err
+	}
+
+	jobs := map[string]int64{}
+	for i, size := range common {
+		jobs[size] = counts[i]
+	}
+	for _, size := range slices.Concat(others...) {
+		jobs[size]++
+	}
+	return usageOf(jobs), nil
+}
+
+// sizesBetween returns the size of each live attempt in a range of keys.
+func (s *Store) sizesBetween(ctx context.Context, after, before string) ([]string, error) {
+	snapshots, err := run(ctx, s.between("holdKey", after, before).Select("holdKey"))
+	if err != nil {
+		return nil, fmt.Errorf("find the jobs that hold capacity: %w", err)
+	}
+	sizes := make([]string, len(snapshots))
+	for i, snapshot := range snapshots {
+		sizes[i], _ = splitHoldKey(field[string](snapshot, "holdKey"))
+	}
+	return sizes, nil
+}
+
+// usageOf takes the number of live jobs of each size.
+func usageOf(jobs map[string]int64) queue.Usage {
+	usage := queue.Usage{Held: job.Amounts{}}
+	mostFirst := func(a, b string) int { return cmp.Or(cmp.Compare(jobs[b], jobs[a]), strings.Compare(a, b)) }
+	for _, size := range slices.SortedFunc(maps.Keys(jobs), mostFirst) {
+		if jobs[size] > 0 {
+			usage.Held.Add(claimOf(size), jobs[size])
+		}
+		if jobs[size] >= commonFrom && len(usage.CommonSizes) < maxCommon {
+			usage.CommonSizes = append(usage.CommonSizes, size)
+		}
+	}
+	return usage
 }
 
 // Books returns what a queue's attempts hold, by stage.
 func (s *Store) Books(ctx context.Context, name string) (queue.Books, error) {
 	books := queue.Books{}
-	return books, s.skipScan(ctx, "holdKey", name+"/", func(_, key string) (string, error) {
-		claim, stage, parseErr := parseHoldKey(key)
+	return books, s.skipScan(ctx, "holdKey", name+"/", func(key string) (string, error) {
+		size, stage := splitHoldKey(key)
 		n, err := count(ctx, s.jobs.Where("holdKey", "==", key))
-		books.Add(stage, claim, n)
-		return key, errors.Join(parseErr, err)
+		books.Add(stage, claimOf(size), n)
+		return key, err
 	})
 }

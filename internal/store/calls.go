@@ -64,24 +64,36 @@ func count(ctx context.Context, query firestore.Query) (int64, error) {
 // past sorts after every id and key that starts with prefix.
 func past(prefix string) string { return prefix + "~" }
 
-func (s *Store) between(field, after, before string) firestore.Query {
-	return s.jobs.Where(field, ">", after).Where(field, "<", before).OrderBy(field, firestore.Asc)
+func (s *Store) between(index, after, before string) firestore.Query {
+	return s.jobs.Where(index, ">", after).Where(index, "<", before).OrderBy(index, firestore.Asc)
 }
 
-// skipScan visits the job with the least key that starts with prefix, and then goes
-// on after the key that visit returns. Each step is one read, however many jobs it skips.
-func (s *Store) skipScan(ctx context.Context, field, prefix string, visit func(id, key string) (string, error)) error {
+// skipScan visits the least key that starts with prefix, and then goes on after
+// the key that visit returns. Each step is one read, however many jobs it skips.
+func (s *Store) skipScan(ctx context.Context, index, prefix string, visit func(key string) (string, error)) error {
 	for after := prefix; ; {
-		found, err := run(ctx, s.between(field, after, past(prefix)).Select(field).Limit(1))
+		found, err := run(ctx, s.between(index, after, past(prefix)).Select(index).Limit(1))
 		if err != nil {
-			return fmt.Errorf("find jobs by %s: %w", field, err)
+			return fmt.Errorf("find jobs by %s: %w", index, err)
 		}
 		if len(found) == 0 {
 			return nil
 		}
-		key, _ := found[0].Data()[field].(string)
-		if after, err = visit(found[0].Ref.ID, key); err != nil {
+		if after, err = visit(field[string](found[0], index)); err != nil {
 			return err
 		}
 	}
+}
+
+// batch is a set of writes that succeed or fail together.
+type batch = firestore.WriteBatch //nolint:staticcheck // Its successors either take locks or are not atomic.
+
+func (s *Store) newBatch() *batch { return s.client.Batch() } //nolint:staticcheck // As above.
+
+// commit returns job.ErrConflict if the condition of a write does not hold.
+func commit(ctx context.Context, writes *batch) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	_, err := writes.Commit(ctx)
+	return asConflict(err)
 }

@@ -39,10 +39,21 @@ func (s *Store) SaveLease(ctx context.Context, key string, lease *job.Lease) (er
 }
 
 // Watched returns one job for each namespace in which some job has a live attempt.
-func (s *Store) Watched(ctx context.Context) (ids []string, err error) {
-	err = s.skipScan(ctx, "watchKey", "", func(id, key string) (string, error) {
-		ids = append(ids, id)
-		return key, nil
-	})
-	return ids, err
+// It can be decoded, since the watcher finds the namespace in its record.
+func (s *Store) Watched(ctx context.Context) (ids []string, _ error) {
+	for query := s.between("watchKey", "", past("")); ; {
+		found, err := run(ctx, query.Limit(1))
+		if err != nil {
+			return ids, fmt.Errorf("find the jobs on clusters: %w", err)
+		}
+		if len(found) == 0 {
+			return ids, nil
+		}
+		if record, ok := s.readOrSkip(ctx, found[0]); ok {
+			ids = append(ids, record.ID)
+			query = s.between("watchKey", field[string](found[0], "watchKey"), past(""))
+		} else {
+			query = query.StartAfter(found[0])
+		}
+	}
 }

@@ -36,12 +36,33 @@ func (s *Store) Behind(ctx context.Context, record *job.Record, limit int) ([]jo
 	return s.waiting(ctx, waitKey(record), past(lanePrefix(record)), limit)
 }
 
-func (s *Store) waiting(ctx context.Context, after, before string, limit int) ([]job.Record, error) {
-	snapshots, err := run(ctx, s.between("waitKey", after, before).Limit(limit))
-	if err != nil {
-		return nil, fmt.Errorf("find the jobs that wait: %w", err)
+// waiting reads on past records that cannot be decoded, so it returns fewer than limit only at the range's end.
+func (s *Store) waiting(ctx context.Context, after, before string, limit int) (records []job.Record, _ error) {
+	const largestPage = 300
+	for pageSize := limit; ; pageSize = min(4*pageSize, largestPage) {
+		snapshots, err := run(ctx, s.between("waitKey", after, before).Limit(pageSize))
+		if err != nil {
+			return nil, fmt.Errorf("find the jobs that wait: %w", err)
+		}
+		for _, snapshot := range snapshots {
+			after = field[string](snapshot, "waitKey")
+			record, ok := s.readOrSkip(ctx, snapshot)
+			if !ok {
+				continue
+			}
+			// The next page starts at the key that the record gives, so one that is out of place could repeat a page.
+			if !record.InLine() || waitKey(&record) != after {
+				s.report(ctx, damaged(record.ID, "it does not match its place in line"))
+				continue
+			}
+			if records = append(records, record); len(records) == limit {
+				return records, nil
+			}
+		}
+		if len(snapshots) < pageSize {
+			return records, nil
+		}
 	}
-	return decodeAll(snapshots)
 }
 
 // Ahead counts the jobs before one in its lane.
@@ -49,49 +70,58 @@ func (s *Store) Ahead(ctx context.Context, record *job.Record) (int64, error) {
 	return count(ctx, s.between("waitKey", lanePrefix(record), waitKey(record)))
 }
 
-// CountWaiting counts the jobs that wait their turn in a queue.
-func (s *Store) CountWaiting(ctx context.Context, queue string) (int64, error) {
-	return count(ctx, s.between("waitKey", queue+"/", past(queue+"/")))
+// CountWaiting counts the jobs that wait their turn in a queue, with those that are set aside.
+func (s *Store) CountWaiting(ctx context.Context, queue string) (total int64, _ error) {
+	for _, prefix := range []string{queue + "/", oversizeOfQueue(queue)} {
+		n, err := count(ctx, s.between("waitKey", prefix, past(prefix)))
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
 }
 
-// Lines returns the queues in which some job waits.
+// Lines returns the queues in which some job waits, and is not set aside.
 func (s *Store) Lines(ctx context.Context) (queues []string, err error) {
-	err = s.skipScan(ctx, "waitKey", "", func(_, key string) (string, error) {
+	err = s.skipScan(ctx, "waitKey", "", func(key string) (string, error) {
 		queue, _, _ := strings.Cut(key, "/")
 		queues = append(queues, queue)
-		return past(queue + "/"), nil
+		return max(key, past(queue+"/")), nil
 	})
 	return queues, err
 }
 
 // Gate returns a gate, whose version is zero if nothing has passed it yet.
 func (s *Store) Gate(ctx context.Context, name string) (job.Gate, error) {
-	version, err := read(ctx, s.client.Collection("gates").Doc(name), new(gateDocument))
-	return job.Gate{Name: name, Version: version}, err
+	var doc gateDocument
+	version, err := read(ctx, s.client.Collection("gates").Doc(name), &doc)
+	return job.Gate{Name: name, Version: version, CommonSizes: doc.CommonSizes}, err
 }
 
 type gateDocument struct {
 	// Passed differs on each write, since Firestore keeps the version of a document that a write leaves as it was.
-	Passed time.Time `firestore:"passed"`
+	Passed      time.Time `firestore:"passed"`
+	CommonSizes []string  `firestore:"commonSizes"`
 }
 
 // Commit stores all of the gates and records, or returns job.ErrConflict if any has changed.
 func (s *Store) Commit(ctx context.Context, gates []job.Gate, records []job.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	writes := s.client.Batch() //nolint:staticcheck // Its successors either take locks or are not atomic.
+	writes := s.newBatch()
 	for _, gate := range gates {
-		if ref := s.client.Collection("gates").Doc(gate.Name); gate.Version.IsZero() {
-			writes.Create(ref, gateDocument{})
-		} else {
-			writes.Update(ref, []firestore.Update{{Path: "passed", Value: gate.Version}}, firestore.LastUpdateTime(gate.Version))
+		ref := s.client.Collection("gates").Doc(gate.Name)
+		if gate.Version.IsZero() {
+			writes.Create(ref, gateDocument{CommonSizes: gate.CommonSizes})
+			continue
 		}
+		updates := []firestore.Update{{Path: "passed", Value: gate.Version}, {Path: "commonSizes", Value: gate.CommonSizes}}
+		writes.Update(ref, updates, firestore.LastUpdateTime(gate.Version))
 	}
 	for i := range records {
 		writes.Update(s.jobs.Doc(records[i].ID), encode(&records[i]).updates(), firestore.LastUpdateTime(records[i].Version))
 	}
-	if _, err := writes.Commit(ctx); err != nil {
-		return fmt.Errorf("write %d admitted jobs: %w", len(records), asConflict(err))
+	if err := commit(ctx, writes); err != nil {
+		return fmt.Errorf("write %d admitted jobs: %w", len(records), err)
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (s *Store) Page(ctx context.Context, f Filter, after Cursor, size int) (Pag
 	}
 	var page Page
 	for passed := 0; ; {
-		record, found, err := takeNewest(ctx, feeds)
+		next, found, err := takeNewest(ctx, feeds)
 		switch {
 		case err != nil:
 			return Page{}, fmt.Errorf("list jobs: %w", err)
@@ -69,12 +69,15 @@ func (s *Store) Page(ctx context.Context, f Filter, after Cursor, size int) (Pag
 		case len(page.Records) == size || passed == mostScanned:
 			page.Next = &after
 			return page, nil
-		case f.selects(&record):
-			page.Records = append(page.Records, record)
+		case next.unreadable != nil:
+			s.report(ctx, next.unreadable)
+			passed++
+		case f.selects(&next.record):
+			page.Records = append(page.Records, next.record)
 		default:
 			passed++
 		}
-		after = Cursor{record.CreatedAt, record.ID}
+		after = next.place
 	}
 }
 
@@ -104,6 +107,6 @@ func (s *Store) narrowest(ctx context.Context, f Filter) ([]firestore.Query, err
 }
 
 // isNewer breaks ties as the index does, so that a cursor holds for all feeds.
-func isNewer(a, b *job.Record) bool {
+func isNewer(a, b Cursor) bool {
 	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) > 0
 }

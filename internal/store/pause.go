@@ -37,7 +37,7 @@ func (s *Store) CountSince(ctx context.Context, feed string, since time.Time) (i
 
 // PausedFeeds returns the feeds of the jobs that are paused.
 func (s *Store) PausedFeeds(ctx context.Context) (feeds []string, err error) {
-	err = s.skipScan(ctx, "pauseKey", "", func(_, feed string) (string, error) {
+	err = s.skipScan(ctx, "pauseKey", "", func(feed string) (string, error) {
 		feeds = append(feeds, feed)
 		return feed, nil
 	})

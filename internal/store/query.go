@@ -82,12 +82,17 @@ func (s *Store) List(ctx context.Context, f Filter, pageSize int) iter.Seq2[job.
 	}
 	return func(yield func(job.Record, error) bool) {
 		for {
-			record, found, err := takeNewest(ctx, feeds)
+			next, found, err := takeNewest(ctx, feeds)
 			if err != nil {
 				yield(job.Record{}, fmt.Errorf("list jobs: %w", err))
 				return
 			}
-			if !found || f.selects(&record) && !yield(record, nil) {
+			switch {
+			case !found:
+				return
+			case next.unreadable != nil:
+				s.report(ctx, next.unreadable)
+			case f.selects(&next.record) && !yield(next.record, nil):
 				return
 			}
 		}
@@ -115,11 +120,18 @@ func (s *Store) tagged(ctx context.Context, tag string) (records []job.Record, _
 	return records, nil
 }
 
+// entry is a job in a list: its record, or why that cannot be decoded.
+type entry struct {
+	place      Cursor
+	record     job.Record
+	unreadable *job.UnreadableError
+}
+
 // feed pages through one query, newest first.
 type feed struct {
 	query    firestore.Query
 	pageSize int
-	page     []job.Record
+	page     []entry
 	done     bool
 }
 
@@ -138,26 +150,30 @@ func (f *feed) fill(ctx context.Context) error {
 	if f.done = len(snapshots) < f.pageSize; !f.done {
 		f.query = f.query.StartAfter(snapshots[len(snapshots)-1])
 	}
-	f.page, err = decodeAll(snapshots)
-	return err
+	for _, snapshot := range snapshots {
+		e := entry{place: Cursor{field[time.Time](snapshot, "createdAt"), snapshot.Ref.ID}}
+		e.record, e.unreadable = readRecord(snapshot)
+		f.page = append(f.page, e)
+	}
+	return nil
 }
 
-func takeNewest(ctx context.Context, feeds []*feed) (job.Record, bool, error) {
+func takeNewest(ctx context.Context, feeds []*feed) (entry, bool, error) {
 	var newest *feed
 	for _, f := range feeds {
 		if err := f.fill(ctx); err != nil {
-			return job.Record{}, false, err
+			return entry{}, false, err
 		}
-		if len(f.page) > 0 && (newest == nil || isNewer(&f.page[0], &newest.page[0])) {
+		if len(f.page) > 0 && (newest == nil || isNewer(f.page[0].place, newest.page[0].place)) {
 			newest = f
 		}
 	}
 	if newest == nil {
-		return job.Record{}, false, nil
+		return entry{}, false, nil
 	}
-	record := newest.page[0]
+	next := newest.page[0]
 	newest.page = newest.page[1:]
-	return record, true, nil
+	return next, true, nil
 }
 
 func (s *Store) allShards() firestore.Query {
@@ -166,14 +182,4 @@ func (s *Store) allShards() firestore.Query {
 		all[i] = i
 	}
 	return s.jobs.Where("shard", "in", all)
-}
-
-func decodeAll(snapshots []*firestore.DocumentSnapshot) (records []job.Record, err error) {
-	records = make([]job.Record, len(snapshots))
-	for i, snapshot := range snapshots {
-		if records[i], err = decode(snapshot); err != nil {
-			return nil, err
-		}
-	}
-	return records, nil
 }

@@ -3,11 +3,14 @@
 // Every write is conditional on the copy that was read, so a stale worker
 // changes nothing. A write whose reply is lost may have been applied; the
 // caller finds out by reading again.
+//
+// A read of many records skips those that cannot be decoded. See [Store.Reporting].
 package store
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/firestore"
@@ -24,28 +27,50 @@ const callTimeout = 20 * time.Second
 type Store struct {
 	client         *firestore.Client
 	jobs, settings *firestore.CollectionRef
+	report         Reporter
 }
 
 // New returns a store on the client's database.
 func New(client *firestore.Client) *Store {
-	return &Store{client: client, jobs: client.Collection("jobs"), settings: client.Collection("settings")}
+	return &Store{
+		client: client, jobs: client.Collection("jobs"), settings: client.Collection("settings"),
+		report: func(context.Context, *job.UnreadableError) {},
+	}
 }
 
-// Get returns a record, or job.ErrNotFound.
+// Get returns a record, job.ErrNotFound, or a *job.UnreadableError.
 func (s *Store) Get(ctx context.Context, id string) (job.Record, error) {
-	records, err := s.GetAll(ctx, []string{id})
+	snapshots, err := s.existing(ctx, []string{id})
 	if err != nil {
 		return job.Record{}, err
 	}
-	record, found := records[id]
-	if !found {
+	if len(snapshots) == 0 {
 		return job.Record{}, fmt.Errorf("%s: %w", id, job.ErrNotFound)
+	}
+	record, unreadable := readRecord(snapshots[0])
+	if unreadable != nil {
+		return job.Record{}, unreadable
 	}
 	return record, nil
 }
 
-// GetAll returns those of the records that exist, by id.
+// GetAll returns those of the records that exist and can be decoded, by id.
 func (s *Store) GetAll(ctx context.Context, ids []string) (map[string]job.Record, error) {
+	snapshots, err := s.existing(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	records := map[string]job.Record{}
+	for _, snapshot := range snapshots {
+		if record, ok := s.readOrSkip(ctx, snapshot); ok {
+			records[record.ID] = record
+		}
+	}
+	return records, nil
+}
+
+// existing returns the documents of those of the jobs that exist.
+func (s *Store) existing(ctx context.Context, ids []string) ([]*firestore.DocumentSnapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var refs []*firestore.DocumentRef
@@ -54,23 +79,14 @@ func (s *Store) GetAll(ctx context.Context, ids []string) (map[string]job.Record
 			refs = append(refs, s.jobs.Doc(id))
 		}
 	}
-	records := map[string]job.Record{}
 	if len(refs) == 0 {
-		return records, nil
+		return nil, nil
 	}
 	snapshots, err := s.client.GetAll(ctx, refs)
 	if err != nil {
 		return nil, fmt.Errorf("read job %s: %w", ids[0], err)
 	}
-	for _, snapshot := range snapshots {
-		if !snapshot.Exists() {
-			continue
-		}
-		if records[snapshot.Ref.ID], err = decode(snapshot); err != nil {
-			return nil, err
-		}
-	}
-	return records, nil
+	return slices.DeleteFunc(snapshots, func(each *firestore.DocumentSnapshot) bool { return !each.Exists() }), nil
 }
 
 // Save stores a record and updates its version. It returns job.ErrConflict if

@@ -184,21 +184,3 @@ func TestListPagesThroughTiesAndReadsOnlyWhatIsAsked(t *testing.T) {
 	}
 	expect.Equal(t, "reads for the first job", f.server.Counts().Reads-before, 3)
 }
-
-func TestALaterFormatIsRefused(t *testing.T) {
-	t.Parallel()
-	f := start(t)
-	expect.NoError(t, f.Save(t.Context(), record(1)))
-	_, err := f.jobs.Doc(id(1)).Update(t.Context(), []firestore.Update{{Path: "format", Value: job.LatestFormat + 1}, {Path: "record", Value: []int{1}}})
-	expect.NoError(t, err)
-	_, getErr := f.Get(t.Context(), id(1))
-	var listErr error
-	for _, err := range f.List(t.Context(), store.Filter{}, 10) {
-		listErr = err
-	}
-	for _, err := range []error{getErr, listErr} {
-		if err == nil || !strings.Contains(err.Error(), "upgrade") {
-			t.Errorf("got %v, want advice to upgrade", err)
-		}
-	}
-}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/admit"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/queue"
 )
 
 // query is one call that returns the records that match.
@@ -31,14 +32,19 @@ func (s *store) SentTo(context.Context, job.Cluster) ([]job.Record, error) {
 	})
 }
 
-func (s *store) Held(_ context.Context, queue string) (job.Amounts, error) {
-	records, err := s.query("held in "+queue, func(r *job.Record) bool { return r.Queue == queue && r.Stage() != "" })
+func (s *store) Usage(_ context.Context, name string, _ []string) (queue.Usage, error) {
+	records, err := s.query("held in "+name, func(r *job.Record) bool { return r.Queue == name && r.Stage() != "" })
 	held := job.Amounts{}
 	for _, record := range records {
 		held.Add(record.Claim(), 1)
 	}
-	return held, err
+	return queue.Usage{Held: held}, err
 }
+
+// Setting jobs aside only saves reads. This store leaves them in line, where each pass skips them.
+func (*store) SetAside(context.Context, []queue.OversizeJob) error        { return nil }
+func (*store) SmallestOversize(context.Context) ([]queue.Oversize, error) { return nil, nil }
+func (*store) PutBack(context.Context, queue.Oversize, int) (int, error)  { return 0, nil }
 
 func (s *store) Lines(context.Context) (queues []string, _ error) {
 	records, err := s.query("lines", (*job.Record).InLine)

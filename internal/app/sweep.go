@@ -1,0 +1,55 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chutejobs/chute/internal/parallel"
+)
+
+const (
+	// sweepBudget ends a pass before the next is due, since Cloud Scheduler skips a run rather than overlap two.
+	sweepBudget = 45 * time.Second
+	// dueJobsBudget is how long a pass reconciles jobs itself before it hands on the rest.
+	dueJobsBudget = 10 * time.Second
+	// surveyTimeout leaves a pass the time to wait for two clusters in vain, and still commit.
+	surveyTimeout = 20 * time.Second
+	// slowLine is how long the admission of one queue may hold up that of the next.
+	slowLine = time.Second
+)
+
+var errSweepBudget = errors.New("the sweep has used up its time")
+
+// Sweep is the scheduler's pass: it takes up all that is due by the given time, or that a dead worker left.
+// Its duties run side by side, so that a slow one suspends no other.
+func (a *App) Sweep(ctx context.Context, by time.Time) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, sweepBudget, errSweepBudget)
+	defer cancel()
+	type duty = func(context.Context) error
+	duties := []duty{
+		func(ctx context.Context) error { return a.Store.ShareConfig(ctx, a.Intake.Config) },
+		func(ctx context.Context) error { return a.Sweeper.Sweep(ctx, by) },
+		a.reviewPauses,
+		a.Watcher.Revive,
+		a.admitAll,
+	}
+	run := func(ctx context.Context, do duty) error { return do(ctx) }
+	return errors.Join(parallel.Each(ctx, parallel.Limit{Calls: int64(len(duties))}, duties, run)...)
+}
+
+func (a *App) reviewPauses(ctx context.Context) error {
+	resumed, reviewErr := a.Pauses.Review(ctx)
+	delegateErr := a.Reconciler.Delegate(ctx, resumed)
+	return errors.Join(reviewErr, delegateErr)
+}
+
+// admitAll does not fail for want of time: a long line is no fault, and the next pass goes on with it.
+func (a *App) admitAll(ctx context.Context) error {
+	err := a.Admitter.AdmitAll(ctx)
+	if err != nil && errors.Is(context.Cause(ctx), errSweepBudget) {
+		a.Log.WarnContext(ctx, "some admissions are left to the next sweep", "error", err)
+		return nil
+	}
+	return err
+}
