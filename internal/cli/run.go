@@ -75,6 +75,8 @@ type requestFlags struct {
 	array                                 request.Array
 	env, secrets, inputs, outputs, labels []string
 	tasks                                 *string
+	// dsubCommand is dsub's --command.
+	dsubCommand string
 }
 
 func addRequestFlags(cmd *cobra.Command) *requestFlags {
@@ -103,6 +105,8 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.IntVar(&r.Retry.Failures, "retries", 0, "further attempts after the program's own failures")
 	flags.IntVar(&f.array.Count, "count", 0, "run an array of this many tasks")
 	flags.IntVar(&f.array.Parallelism, "parallelism", 0, "the most tasks of an array that run at once")
+	flags.StringVar(&f.dsubCommand, "command", "", "dsub's name for --script")
+	cobra.CheckErr(flags.MarkHidden("command"))
 	flags.SetNormalizeFunc(dsubNames)
 	flags.SortFlags = false
 	cmd.SetFlagErrorFunc(explainDsubFlag)
@@ -118,15 +122,30 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 
 // dsubNames takes dsub's names for the flags whose values mean the same.
 func dsubNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	if own, ok := map[string]string{"command": "script", "min-cores": "cpu", "preemptible": "spot", "use-spot": "spot"}[name]; ok {
+	if own, ok := map[string]string{"min-cores": "cpu", "preemptible": "spot", "use-spot": "spot"}[name]; ok {
 		return pflag.NormalizedName(own)
 	}
 	return pflag.NormalizedName(name)
 }
 
+// dsubScript gives a command of dsub's, which is Bash, the echo of Bash: one that leaves backslashes
+// alone. A script's echo is that of the image's sh. Where they cannot differ, the text stays as typed.
+func dsubScript(command string) string {
+	if strings.HasPrefix(command, "#!") || !strings.Contains(command, "echo") || !strings.Contains(command, `\`) {
+		return command
+	}
+	return `[ -z "${BASH_VERSION-}" ] || shopt -u xpg_echo; ` + command
+}
+
 func (f *requestFlags) request(command []string) (request.Request, error) {
 	req := f.req
 	req.Command = command
+	if f.dsubCommand != "" {
+		if req.Script != "" {
+			return req, misused(errors.New("--command and --script both say what to run; keep one of the two"))
+		}
+		req.Script = dsubScript(f.dsubCommand)
+	}
 	if f.array.Count != 0 || f.array.Parallelism != 0 {
 		req.Array = &f.array
 	}

@@ -82,7 +82,7 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, at Place) {
 			// A field without a value is a field left out.
 		case known:
 			d.decode(e.value, field, e.at)
-		default:
+		case !d.errs.full():
 			d.errs.Add(e.at, "unknown field; %s", Suggest(e.key, slices.Sorted(maps.Keys(fields))))
 		}
 	}

@@ -48,6 +48,9 @@ type Errors []Error
 // Add records a fault, unless that field or one around it already has one:
 // a value that could not be read is not also reported as missing.
 func (errs *Errors) Add(at Place, format string, args ...any) {
+	if errs.full() {
+		return
+	}
 	errs.add(Error{File: at.file, Line: at.Line(), Field: at.path, Message: fmt.Sprintf(format, args...)})
 }
 
@@ -63,10 +66,12 @@ func (errs *Errors) AddAnother(at Place, err error) {
 	*errs = append(*errs, Error{File: at.file, Line: at.Line(), Field: at.path, Message: clip(err.Error(), maxMessage)})
 }
 
+// full allows one more than is shown, as the sign that there are more.
+func (errs *Errors) full() bool { return len(*errs) > MaxErrors }
+
 func (errs *Errors) add(e Error) {
 	covers := func(old Error) bool { return contains(old.Field, e.Field) }
-	// One more than is shown is kept, as the sign that there are more.
-	if len(*errs) > MaxErrors || slices.ContainsFunc(*errs, covers) {
+	if errs.full() || slices.ContainsFunc(*errs, covers) {
 		return
 	}
 	e.Message = clip(e.Message, maxMessage)

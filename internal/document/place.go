@@ -1,9 +1,9 @@
 package document
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Place is the position of a value in a document. The zero Place, of a value
@@ -15,13 +15,18 @@ type Place struct {
 	outer int            // the line of the nearest enclosing value that was written
 }
 
-var plainKey = regexp.MustCompile(`^[\w-]+$`)
+// isPlainKey is no regular expression, since it is asked several times for each task of an array.
+func isPlainKey(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
+	})
+}
 
 // Field returns the place of a struct's field or a map's entry.
 func (p Place) Field(name string) Place {
 	name = clip(name, maxEcho)
 	switch {
-	case !plainKey.MatchString(name):
+	case !isPlainKey(name):
 		return p.step("[" + strconv.Quote(name) + "]")
 	case p.path == "":
 		return p.step(name)

@@ -94,14 +94,16 @@ func (r Request) validateArray(shared variables, errs *document.Errors) {
 		errs.Add(at.Field("count"), "must be from 1 to %d, unless `tasks` lists them", MaxTasks)
 	}
 	checkRange(array.Parallelism, 0, MaxParallelism, at.Field("parallelism"), errs)
+	tasksAt := at.Field("tasks")
 	for i, task := range array.Tasks {
-		maps.Clone(shared).addTask(task, at.Field("tasks").Index(i), errs)
+		shared.checkTask(task, tasksAt.Index(i), errs)
 	}
 }
 
 func (r Request) validateRoles(shared variables, errs *document.Errors) {
 	if len(r.Roles) > MaxRoles {
 		errs.Add(r.At.Field("roles"), "has %d roles; the limit is %d", len(r.Roles), MaxRoles)
+		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Roles)) {
 		own, role, at := r.Roles[name], r.Role(name), r.At.Field("roles").Field(name)
@@ -118,7 +120,7 @@ func (r Request) validateRoles(shared variables, errs *document.Errors) {
 			errs.Check(at.Field("image"), checkImage(own.Image))
 		}
 		validateCommand(own.Command, own.Args, own.Script, at, errs)
-		maps.Clone(shared).addTask(Task{Env: own.Env}, at, errs)
+		shared.checkTask(Task{Env: own.Env}, at, errs)
 	}
 }
 

@@ -26,7 +26,7 @@ type Request struct {
 	Command []string `json:"command,omitempty"`
 	// Replaces the image's CMD.
 	Args []string `json:"args,omitempty"`
-	// A script, run by its #! line or else by `sh -e`. It excludes command and args.
+	// A script, run by its #! line, or else by Bash or sh with -e and pipefail. It excludes command and args.
 	Script string `json:"script,omitempty"`
 	// Environment variables.
 	Env map[string]string `json:"env,omitempty"`

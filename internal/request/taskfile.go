@@ -88,7 +88,7 @@ func newTableReader(text []byte) *csv.Reader {
 }
 
 func readHeadings(row []string, at document.Place, errs *document.Errors) []column {
-	columns := make([]column, len(row))
+	columns, named := make([]column, len(row)), map[string]bool{}
 	for i, heading := range row {
 		// A spreadsheet takes a cell that starts with a dash for a formula, unless an apostrophe comes first.
 		heading = strings.Join(strings.Fields(strings.TrimLeft(heading, "'=")), " ")
@@ -98,11 +98,16 @@ func readHeadings(row []string, at document.Place, errs *document.Errors) []colu
 			errs.Add(at, "the heading %s is none of `--env NAME`, `--input NAME` and `--output NAME`, each with or without -recursive", document.Quote(heading))
 		case CheckVariable(match[3]) != nil:
 			errs.Add(at, "the heading %s %v", document.Quote(heading), CheckVariable(match[3]))
-		case slices.ContainsFunc(columns, func(c column) bool { return c.name == match[3] }):
+		case named[match[3]]:
 			errs.Add(at, "two columns set %s", document.Quote(match[3]))
 		default:
+			named[match[3]] = true
 			columns[i] = column{kind: cmp.Or(strings.ToLower(match[1]), "env"), name: match[3], isFolder: match[2] != ""}
 		}
+	}
+	// Each row is checked against every column, and a spreadsheet can end its headings with thousands of empty ones.
+	for len(columns) > 0 && columns[len(columns)-1].kind == "" {
+		columns = columns[:len(columns)-1]
 	}
 	return columns
 }

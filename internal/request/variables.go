@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -27,10 +28,19 @@ var (
 )
 
 // variables gives, for each variable, the field that sets it.
-type variables map[string]string
+type variables struct {
+	own map[string]string
+	// shared are the job's, when own are a task's or a role's.
+	shared map[string]string
+}
+
+// checkTask checks a task's or a role's variables against each other and the job's.
+func (set variables) checkTask(task Task, at document.Place, errs *document.Errors) {
+	variables{own: map[string]string{}, shared: set.own}.addTask(task, at, errs)
+}
 
 func (r Request) validateVariables(errs *document.Errors) variables {
-	set := variables{}
+	set := variables{own: map[string]string{}}
 	set.addTask(Task{r.Env, r.Inputs, r.Outputs}, r.At, errs)
 	set.add("secrets", r.Secrets, r.At, errs, func(_, secret string) error {
 		if secret == "" {
@@ -64,10 +74,10 @@ func (set variables) add(field string, values map[string]string, at document.Pla
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		at := at.Field(field).Field(name)
 		errs.Check(at, CheckVariable(name))
-		if other, isSet := set[name]; isSet && other != field {
+		if other := cmp.Or(set.own[name], set.shared[name]); other != "" && other != field {
 			errs.Add(at, "is also set in `%s`; rename one of the two", other)
 		}
-		set[name] = field
+		set.own[name] = field
 		errs.Check(at, check(name, values[name]))
 	}
 }

@@ -54,8 +54,9 @@ func (r *resolver) array() *job.Array {
 	}
 	array := &job.Array{Count: asked.Count + len(asked.Tasks)}
 	array.Parallelism = min(cmp.Or(asked.Parallelism, request.MaxParallelism), array.Count)
+	tasksAt := r.req.At.Field("array").Field("tasks")
 	for i, task := range asked.Tasks {
-		at := r.req.At.Field("array").Field("tasks").Index(i)
+		at := tasksAt.Index(i)
 		array.Tasks = append(array.Tasks, job.Task{
 			Env: task.Env, Inputs: r.locations(at.Field("inputs"), task.Inputs), Outputs: r.outputs(at.Field("outputs"), task.Outputs),
 		})

@@ -98,3 +98,10 @@ func TestALoggingErrorDoesNotHoldUpACompletion(t *testing.T) {
 		t.Errorf("the log can still be read: %+v", out)
 	}
 }
+
+func TestDsubsCommandIsBash(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	id := c.Run("run", "--image", "ubuntu", "--command", `if [[ a == a ]]; then echo '@RG\tID:a'; fi`)
+	expect.Equal(t, "log", c.Run("logs", id), `@RG\tID:a`)
+}

@@ -58,7 +58,7 @@ type taskFolder struct {
 }
 
 func (c *Container) taskValues(tasks []job.Task, indexes []int) (arguments []string) {
-	folders := commonFolders(tasks)
+	folders, numbers := commonFolders(tasks)
 	for i, folder := range folders {
 		mount := c.readable
 		if folder.writable {
@@ -72,7 +72,7 @@ func (c *Container) taskValues(tasks []job.Task, indexes []int) (arguments []str
 			arguments = append(arguments, prefix+":"+name+"="+task.Env[name])
 		}
 		eachPath(task, func(name string, at job.Location, writable bool) {
-			i := findFolder(folders, at, writable)
+			i := numbers[bucketUse{at.Bucket, writable}]
 			within := func(at job.Location) string { return strings.TrimSuffix("/"+at.Name[len(folders[i].Name):], "/") }
 			arguments = append(arguments, prefix+"/"+strconv.Itoa(i)+":"+name+"="+within(at))
 			if dir := within(at.Folder()); writable && dir != "" {
@@ -83,11 +83,21 @@ func (c *Container) taskValues(tasks []job.Task, indexes []int) (arguments []str
 	return arguments
 }
 
-func commonFolders(tasks []job.Task) (folders []taskFolder) {
+// bucketUse is what the paths of one taskFolder have in common.
+type bucketUse struct {
+	bucket   string
+	writable bool
+}
+
+// commonFolders also returns the place of each folder in the list.
+func commonFolders(tasks []job.Task) (folders []taskFolder, numbers map[bucketUse]int) {
+	numbers = map[bucketUse]int{}
 	for _, task := range tasks {
 		eachPath(task, func(_ string, at job.Location, writable bool) {
-			i := findFolder(folders, at, writable)
-			if i < 0 {
+			use := bucketUse{at.Bucket, writable}
+			i, known := numbers[use]
+			if !known {
+				numbers[use] = len(folders)
 				folders = append(folders, taskFolder{at.Folder(), writable})
 				return
 			}
@@ -96,11 +106,7 @@ func commonFolders(tasks []job.Task) (folders []taskFolder) {
 			}
 		})
 	}
-	return folders
-}
-
-func findFolder(folders []taskFolder, at job.Location, writable bool) int {
-	return slices.IndexFunc(folders, func(f taskFolder) bool { return f.Bucket == at.Bucket && f.writable == writable })
+	return folders, numbers
 }
 
 func eachPath(task job.Task, visit func(name string, at job.Location, writable bool)) {

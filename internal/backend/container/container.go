@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -21,6 +20,9 @@ type Container struct {
 	Command, Args []string
 	Env           map[string]string
 	Mounts        []Mount
+
+	// mounted finds each of Mounts by what it shows.
+	mounted map[mountKey]Mount
 }
 
 // For returns the container of one of the run's roles.
@@ -33,6 +35,7 @@ func For(run job.Run, role int) Container {
 		"CHUTE_TASK_COUNT": "1",
 	}}
 	maps.Copy(c.Env, program.Env)
+	c.mounted = map[mountKey]Mount{}
 	if program.Script != "" {
 		c.Command = scriptCommand(program.Script)
 	}
@@ -46,17 +49,6 @@ func For(run job.Run, role int) Container {
 	return c
 }
 
-// plainScript runs $1. Not every sh has pipefail, and one that lacks it exits when asked for it.
-const plainScript = `if (set -o pipefail) 2>/dev/null; then exec /bin/sh -e -o pipefail -c "$1" script; fi
-exec /bin/sh -e -c "$1" script`
-
-// interpretedScript saves $1 and hands the file to the interpreter that follows.
-// Naming the interpreter works even where the temporary folder is mounted noexec.
-const interpretedScript = `CHUTE_SCRIPT="${TMPDIR:-/tmp}/chute-script-$$"
-printf %s "$1" >"$CHUTE_SCRIPT"
-shift
-exec "$@" "$CHUTE_SCRIPT"`
-
 // SetDefault sets a variable unless the user has.
 func (c *Container) SetDefault(name, value string) {
 	if _, isSet := c.Env[name]; !isSet {
@@ -67,18 +59,4 @@ func (c *Container) SetDefault(name, value string) {
 // prepend runs a script before the command. It gets the arguments, and then the command line, which it must exec.
 func (c *Container) prepend(script string, arguments ...string) {
 	c.Command = slices.Concat([]string{"/bin/sh", "-ec", script, "chute"}, arguments, c.Command)
-}
-
-func scriptCommand(script string) []string {
-	firstLine, _, _ := strings.Cut(script, "\n")
-	interpreter, hasShebang := strings.CutPrefix(firstLine, "#!")
-	if interpreter = strings.TrimSpace(interpreter); !hasShebang || interpreter == "" {
-		return []string{"/bin/sh", "-ec", plainScript, "chute", script}
-	}
-	command := []string{"/bin/sh", "-ec", interpretedScript, "chute", script}
-	// As Linux does, pass all that follows the interpreter as one argument.
-	if i := strings.IndexAny(interpreter, " \t"); i >= 0 {
-		return append(command, interpreter[:i], strings.TrimSpace(interpreter[i:]))
-	}
-	return append(command, interpreter)
 }

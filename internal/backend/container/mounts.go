@@ -51,10 +51,15 @@ func (c *Container) readable(at job.Location) Mount {
 // writable mounts the folder itself, since a mount's root exists even while it is empty.
 func (c *Container) writable(folder job.Location) Mount { return c.mount(folder, false) }
 
+type mountKey struct {
+	folder   job.Location
+	readOnly bool
+}
+
 func (c *Container) mount(folder job.Location, readOnly bool) Mount {
-	i := slices.IndexFunc(c.Mounts, func(m Mount) bool { return m.Folder == folder && m.ReadOnly == readOnly })
-	if i >= 0 {
-		return c.Mounts[i]
+	key := mountKey{folder, readOnly}
+	if m, ok := c.mounted[key]; ok {
+		return m
 	}
 	kind := "out"
 	if readOnly {
@@ -62,5 +67,6 @@ func (c *Container) mount(folder job.Location, readOnly bool) Mount {
 	}
 	m := Mount{Name: fmt.Sprintf("chute-%s-%d", kind, len(c.Mounts)), Folder: folder, ReadOnly: readOnly}
 	c.Mounts = append(c.Mounts, m)
+	c.mounted[key] = m
 	return m
 }
