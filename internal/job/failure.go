@@ -1,34 +1,60 @@
 package job
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+)
 
 // TaskFailure is the failure of one task or replica.
 type TaskFailure struct {
+	// Position is -1 if the backend no longer knows which of the role's containers failed.
 	Role, Position int
 	Outcome
+	// At is zero if the backend does not say when it failed.
+	At time.Time
 }
 
-// Weightiest returns the failure that decides an attempt's retry. In an array
-// that is the hardest to mend. In a group it is the likely cause: the replicas
-// that lose a peer exit with an error of their own.
-func Weightiest(failures []TaskFailure, inArray bool) TaskFailure {
-	weight := func(f TaskFailure) int {
-		w := map[Reason]int{ReasonPreempted: 1, ReasonInfrastructure: 2, ReasonOutOfMemory: 3, ReasonExitCode: 4, ReasonTimeout: 5}[f.Reason]
-		if inArray {
-			return w
+// DecisiveFailure returns the failure that decides the attempt's retry, whatever their order.
+// In an array that is the hardest to fix. In a group it is the likely cause: the replicas
+// that lose a peer exit later, with an error of their own.
+func (r Run) DecisiveFailure(failures []TaskFailure) TaskFailure {
+	return slices.MinFunc(failures, func(a, b TaskFailure) int {
+		order := cmp.Compare(r.Spec.Retry.difficulty(b.Outcome), r.Spec.Retry.difficulty(a.Outcome))
+		if r.Spec.Array == nil {
+			order = cmp.Or(cmp.Compare(difficulties[a.Reason], difficulties[b.Reason]), earlierFirst(a.At, b.At))
 		}
-		return -w
+		return cmp.Or(order, cmp.Compare(b.code(), a.code()),
+			cmp.Compare(a.Role, b.Role), cmp.Compare(a.Position, b.Position))
+	})
+}
+
+// difficulties ranks failures by how hard they are to fix.
+var difficulties = map[Reason]int{
+	ReasonPreempted: 1, ReasonInfrastructure: 2, ReasonOutOfMemory: 3, ReasonExitCode: 4, ReasonTimeout: 5,
+}
+
+// difficulty puts an exit code that the request does not retry above all else.
+func (r Retry) difficulty(o Outcome) int {
+	if o.Reason == ReasonExitCode && len(r.ExitCodes) > 0 && !slices.Contains(r.ExitCodes, o.code()) {
+		return len(difficulties) + 1
 	}
-	chosen := failures[0]
-	for _, f := range failures {
-		if weight(f) > weight(chosen) {
-			chosen = f
-		}
+	return difficulties[o.Reason]
+}
+
+// earlierFirst puts an unknown time last.
+func earlierFirst(a, b time.Time) int {
+	if a.IsZero() || b.IsZero() {
+		return b.Compare(a)
 	}
-	return chosen
+	return a.Compare(b)
 }
 
 // Blame returns the attempt's outcome, given the failure that decides it and how many of an array's tasks failed.
+// The message names the task, which is how Blamed finds it again.
 func (r Run) Blame(cause TaskFailure, failedTasks int) Outcome {
 	outcome := cause.Outcome
 	if name := r.TaskName(cause.Role, cause.Position); name != "" && cause.Position >= 0 {
@@ -38,4 +64,22 @@ func (r Run) Blame(cause TaskFailure, failedTasks int) Outcome {
 		outcome.Message = fmt.Sprintf("%d of %d tasks failed; %s", failedTasks, r.Indexes.Len(), outcome.Message)
 	}
 	return outcome
+}
+
+// blamedTask matches the start of a message from Blame.
+var blamedTask = regexp.MustCompile(`^(?:\d+ of \d+ tasks failed; )?([a-z][a-z0-9-]*)-(\d+): `)
+
+// Blamed returns the task or replica that decided the attempt's failure, if one did.
+func (r Run) Blamed() (role, position int, ok bool) {
+	match := blamedTask.FindStringSubmatch(r.Attempt.Message)
+	if match == nil {
+		return 0, 0, false
+	}
+	number, _ := strconv.Atoi(match[2]) // They are digits.
+	if r.Spec.Array != nil {
+		position, ok = slices.BinarySearch(r.Indexes.List(), number)
+		return 0, position, ok
+	}
+	role = slices.IndexFunc(r.Spec.Roles, func(role Role) bool { return role.Title() == match[1] })
+	return role, number, role >= 0
 }

@@ -37,6 +37,14 @@ func (o Outcome) IsFailure() bool {
 	return o.Reason != "" && o.Reason != ReasonCompleted && o.Reason != ReasonCancelled
 }
 
+// code is the exit code, or 0 if there is none.
+func (o Outcome) code() int {
+	if o.ExitCode == nil {
+		return 0
+	}
+	return *o.ExitCode
+}
+
 func (o Outcome) clipped() Outcome {
 	o.Message = clip(o.Message, maxDetailSize)
 	return o

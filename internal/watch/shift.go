@@ -146,7 +146,9 @@ func (s *shift) hasNews(attempt string) bool {
 	if !whole || reflect.DeepEqual(seen, last.seen) {
 		return !whole
 	}
-	onlyProgress := seen.Phase == last.seen.Phase && seen.Outcome.Reason == last.seen.Outcome.Reason && seen.Wait.Reason == last.seen.Wait.Reason
+	// A running array may wait between any two of its tasks.
+	sameWait := seen.Wait.Reason == last.seen.Wait.Reason || seen.Phase == job.PhaseRunning
+	onlyProgress := seen.Phase == last.seen.Phase && seen.Outcome.Reason == last.seen.Outcome.Reason && sameWait
 	if pause := progressEvery - time.Since(last.at); onlyProgress && pause > 0 {
 		s.queue.AddAfter(attempt, pause)
 		return false

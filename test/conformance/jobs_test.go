@@ -92,8 +92,7 @@ func TestACancelEndsARunningJob(t *testing.T) {
 		id := s.Submit(script(forever) + "array: {count: 3, parallelism: 2}")
 		s.AwaitState(id, job.Running, job.ReasonStarted)
 		s.Run("cancel", id)
-		// Batch itself counts the tasks that it stopped as failed, and Kubernetes does not, so that count may differ.
-		if tasks := s.AwaitEnd(id, job.Cancelled, job.ReasonCancelled).Tasks; tasks.Active+tasks.Succeeded > 0 || tasks.FailedIndexes != "" {
+		if tasks := s.AwaitEnd(id, job.Cancelled, job.ReasonCancelled).Tasks; tasks.Counts != (job.Counts{}) || tasks.FailedIndexes != "" {
 			t.Errorf("the tasks are %+v, want none that runs, succeeded or is blamed", tasks)
 		}
 	})

@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	batch "cloud.google.com/go/batch/apiv1"
 	"cloud.google.com/go/batch/apiv1/batchpb"
 	logging "cloud.google.com/go/logging/apiv2"
 	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/chutejobs/chute/internal/cloud"
@@ -45,9 +48,10 @@ var againOnThrottle = gax.WithRetry(func() gax.Retryer {
 
 // Launch creates the attempt's job, or adopts the one that an earlier call created.
 func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, error) {
+	var sent delivery
 	created, err := b.batch.CreateJob(ctx, &batchpb.CreateJobRequest{
 		Parent: b.region(run), JobId: run.Attempt.BackendName, Job: Build(run, b.settings),
-	}, againOnThrottle)
+	}, againOnThrottle, sent.trace())
 	answer := status.Convert(err)
 	refusal := &job.Refusal{Reason: job.ReasonBackendRefused, Message: answer.Message()}
 	switch answer.Code() {
@@ -59,13 +63,32 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 		refusal.Message += " (Chute's service account needs roles/batch.jobsEditor, and roles/iam.serviceAccountUser on the job's service account)"
 	case codes.InvalidArgument, codes.FailedPrecondition, codes.NotFound, codes.OutOfRange:
 	default:
-		return job.Observation{}, fmt.Errorf("create the Batch job: %w", err)
+		return job.Observation{}, sent.mark(fmt.Errorf("create the Batch job: %w", err))
 	}
 	// The answer may be to a repeat of a call that was applied, and Batch does not document how it refuses a name in use.
 	if found, _ := b.find(ctx, run); found != nil {
 		return b.describe(ctx, run, found)
 	}
 	return job.Observation{}, refusal
+}
+
+// delivery follows the tries of one call, whose error tells only of the last.
+type delivery struct {
+	// server is set once a try has had a connection.
+	server peer.Peer
+	tries  atomic.Int64
+}
+
+func (d *delivery) trace() gax.CallOption {
+	return gax.WithGRPCOptions(grpc.Peer(&d.server), grpc.OnFinish(func(error) { d.tries.Add(1) }))
+}
+
+// mark wraps job.ErrNotSent if no try had a connection, or the only one was not authenticated.
+func (d *delivery) mark(err error) error {
+	if d.server.Addr == nil || d.tries.Load() == 1 && status.Code(err) == codes.Unauthenticated {
+		return fmt.Errorf("%w: %w", job.ErrNotSent, err)
+	}
+	return err
 }
 
 func (b *Backend) adopt(ctx context.Context, run job.Run) (job.Observation, error) {

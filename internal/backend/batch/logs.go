@@ -34,13 +34,32 @@ var waitOutQuota = gax.WithRetry(func() gax.Retryer {
 	})
 })
 
-// LogTail returns the last lines that the attempt's tasks wrote.
+// LogTail returns the last lines of the task that decided the attempt's failure, or else of all its tasks.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
+	_, position, blamed := run.Blamed()
+	if !blamed {
+		return b.tail(ctx, run, "", "")
+	}
+	name := run.TaskName(0, position)
+	// The rest of the label counts the task's runs. A colon asks for a part of the text.
+	tail, err := b.tail(ctx, run, name, fmt.Sprintf(` AND labels.task_id:"-%s-%d/"`, groupName, position))
+	if status.Code(err) == codes.Unimplemented {
+		// The local Cloud Logging compares only whole labels.
+		return b.tail(ctx, run, name, "")
+	}
+	return tail, err
+}
+
+// tail reads the end of the entries that also pass the filter, and keeps those of the named task, if any is named.
+func (b *Backend) tail(ctx context.Context, run job.Run, task, filter string) (string, error) {
 	query := b.logQuery(run, time.Time{})
+	query.Filter += filter
 	query.OrderBy, query.PageSize = "timestamp desc", job.LogTailLines
 	var lines []job.LogLine
 	err := b.readLog(ctx, run, query, againOnThrottle, func(line job.LogLine) bool {
-		lines = append(lines, line)
+		if task == "" || line.Task == task {
+			lines = append(lines, line)
+		}
 		return len(lines) < job.LogTailLines
 	})
 	slices.Reverse(lines)

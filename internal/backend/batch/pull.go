@@ -28,7 +28,7 @@ func (b *Backend) blameImage(ctx context.Context, run job.Run, seen *job.Observa
 	}
 	ctx, cancel := context.WithTimeout(ctx, pullLogTimeout)
 	defer cancel()
-	run.Attempt.BackendUID = seen.UID
+	run.Attempt.BackendUID, run.Attempt.Outcome = seen.UID, seen.Outcome
 	tail, _ := b.LogTail(ctx, run) // What was read before an error still counts.
 	if match := pullErrorText.FindStringSubmatch(tail); match != nil {
 		seen.Outcome = job.Outcome{Reason: job.ReasonImagePull, Message: "cannot pull " + run.Spec.Roles[0].Image + ": " + match[1]}

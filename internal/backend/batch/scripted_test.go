@@ -33,14 +33,18 @@ type scripted struct {
 	state  batchpb.JobStatus_State
 	events []string
 	// tasks has the exit code of each run of each task. A task without one has not run.
-	tasks   [][]int32
-	log     []string
-	foreign bool
+	tasks [][]int32
+	// exitedAt gives, for some tasks, the minute at which their runs ended. Event n of the job is at minute n.
+	exitedAt map[int]int
+	log      []string
+	foreign  bool
 
 	createErr, getErr, tasksErr, logErr error
 
-	run   job.Run
-	calls atomic.Int64
+	run       job.Run
+	calls     atomic.Int64
+	server    interface{ Close() }
+	logFilter atomic.Pointer[string]
 	// logThrottles is how many more reads of the log get a 429.
 	logThrottles atomic.Int64
 }
@@ -54,6 +58,7 @@ func (s *scripted) serve(t *testing.T, fields string) *batch.Backend {
 	})
 	expect.NoError(t, err)
 	t.Cleanup(server.Close)
+	s.server = server
 	clients := &cloud.Clients{Settings: settings}
 	clients.Batch, err = batchapi.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
@@ -110,14 +115,17 @@ func (s *scripted) ListTasks(_ context.Context, req *batchpb.ListTasksRequest) (
 		}
 		status := &batchpb.TaskStatus{State: state}
 		for _, code := range s.tasks[index] {
-			status.StatusEvents = append(status.StatusEvents, &batchpb.StatusEvent{TaskExecution: &batchpb.TaskExecution{ExitCode: code}})
+			status.StatusEvents = append(status.StatusEvents, &batchpb.StatusEvent{
+				TaskExecution: &batchpb.TaskExecution{ExitCode: code}, EventTime: timestamppb.New(minute(s.exitedAt[index])),
+			})
 		}
 		reply.Tasks = append(reply.Tasks, &batchpb.Task{Name: fmt.Sprintf("%s/tasks/%d", req.GetParent(), index), Status: status})
 	}
 	return reply, s.tasksErr
 }
 
-func (s *scripted) ListLogEntries(context.Context, *loggingpb.ListLogEntriesRequest) (*loggingpb.ListLogEntriesResponse, error) {
+func (s *scripted) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntriesRequest) (*loggingpb.ListLogEntriesResponse, error) {
+	s.logFilter.Store(&req.Filter)
 	if s.logThrottles.Add(-1) >= 0 {
 		return nil, status.Error(codes.ResourceExhausted, "Quota exceeded for quota metric 'Read requests'")
 	}

@@ -17,7 +17,7 @@ import (
 // describe turns a Batch job into an observation. Only a failure costs another call.
 func (b *Backend) describe(ctx context.Context, run job.Run, found *batchpb.Job) (job.Observation, error) {
 	events := found.GetStatus().GetStatusEvents()
-	seen := job.Observation{Phase: phaseOf(found), UID: found.GetUid(), StartedAt: startedAt(events)}
+	seen := job.Observation{Phase: phaseOf(found), UID: found.GetUid(), StartedAt: enteredAt(events, "RUNNING")}
 	if seen.Phase == job.PhaseEnded && len(events) > 0 {
 		seen.FinishedAt = events[len(events)-1].GetEventTime().AsTime()
 	}
@@ -30,12 +30,14 @@ func (b *Backend) describe(ctx context.Context, run job.Run, found *batchpb.Job)
 		err = b.explainFailure(ctx, run, found, &seen)
 	case state == batchpb.JobStatus_CANCELLED, state == batchpb.JobStatus_CANCELLATION_IN_PROGRESS:
 		seen.Outcome = job.Outcome{Reason: job.ReasonCancelled, Message: "cancelled on Batch"}
+		err = b.countOwnFailures(ctx, run, found, &seen)
 	case state == batchpb.JobStatus_DELETION_IN_PROGRESS:
 		seen.Outcome = job.Outcome{Reason: job.ReasonLost, Message: "deleted on Batch before it reported an end"}
+		err = b.countOwnFailures(ctx, run, found, &seen)
 	case run.Spec.IsGroup() && tasksIn(found, batchpb.TaskStatus_FAILED) > 0:
 		// Batch would let the other replicas run on.
 		err = b.explainFailure(ctx, run, found, &seen)
-	case state != batchpb.JobStatus_RUNNING:
+	case state != batchpb.JobStatus_RUNNING, run.Spec.Array != nil && isStalled(found):
 		seen.Wait = waitOf(run, found)
 	}
 	if run.Spec.Array != nil && seen.Phase == job.PhaseEnded && seen.Outcome.Reason != job.ReasonCompleted && err == nil {
@@ -57,10 +59,11 @@ func phaseOf(found *batchpb.Job) job.Phase {
 	}
 }
 
-// startedAt reads the events' text, since a job's events have no field for its state.
-func startedAt(events []*batchpb.StatusEvent) time.Time {
+// enteredAt returns when the job first entered a state that starts so.
+// It reads the events' text, since a job's events have no field for its state.
+func enteredAt(events []*batchpb.StatusEvent, state string) time.Time {
 	for _, event := range events {
-		if strings.Contains(event.GetDescription(), " to RUNNING") {
+		if strings.Contains(event.GetDescription(), " to "+state) {
 			return event.GetEventTime().AsTime()
 		}
 	}
@@ -74,9 +77,19 @@ var (
 	exitCodeText = regexp.MustCompile(`exit code (\d+)`)
 )
 
+// isStalled reports whether tasks wait while none runs.
+func isStalled(found *batchpb.Job) bool {
+	waiting := tasksIn(found, batchpb.TaskStatus_PENDING) + tasksIn(found, batchpb.TaskStatus_ASSIGNED)
+	return waiting > 0 && tasksIn(found, batchpb.TaskStatus_RUNNING) == 0
+}
+
 func waitOf(run job.Run, found *batchpb.Job) job.Wait {
 	if trouble, ok := capacityTrouble(found.GetStatus().GetStatusEvents()); ok {
 		return trouble
+	}
+	if found.GetStatus().GetState() == batchpb.JobStatus_RUNNING {
+		message := "the next tasks wait for a machine on Batch in " + run.Target.Batch.Region
+		return job.Wait{Reason: job.ReasonScheduling, Message: message}
 	}
 	if found.GetStatus().GetState() == batchpb.JobStatus_SCHEDULED {
 		return job.Wait{Reason: job.ReasonScheduling, Message: "Batch is starting a machine in " + run.Target.Batch.Region}
@@ -109,14 +122,18 @@ func capacityTrouble(events []*batchpb.StatusEvent) (job.Wait, bool) {
 	return job.Wait{}, false
 }
 
-// lastExitCode is that of the task's latest run. Earlier runs were retried, and do not count.
-func lastExitCode(task *batchpb.Task) (int, bool) {
+// lastExit is the event of the task's latest run that has an exit code, or nil. Earlier runs
+// were retried and do not count, and neither does a run after which the task started again.
+func lastExit(task *batchpb.Task) *batchpb.StatusEvent {
 	for _, event := range slices.Backward(task.GetStatus().GetStatusEvents()) {
-		if code := event.GetTaskExecution().GetExitCode(); code != 0 {
-			return int(code), true
+		switch {
+		case event.GetTaskExecution().GetExitCode() != 0:
+			return event
+		case event.GetTaskState() == batchpb.TaskStatus_RUNNING:
+			return nil
 		}
 	}
-	return 0, false
+	return nil
 }
 
 func jobFailure(run job.Run, events []*batchpb.StatusEvent) job.Outcome {
@@ -139,7 +156,7 @@ func jobFailure(run job.Run, events []*batchpb.StatusEvent) job.Outcome {
 			break
 		}
 	}
-	if !startedAt(events).IsZero() {
+	if !enteredAt(events, "RUNNING").IsZero() {
 		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "Batch failed the job without an exit code: " + last}
 	}
 	return job.Outcome{Reason: job.ReasonBackendRefused, Message: "Batch failed the job before it ran: " + last}
@@ -149,8 +166,6 @@ func jobFailure(run job.Run, events []*batchpb.StatusEvent) job.Outcome {
 const (
 	exitPreempted = 50001
 	exitTimeLimit = 50005
-	// exitKilled is how a container reports SIGKILL, which on Batch means the kernel's out-of-memory killer.
-	exitKilled = 137
 )
 
 var infrastructureFaults = map[int]string{
@@ -169,9 +184,7 @@ func exitOutcome(run job.Run, code int) job.Outcome {
 		return job.Outcome{Reason: job.ReasonPreempted, Message: "the Spot machine was preempted"}
 	case code == exitTimeLimit:
 		return job.TimedOut(run.Spec.Timeout)
-	case code == exitKilled:
-		return job.OutOfMemory(run.Machines[0].Memory)
 	default:
-		return job.Exited(code)
+		return run.Exit(0, code, false)
 	}
 }

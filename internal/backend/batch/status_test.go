@@ -193,3 +193,67 @@ func TestSomeoneElsesJobIsNeitherAdoptedNorStopped(t *testing.T) {
 	// The server does not implement a cancel, so one would be an error.
 	expect.NoError(t, backend.Stop(t.Context(), s.run))
 }
+
+func TestARunningArrayWithNoActiveTaskSaysWhy(t *testing.T) {
+	t.Parallel()
+	ran := []string{moved("QUEUED", "SCHEDULED"), moved("SCHEDULED", "RUNNING")}
+	for want, s := range map[job.Reason]*scripted{
+		job.ReasonStockOut:   {events: append(ran, stockOut), tasks: [][]int32{{0}, {}}},
+		job.ReasonScheduling: {events: append([]string{quotaDelay}, ran...), tasks: [][]int32{{0}, {}}},
+		"":                   {events: ran, tasks: [][]int32{{0}, {0}}},
+	} {
+		s.state = batchpb.JobStatus_RUNNING
+		if seen := s.observe(t, "array: {count: 2}"); seen.Phase != job.PhaseRunning || seen.Wait.Reason != want {
+			t.Errorf("saw %+v, want it running with a wait for %q", seen, want)
+		}
+	}
+}
+
+func TestATaskThatACancelKilledHasNotFailed(t *testing.T) {
+	t.Parallel()
+	s := &scripted{
+		state: batchpb.JobStatus_CANCELLED, tasks: [][]int32{{137}, {7}, {0}}, exitedAt: map[int]int{0: 2},
+		events: []string{
+			moved("SCHEDULED", "RUNNING"), moved("RUNNING", "CANCELLATION_IN_PROGRESS"),
+			moved("CANCELLATION_IN_PROGRESS", "CANCELLED"),
+		},
+	}
+	seen := s.observe(t, "array: {count: 3}")
+	if seen.Failed != "1" || seen.Done != "2" || seen.Counts[""] != (job.Counts{Succeeded: 1, Failed: 1}) {
+		t.Errorf("saw %+v", seen)
+	}
+}
+
+func TestCloudLoggingIsAskedForTheDecidingTaskAlone(t *testing.T) {
+	t.Parallel()
+	s := new(scripted)
+	backend := s.serve(t, "array: {count: 20}")
+	s.run.Attempt.BackendUID = "uid"
+	s.run.Attempt.Outcome = s.run.Blame(job.TaskFailure{Position: 1, Outcome: job.Exited(7)}, 1)
+	_, err := backend.LogTail(t.Context(), s.run)
+	if filter := *s.logFilter.Load(); err != nil || !strings.HasSuffix(filter, ` AND labels.task_id:"-group0-1/"`) {
+		t.Errorf("the filter is %s (%v)", filter, err)
+	}
+}
+
+func TestALaunchSaysWhenItIsCertainToHaveCreatedNothing(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		code          codes.Code
+		down, notSent bool
+	}{
+		"nothing listens":   {down: true, notSent: true},
+		"not authenticated": {code: codes.Unauthenticated, notSent: true},
+		"a gateway's error": {code: codes.Unavailable},
+		"a lost reply":      {code: codes.DeadlineExceeded},
+	} {
+		s := &scripted{createErr: status.Error(tc.code, "because")}
+		backend := s.serve(t, "")
+		if tc.down {
+			s.server.Close()
+		}
+		if _, err := backend.Launch(t.Context(), s.run); err == nil || errors.Is(err, job.ErrNotSent) != tc.notSent {
+			t.Errorf("%s: Launch = %v, want ErrNotSent: %t", name, err, tc.notSent)
+		}
+	}
+}

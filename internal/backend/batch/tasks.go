@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,19 +67,41 @@ func (b *Backend) explainFailure(ctx context.Context, run job.Run, found *batchp
 	)
 	err := b.eachTask(ctx, found, batchpb.TaskStatus_FAILED, func(position int, task *batchpb.Task) {
 		positions = append(positions, position)
-		if code, ok := lastExitCode(task); ok {
-			failures = append(failures, job.TaskFailure{Position: position, Outcome: exitOutcome(run, code)})
+		if exit := lastExit(task); exit != nil {
+			outcome := exitOutcome(run, int(exit.GetTaskExecution().GetExitCode()))
+			failures = append(failures, job.TaskFailure{Position: position, Outcome: outcome, At: exit.GetEventTime().AsTime()})
 		}
 	})
 	switch seen.Failed = job.IndexesOf(positions); {
 	case len(failures) > 0:
-		seen.Outcome = run.Blame(job.Weightiest(failures, run.Spec.Array != nil), len(positions))
+		seen.Outcome = run.Blame(run.DecisiveFailure(failures), len(positions))
 	case seen.Phase == job.PhaseEnded:
 		seen.Outcome = jobFailure(run, found.GetStatus().GetStatusEvents())
 	}
 	if err == nil {
 		b.blameImage(ctx, run, seen)
 	}
+	return err
+}
+
+// countOwnFailures leaves out the tasks that a cancel or a deletion ended, which Batch counts as failed too.
+func (b *Backend) countOwnFailures(ctx context.Context, run job.Run, found *batchpb.Job, seen *job.Observation) error {
+	role := run.Spec.Roles[0].Name
+	counts := seen.Counts[role]
+	if counts.Failed == 0 {
+		return nil
+	}
+	events := found.GetStatus().GetStatusEvents()
+	stoppedAt := cmp.Or(enteredAt(events, "CANCEL"), enteredAt(events, "DELETION"))
+	var positions []int
+	err := b.eachTask(ctx, found, batchpb.TaskStatus_FAILED, func(position int, task *batchpb.Task) {
+		exit := lastExit(task)
+		if exit != nil && (stoppedAt.IsZero() || exit.GetEventTime().AsTime().Before(stoppedAt)) {
+			positions = append(positions, position)
+		}
+	})
+	counts.Failed = len(positions)
+	seen.Counts[role], seen.Failed = counts, job.IndexesOf(positions)
 	return err
 }
 

@@ -28,17 +28,24 @@ func (b *Backend) Survey(ctx context.Context, place job.Cluster) (*Room, error) 
 	if err != nil {
 		return nil, err
 	}
-	nodes, nodesErr := c.nodes.List(ctx, metav1.ListOptions{})
-	pods, podsErr := c.allPods.List(ctx, metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"})
-	switch err := errors.Join(nodesErr, podsErr); {
+	var (
+		nodes []corev1.Node
+		pods  []corev1.Pod
+	)
+	err = listEach(ctx, c.nodes, metav1.ListOptions{}, func(node *corev1.Node) { nodes = append(nodes, *node) })
+	if err == nil {
+		unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+		err = listEach(ctx, c.allPods, unfinished, func(pod *corev1.Pod) { pods = append(pods, *pod) })
+	}
+	switch {
 	case apierrors.IsForbidden(err):
 		return nil, errors.New("listing nodes and pods is not allowed; bind the ClusterRole chute-capacity (infra/gke/rbac.yaml) to this account")
 	case err != nil:
 		return nil, fmt.Errorf("list the nodes and their pods: %w", err)
 	}
-	room := &Room{Cluster: capacity.New(nodes.Items, pods.Items), placed: map[replicaSet]int{}}
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; pod.Labels[attemptLabel] != "" && hasNode(pod) {
+	room := &Room{Cluster: capacity.New(nodes, pods), placed: map[replicaSet]int{}}
+	for i := range pods {
+		if pod := &pods[i]; pod.Labels[attemptLabel] != "" && hasNode(pod) {
 			room.placed[replicaSet{pod.Labels[attemptLabel], pod.Labels[roleLabel]}]++
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -67,9 +68,17 @@ func (g Google) getCluster(ctx context.Context, name string) (*container.Cluster
 	case answer != nil && answer.Code == http.StatusForbidden:
 		return nil, refuse(fmt.Sprintf("Chute may not read %s; grant its service account roles/container.clusterViewer, or set the target's `endpoint`", name))
 	case answer != nil && answer.Code == http.StatusNotFound:
-		return nil, refuse(fmt.Sprintf("there is no cluster %s; `gcloud container clusters list` shows those that exist", name))
+		// A web page is the answer of something on the way, and proves nothing.
+		if !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
+			return nil, noCluster(name)
+		}
 	}
 	return cluster, err
+}
+
+func noCluster(name string) error {
+	refusal := refuse("there is no cluster " + name + "; `gcloud container clusters list` shows those that exist")
+	return fmt.Errorf("%w: %w", errNoCluster, refusal)
 }
 
 func (g Google) restConfig(ctx context.Context, place job.Cluster) (*rest.Config, error) {
@@ -129,7 +138,7 @@ func (b *Backend) connect(ctx context.Context, place job.Cluster) (*connection, 
 		fresh, err = newConnection(config, place.Namespace)
 	}
 	switch {
-	case err != nil && known != nil:
+	case err != nil && known != nil && !errors.Is(err, errNoCluster):
 		// What worked serves for another life, so that an outage of the GKE API is not met on every call.
 		fresh = new(*known)
 		fresh.made = time.Now()

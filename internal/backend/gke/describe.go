@@ -1,7 +1,6 @@
 package gke
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -23,17 +22,23 @@ type roleView struct {
 	*jobState
 	pods []*podState
 	// busy is set if any pod, of whatever age, still has a container.
-	busy      bool
+	busy bool
+	// expired is set once a deadline that Chute did not set has ended the Job.
+	expired   bool
 	succeeded job.Indexes
+	// interrupted are the positions whose pods were removed with the Job's end, and so did not fail.
+	interrupted job.Indexes
 }
 
 func (s snapshot) view(j *jobState) roleView {
-	view, latest := roleView{jobState: j}, map[int]*podState{}
+	view, latest := roleView{jobState: j, expired: j.failure.Reason == job.ReasonTimeout}, map[int]*podState{}
 	for _, pod := range s.pods {
 		if pod.job != j.name {
 			continue
 		}
 		view.busy = view.busy || !pod.over
+		// The Job controller deletes the pods before it writes why.
+		view.expired = view.expired || !j.expiresAt.IsZero() && pod.wasCutShortSince(j.expiresAt)
 		if other := latest[pod.position]; other == nil || isLater(pod, other) {
 			latest[pod.position] = pod
 		}
@@ -43,21 +48,60 @@ func (s snapshot) view(j *jobState) roleView {
 		return pod.outcome.IsFailure() && pod.outcome != podDeleted
 	})
 	done := j.done.List()
+	var interrupted, outOfMemory []int
 	for _, position := range slices.Sorted(maps.Keys(latest)) {
 		// A program that is told to stop may exit with 0 without having finished.
 		pod := *latest[position]
-		if j.stopped && pod.deleted {
+		if view.halted() && pod.deleted && !pod.exitedBeforeDeletion() {
+			interrupted = append(interrupted, position)
 			continue
 		}
 		if hasCause && pod.outcome == podDeleted {
 			pod.outcome = stoppedOnCluster
 		}
-		if view.pods = append(view.pods, &pod); pod.outcome.Reason == job.ReasonCompleted {
+		view.pods = append(view.pods, &pod)
+		switch {
+		case pod.outcome.Reason == job.ReasonCompleted:
 			done = append(done, position)
+		case pod.oomKilled:
+			outOfMemory = append(outOfMemory, position) // Kubernetes takes its exit code 0 for a success.
 		}
 	}
-	view.succeeded = job.IndexesOf(done)
+	view.succeeded = job.IndexesOf(done).Without(job.IndexesOf(outOfMemory))
+	view.interrupted = job.IndexesOf(interrupted)
 	return view
+}
+
+// halted reports whether the Job is being ended from outside, by Chute or by a deadline.
+func (v roleView) halted() bool { return v.stopped || v.expired }
+
+// withExitsRead returns the snapshot with each exit code read as the request asks.
+func (s snapshot) withExitsRead(run job.Run) snapshot {
+	names := JobNames(run)
+	read := func(jobName string, outcome job.Outcome, oomKilled bool) job.Outcome {
+		role := slices.Index(names, jobName)
+		if role < 0 || outcome.ExitCode == nil {
+			return outcome
+		}
+		if exit := run.Exit(role, *outcome.ExitCode, oomKilled); exit.Reason != outcome.Reason {
+			return exit
+		}
+		return outcome
+	}
+	// A mirror shares its states, so they are copied.
+	jobs, pods := slices.Clone(s.jobs), slices.Clone(s.pods)
+	for i, j := range jobs {
+		jobs[i] = new(*j)
+		jobs[i].failure = read(j.name, j.failure, false)
+	}
+	for i, pod := range pods {
+		if outcome := read(pod.job, pod.outcome, pod.oomKilled); outcome != pod.outcome {
+			pods[i] = new(*pod)
+			pods[i].outcome = outcome
+		}
+	}
+	s.jobs, s.pods = jobs, pods
+	return s
 }
 
 // isLater orders the pods of one position. Times are in whole seconds, and only a preempted pod gets a successor.
@@ -72,6 +116,7 @@ func (v roleView) ended() bool { return !v.busy && (v.complete || v.failed || v.
 
 // describe derives an attempt's state from its objects.
 func describe(run job.Run, s snapshot) job.Observation {
+	s = s.withExitsRead(run)
 	views := map[int]roleView{}
 	for role := range run.Spec.Roles {
 		if i := slices.IndexFunc(s.jobs, func(j *jobState) bool { return j.name == jobName(run, role) && !j.deleted }); i >= 0 {
@@ -97,6 +142,8 @@ func describe(run job.Run, s snapshot) job.Observation {
 		seen.Outcome = stoppedOnCluster
 	case seen.Phase == job.PhasePending:
 		seen.Wait = s.wait(views, roles)
+	case seen.Phase == job.PhaseRunning && run.Spec.Array != nil && views[0].isStalled():
+		seen.Wait = s.stall(views[0])
 	}
 	return seen
 }
@@ -105,7 +152,7 @@ func progress(run job.Run, views map[int]roleView) (phase job.Phase, startedAt, 
 	ended, stopping, started, wanted := true, true, 0, 0
 	var starts []time.Time
 	for _, view := range views {
-		ended, stopping, wanted = ended && view.ended(), stopping && (view.ended() || view.stopped), wanted+view.completions
+		ended, stopping, wanted = ended && view.ended(), stopping && (view.ended() || view.halted()), wanted+view.completions
 		positions := view.succeeded.List()
 		for _, pod := range view.pods {
 			if !pod.startedAt.IsZero() {
@@ -113,7 +160,7 @@ func progress(run job.Run, views map[int]roleView) (phase job.Phase, startedAt, 
 			}
 			finishedAt = later(finishedAt, pod.finishedAt)
 		}
-		if started += job.IndexesOf(positions).Len(); view.stopped || len(view.pods) == 0 {
+		if started += job.IndexesOf(positions).Len(); view.halted() || len(view.pods) == 0 {
 			finishedAt = later(finishedAt, view.finishedAt)
 		}
 	}
@@ -149,13 +196,18 @@ func later(a, b time.Time) time.Time {
 
 // failedTasks are those of an array that will not be run again.
 func (v roleView) failedTasks() job.Indexes {
-	failed := v.givenUp.List()
+	failed := v.givenUp.Without(v.interrupted).List()
 	for _, pod := range v.pods {
 		if slices.Contains([]job.Reason{job.ReasonExitCode, job.ReasonOutOfMemory, job.ReasonTimeout}, pod.outcome.Reason) {
 			failed = append(failed, pod.position)
 		}
 	}
 	return job.IndexesOf(failed).Without(v.succeeded)
+}
+
+// isStalled reports whether an array has tasks left, and none that runs.
+func (v roleView) isStalled() bool {
+	return v.succeeded.Len()+v.failedTasks().Len() < v.completions && !slices.ContainsFunc(v.pods, (*podState).isActive)
 }
 
 func counts(run job.Run, views map[int]roleView) map[string]job.Counts {
@@ -169,7 +221,7 @@ func counts(run job.Run, views map[int]roleView) map[string]job.Counts {
 			switch {
 			case pod.outcome.IsFailure():
 				c.Failed++
-			case pod.outcome.Reason == "" && !pod.startedAt.IsZero():
+			case pod.isActive():
 				c.Active++
 			}
 		}
@@ -179,44 +231,4 @@ func counts(run job.Run, views map[int]roleView) map[string]job.Counts {
 		all[run.Spec.Roles[role].Name] = c
 	}
 	return all
-}
-
-// wait finds the most telling reason for which some pod does not run. It is zero while all goes as usual.
-func (s snapshot) wait(views map[int]roleView, roles []int) job.Wait {
-	var waits []job.Wait
-	for _, role := range roles {
-		view := views[role]
-		if len(view.pods) < view.completions {
-			waits = append(waits, s.lastWord(view.meta, true))
-		}
-		for _, pod := range view.pods {
-			if pod.startedAt.IsZero() {
-				waits = append(waits, explain(pod, s.lastWord(pod.meta, !pod.scheduled)))
-			}
-		}
-	}
-	rank := func(w job.Wait) int {
-		return slices.Index([]job.Reason{"", job.ReasonScheduling, job.ReasonScalingUp, job.ReasonUnschedulable, job.ReasonStockOut,
-			job.ReasonQuota, job.ReasonContainerSetup, job.ReasonPodRefused, job.ReasonImagePull}, w.Reason)
-	}
-	return slices.MaxFunc(append(waits, job.Wait{}), func(a, b job.Wait) int { return cmp.Compare(rank(a), rank(b)) })
-}
-
-func explain(pod *podState, event job.Wait) job.Wait {
-	if !pod.scheduled && event.Reason != "" && pod.wait.Reason != "" {
-		return job.Wait{Reason: event.Reason, Message: pod.wait.Message + "; " + event.Message}
-	}
-	return cmp.Or(pod.wait, event)
-}
-
-// lastWord is the latest event about an object, of those before or after it has a node.
-func (s snapshot) lastWord(subject meta, beforeScheduling bool) job.Wait {
-	var last eventState
-	for _, event := range s.events {
-		if event.subject.uid == subject.uid && event.wait.Reason != "" && event.beforeScheduling() == beforeScheduling &&
-			cmp.Or(event.time.Compare(last.time), cmp.Compare(event.name, last.name)) > 0 {
-			last = *event
-		}
-	}
-	return last.wait
 }

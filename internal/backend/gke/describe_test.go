@@ -62,16 +62,20 @@ func podOf(t *testing.T, owner *batchv1.Job, position int, text string) *podStat
 
 func TestWhatAPodsStatusMeans(t *testing.T) {
 	t.Parallel()
-	owner := Build(runOf(t, "array: {count: 1}\ntimeout: 1h"), "chute").Jobs[0]
+	run := runOf(t, "array: {count: 1}\ntimeout: 1h")
+	owner := Build(run, "chute").Jobs[0]
 	for name, tc := range map[string]struct{ pod, want string }{
 		"running":                    {runningPod, ""},
 		"being created":              {podStatus("Pending", "waiting: {reason: ContainerCreating}"), ""},
 		"marked, but not yet taken":  {podStatus("Running", "running: {}", disruption), ""},
 		"an exit beside a sidecar":   {podStatus("Running", exit(7, 2, "Error")), "ExitCode: failed with exit code 7"},
 		"only the sidecar failed":    {podStatus("Failed", exit(0, 2, "Completed")), "Completed"},
-		"137 by itself":              {podStatus("Failed", exit(137, 2, "Error")), "ExitCode: failed with exit code 137"},
+		"137 by itself":              {podStatus("Failed", exit(137, 2, "Error")), "OutOfMemory"},
+		"247 from a launcher":        {podStatus("Failed", exit(247, 2, "Error")), "OutOfMemory: ran out of its 2.0 GiB of memory, and ended with exit code 247"},
+		"a parent that gives up":     {podStatus("Failed", exit(1, 2, "OOMKilled")), "OutOfMemory"},
+		"lost by the kubelet":        {podStatus("Failed", exit(137, 2, "ContainerStatusUnknown")), "Infrastructure"},
 		"killed for memory":          {podStatus("Failed", exit(137, 2, "OOMKilled")), "OutOfMemory: killed for using more than its 2.0 GiB"},
-		"a child killed for memory":  {podStatus("Running", exit(0, 2, "OOMKilled")), "Completed"},
+		"a child killed for memory":  {podStatus("Running", exit(0, 2, "OOMKilled")), "OutOfMemory"},
 		"evicted for memory":         {podStatus("Failed", exit(137, 2, "Error"), disruption, "reason: Evicted, message: 'The node was low on resource: memory.'"), "OutOfMemory"},
 		"evicted for disk":           {podStatus("Failed", exit(137, 2, "Error"), "reason: Evicted, message: disk"), "Infrastructure: the pod was evicted: disk"},
 		"a node's shutdown":          {podStatus("Failed", exit(137, 2, "Error"), disruption, "reason: Terminated"), "Preempted: the pod lost its node: taken"},
@@ -89,7 +93,7 @@ func TestWhatAPodsStatusMeans(t *testing.T) {
 			"waits for Unschedulable: no node can take the pod yet: 0/3 nodes are available: 3 Insufficient cpu",
 		},
 	} {
-		pod, got := podOf(t, owner, 0, tc.pod), ""
+		pod, got := snapshot{pods: []*podState{podOf(t, owner, 0, tc.pod)}}.withExitsRead(run).pods[0], ""
 		if pod.outcome.Reason != "" {
 			got = string(pod.outcome.Reason) + ": " + pod.outcome.Message
 		} else if pod.wait.Reason != "" {
@@ -109,6 +113,8 @@ func TestWhatAnAttemptsObjectsMean(t *testing.T) {
 	t.Parallel()
 	const (
 		stopped = "spec: {activeDeadlineSeconds: 1}\n"
+		limited = "spec: {activeDeadlineSeconds: 5}\n"
+		expiry  = "Timeout: the cluster ended the Job after 5s, by an activeDeadlineSeconds that Chute did not set"
 		workers = "roles: {worker: {replicas: 2}}"
 		led     = "roles: {chief: {}, worker: {}}"
 	)
@@ -130,6 +136,19 @@ func TestWhatAnAttemptsObjectsMean(t *testing.T) {
 		"the exit code outlasts the pod":       {"", roles{{jobFailed("PodFailurePolicy", "Container main failed with exit code 7 matching")}}, "Ended ExitCode: failed with exit code 7"},
 		"a preemption outlasts the pod":        {"", roles{{jobFailed("PodFailurePolicy", "Pod has condition DisruptionTarget")}}, "Ended Preempted: the pod lost its node"},
 		"a pod that was deleted unseen":        {"", roles{{jobFailed("PodFailurePolicy", "Container main failed with exit code 143 matching")}}, "Ended Infrastructure: the pod was deleted"},
+		"out of memory outlasts the pod":       {"", roles{{jobFailed("PodFailurePolicy", "failed with exit code 247")}}, "Ended OutOfMemory: ran out of its 2.0 GiB of memory, and ended with exit code 247"},
+		"a complete Job whose pod lost a process": {
+			"", roles{{"status: {conditions: [{type: Complete, status: 'True'}]}", podStatus("Succeeded", exit(0, 2, "OOMKilled"))}},
+			"Ended OutOfMemory: ran out of its 2.0 GiB of memory, and ended with exit code 0",
+		},
+
+		"another's deadline is no stop":              {"", roles{{limited, runningPod}}, "Running"},
+		"another's deadline is no cancel":            {"", roles{{limited + jobFailed("DeadlineExceeded", "")}}, "Ended " + expiry},
+		"exit 0 at another's deadline is no success": {"", roles{{limited + jobFailed("DeadlineExceeded", ""), deletedAt5 + succeededAt(6)}}, "Ended " + expiry},
+		"the pods go before the Job says why":        {"", roles{{limited + "status: {startTime: '" + second(0) + "'}", deletedAt5 + runningPod}}, "Stopping " + expiry},
+		"a deletion before another's deadline":       {"", roles{{limited + "status: {startTime: '" + second(1) + "'}", deletedAt5 + runningPod}}, "Running Infrastructure: the pod was deleted"},
+		"another's deadline ends an array":           {"array: {count: 2}", roles{{limited + jobFailed("DeadlineExceeded", ""), failedAt(2)}}, "Ended " + expiry},
+		"another's deadline ends a group":            {workers, roles{{limited + jobFailed("DeadlineExceeded", "")}}, "Ended " + expiry},
 
 		"a group runs only when all of it does": {workers, roles{{"", runningPod, ""}}, "Pending"},
 		"a role without its Job":                {led, roles{{"", succeededAt(2)}}, "Ended (partial) Cancelled: stopped on the cluster"},
@@ -184,5 +203,29 @@ func TestANameWithQuotaInItIsNoQuota(t *testing.T) {
 	denied := apierrors.NewForbidden(batchv1.Resource("jobs"), "", errors.New(`User "a" cannot create resource "jobs" in the namespace "quota-team"`))
 	if _, refused := errors.AsType[*job.Refusal](createError(denied, runOf(t, ""), false)); !refused {
 		t.Error("a missing grant is taken for a full quota")
+	}
+}
+
+func TestAnArrayWithNoActiveTaskSaysWhy(t *testing.T) {
+	t.Parallel()
+	const noNode = "status: {conditions: [{type: PodScheduled, status: 'False', message: '3 Insufficient cpu'}]}"
+	run := runOf(t, "array: {count: 2}")
+	owner := Build(run, "chute").Jobs[0]
+	for name, tc := range map[string]struct {
+		pods []string
+		want job.Reason
+	}{
+		"a task runs":          {[]string{runningPod, noNode}, ""},
+		"no node for the rest": {[]string{succeededAt(2), noNode}, job.ReasonUnschedulable},
+		"no pod for the rest":  {[]string{failedAt(2)}, job.ReasonScheduling},
+		"none is left":         {[]string{succeededAt(2), failedAt(2)}, ""},
+	} {
+		s := snapshot{jobs: []*jobState{readJob(owner)}}
+		for position, text := range tc.pods {
+			s.pods = append(s.pods, podOf(t, owner, position, text))
+		}
+		if seen := describe(run, s); seen.Phase != job.PhaseRunning || seen.Wait.Reason != tc.want {
+			t.Errorf("%s: saw %+v, want it running with a wait for %q", name, seen, tc.want)
+		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,11 +32,16 @@ type Backend struct {
 	mu          sync.Mutex
 	connections map[job.Cluster]*connection
 	clusters    map[string]knownPools
+	// notGone says, by name, when the GKE API last failed to say that a cluster is gone.
+	notGone map[string]time.Time
 }
 
 // New returns a backend that connects to each cluster on first use.
 func New(installation string, google Google) *Backend {
-	return &Backend{installation: installation, google: google, connections: map[job.Cluster]*connection{}, clusters: map[string]knownPools{}}
+	return &Backend{
+		installation: installation, google: google,
+		connections: map[job.Cluster]*connection{}, clusters: map[string]knownPools{}, notGone: map[string]time.Time{},
+	}
 }
 
 // Launch creates those of the attempt's objects that an earlier call has not.
@@ -45,8 +51,22 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 		err = b.checkPools(ctx, run)
 	}
 	if err != nil {
-		return job.Observation{}, err
+		return job.Observation{}, notSent(err)
 	}
+	var sent delivery
+	seen, err := b.create(sent.trace(ctx), conn, run)
+	if err == nil {
+		return seen, nil
+	}
+	// A refusal ends the attempt at once, so a call that may have been applied is left to Observe.
+	err = sent.mark(err)
+	if errors.Is(err, job.ErrNotSent) && b.isGone(ctx, run.Target.GKE.Cluster, err) {
+		err = noCluster(run.Target.GKE.Name)
+	}
+	return job.Observation{}, err
+}
+
+func (b *Backend) create(ctx context.Context, conn *connection, run job.Run) (job.Observation, error) {
 	var (
 		objects = Build(run, b.installation)
 		made    snapshot
@@ -71,7 +91,7 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 		}
 	}
 	if adopted {
-		return b.Observe(ctx, run)
+		return b.observe(ctx, run)
 	}
 	return describe(run, made), nil
 }
@@ -119,7 +139,16 @@ func createError(err error, run job.Run, partial bool) error {
 }
 
 // Observe reads the attempt's objects from the API server, not from a cache.
+// They are absent if their cluster no longer exists.
 func (b *Backend) Observe(ctx context.Context, run job.Run) (job.Observation, error) {
+	seen, err := b.observe(ctx, run)
+	if b.isGone(ctx, run.Target.GKE.Cluster, err) {
+		return job.Observation{Phase: job.PhaseAbsent}, nil
+	}
+	return seen, err
+}
+
+func (b *Backend) observe(ctx context.Context, run job.Run) (job.Observation, error) {
 	conn, s, err := b.findJobs(ctx, run)
 	if err != nil || len(s.jobs) == 0 {
 		return job.Observation{Phase: job.PhaseAbsent}, err
@@ -133,7 +162,7 @@ func (b *Backend) Observe(ctx context.Context, run job.Run) (job.Observation, er
 			return job.Observation{}, fmt.Errorf("read the Service: %w", err)
 		}
 	}
-	if seen := describe(run, s); seen.Phase != job.PhasePending {
+	if seen := describe(run, s); seen.Phase != job.PhasePending && seen.Wait.Reason == "" {
 		return seen, nil
 	}
 	s.events = findEvents(ctx, conn, s)
@@ -157,12 +186,12 @@ func (b *Backend) findJobs(ctx context.Context, run job.Run) (conn *connection, 
 }
 
 func (b *Backend) findPods(ctx context.Context, conn *connection, run job.Run) (pods []*podState, err error) {
-	list, err := conn.pods.List(ctx, metav1.ListOptions{LabelSelector: installationLabel + "=" + b.installation + "," + attemptLabel + "=" + run.Attempt.BackendName})
+	selection := metav1.ListOptions{
+		LabelSelector: installationLabel + "=" + b.installation + "," + attemptLabel + "=" + run.Attempt.BackendName,
+	}
+	err = listEach(ctx, conn.pods, selection, func(pod *corev1.Pod) { pods = append(pods, readPod(pod)) })
 	if err != nil {
 		return nil, fmt.Errorf("list the pods: %w", err)
-	}
-	for i := range list.Items {
-		pods = append(pods, readPod(&list.Items[i]))
 	}
 	return pods, nil
 }
@@ -171,15 +200,12 @@ func (b *Backend) findPods(ctx context.Context, conn *connection, run job.Run) (
 func findEvents(ctx context.Context, conn *connection, s snapshot) (events []*eventState) {
 	for _, j := range s.jobs {
 		subjects := []meta{j.meta}
-		if i := slices.IndexFunc(s.pods, func(p *podState) bool { return p.job == j.name && p.startedAt.IsZero() && !p.over }); i >= 0 {
+		if i := slices.IndexFunc(s.pods, func(p *podState) bool { return p.job == j.name && p.isWaiting() }); i >= 0 {
 			subjects = append(subjects, s.pods[i].meta)
 		}
 		for _, subject := range subjects {
-			if list, err := conn.events.List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(subject.uid) + "," + tellingEvents}); err == nil {
-				for i := range list.Items {
-					events = append(events, readEvent(&list.Items[i]))
-				}
-			}
+			selection := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(subject.uid) + "," + tellingEvents}
+			_ = listEach(ctx, conn.events, selection, func(event *corev1.Event) { events = append(events, readEvent(event)) })
 		}
 	}
 	return events
@@ -191,18 +217,20 @@ func (b *Backend) Stop(ctx context.Context, run job.Run) error {
 	conn, s, err := b.findJobs(ctx, run)
 	errs := []error{err}
 	for _, j := range s.jobs {
-		if !j.stopped && !j.complete && !j.failed {
-			errs = append(errs, patch(ctx, conn, j.name, `{"spec":{"activeDeadlineSeconds":1}}`))
+		// A Job that another's deadline is ending keeps that deadline, which tells why it ended.
+		if !j.stopped && !j.complete && !j.failed && j.failure.Reason != job.ReasonTimeout {
+			change := fmt.Sprintf(`{"spec":{"activeDeadlineSeconds":%d}}`, stopDeadline)
+			errs = append(errs, patch(ctx, conn, j.name, change))
 		}
 	}
-	return errors.Join(errs...)
+	return b.unlessGone(ctx, run, errors.Join(errs...))
 }
 
 // Release hands the Jobs to Kubernetes' clean-up. Until now they have no TTL, so no result is deleted unread.
 func (b *Backend) Release(ctx context.Context, run job.Run) error {
 	conn, err := b.connect(ctx, run.Target.GKE.Cluster)
 	if err != nil {
-		return err
+		return b.unlessGone(ctx, run, err)
 	}
 	// The TTL counts from the Job's end.
 	ttl := KeepFinished
@@ -214,7 +242,7 @@ func (b *Backend) Release(ctx context.Context, run job.Run) error {
 		errs = append(errs, patch(ctx, conn, name,
 			fmt.Sprintf(`{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`, liveLabel, int64(ttl.Seconds()))))
 	}
-	return errors.Join(errs...)
+	return b.unlessGone(ctx, run, errors.Join(errs...))
 }
 
 func patch(ctx context.Context, conn *connection, name, change string) error {

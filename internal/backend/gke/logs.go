@@ -17,9 +17,15 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// LogTail returns the last lines of the pod that failed, or else of the first.
+// LogTail returns the last lines of the pod that decided the attempt's failure.
+// Without one, they are those of any pod that failed, or else of the first.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	conn, pods, err := b.startedPods(ctx, run)
+	if role, position, blamed := run.Blamed(); blamed {
+		name := jobName(run, role)
+		pods = slices.DeleteFunc(pods, func(p *podState) bool { return p.job != name || p.position != position })
+		pods = pods[max(0, len(pods)-1):] // The earlier ones lost their nodes.
+	}
 	if len(pods) == 0 {
 		return "", err
 	}
@@ -55,8 +61,10 @@ func (b *Backend) startedPods(ctx context.Context, run job.Run) (*connection, []
 	}
 	pods, err := b.findPods(ctx, conn, run)
 	pods = slices.DeleteFunc(pods, func(p *podState) bool { return p.startedAt.IsZero() })
+	names := JobNames(run)
 	slices.SortFunc(pods, func(a, b *podState) int {
-		return cmp.Or(cmp.Compare(roleOf(run, a), roleOf(run, b)), cmp.Compare(a.position, b.position), a.created.Compare(b.created))
+		return cmp.Or(cmp.Compare(slices.Index(names, a.job), slices.Index(names, b.job)),
+			cmp.Compare(a.position, b.position), a.created.Compare(b.created), a.startedAt.Compare(b.startedAt))
 	})
 	return conn, pods, err
 }

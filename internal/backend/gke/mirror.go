@@ -161,8 +161,9 @@ func (m *Mirror) Observe(run job.Run) (job.Observation, bool) {
 		s.events = slices.AppendSeq(s.events, maps.Values(m.events[pod.uid]))
 	}
 	m.mu.Unlock()
-	// The two watches are not in step. A failed Job may be ahead of the pod that says why.
-	if slices.ContainsFunc(s.jobs, func(j *jobState) bool { return j.failure.Reason != "" }) {
+	// The two watches are not in step. A failed Job may be ahead of the pod that says why,
+	// and a complete one ahead of a pod that ran out of memory and yet exited with 0.
+	if slices.ContainsFunc(s.jobs, func(j *jobState) bool { return j.failure.Reason != "" || j.complete && s.view(j).busy }) {
 		return job.Observation{}, false
 	}
 	return describe(run, s), true

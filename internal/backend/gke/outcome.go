@@ -11,30 +11,45 @@ import (
 func outcome(run job.Run, views map[int]roleView, roles []int) job.Outcome {
 	succeededAt, succeeded := success(run.Spec.Roles, views)
 	failedTasks := views[roles[0]].failedTasks()
-	if view := views[0]; run.Spec.Array != nil && !succeeded && (failedTasks.Len()+view.succeeded.Len() < view.completions || view.stopped) {
+	if view := views[0]; run.Spec.Array != nil && !succeeded {
+		switch unfinished := failedTasks.Len()+view.succeeded.Len() < view.completions; {
+		case unfinished && view.expired:
+			return view.expiry()
+		case unfinished, view.stopped:
+			return job.Outcome{}
+		}
+	}
+	failures := taskFailures(run, views, roles, succeeded, succeededAt)
+	switch {
+	case len(failures) > 0:
+		return run.Blame(run.DecisiveFailure(failures), failedTasks.Len())
+	case succeeded:
+		return job.Exited(0)
+	default:
 		return job.Outcome{}
 	}
+}
+
+// taskFailures lists the failures that bear on the attempt's fate. A Job's own words stand in for pods that are gone.
+func taskFailures(run job.Run, views map[int]roleView, roles []int, succeeded bool, succeededAt time.Time) []job.TaskFailure {
 	var failures []job.TaskFailure
 	for _, role := range roles {
 		before := len(failures)
 		for _, pod := range views[role].pods {
 			// The result must not depend on when Chute looks: a replica that failed before the success still counts.
 			if inTime := run.Spec.IsGroup() && !pod.finishedAt.IsZero() && pod.finishedAt.Before(succeededAt); pod.outcome.IsFailure() && (!succeeded || inTime) {
-				failures = append(failures, job.TaskFailure{Role: role, Position: pod.position, Outcome: pod.outcome})
+				failures = append(failures, job.TaskFailure{Role: role, Position: pod.position, Outcome: pod.outcome, At: pod.finishedAt})
 			}
 		}
-		if failure := views[role].failure; !succeeded && len(failures) == before && failure.IsFailure() {
+		failure := views[role].failure
+		if views[role].expired {
+			failure = views[role].expiry()
+		}
+		if !succeeded && len(failures) == before && failure.IsFailure() {
 			failures = append(failures, job.TaskFailure{Role: role, Position: -1, Outcome: failure})
 		}
 	}
-	switch {
-	case len(failures) > 0:
-		return run.Blame(job.Weightiest(failures, run.Spec.Array != nil), failedTasks.Len())
-	case succeeded:
-		return job.Exited(0)
-	default:
-		return job.Outcome{}
-	}
+	return failures
 }
 
 // success asks the chief, else worker 0 if there are parameter servers, else all

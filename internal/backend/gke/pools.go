@@ -55,7 +55,7 @@ func (b *Backend) pools(ctx context.Context, name string) *container.Cluster {
 	if time.Since(known.asked) < poolsLife {
 		return known.cluster
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, googleTimeout)
 	defer cancel()
 	cluster, _ := b.google.getCluster(ctx, name)
 	b.mu.Lock()

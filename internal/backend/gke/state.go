@@ -42,6 +42,9 @@ type jobState struct {
 	completions int
 	// stopped is set once Chute has told the Job to stop.
 	stopped, complete, failed bool
+	// deadline is one that something else gave the Job, such as a webhook, and expiresAt is when it passes.
+	deadline  time.Duration
+	expiresAt time.Time
 	// deleted is set while the Job waits for its pods to go first.
 	deleted bool
 	// failure is the cause in the Job's own words, which come before failed is set.
@@ -52,10 +55,11 @@ type jobState struct {
 
 func readJob(object *batchv1.Job) *jobState {
 	s := &jobState{
-		meta: metaOf(object), completions: int(*cmp.Or(object.Spec.Completions, new(int32(1)))), stopped: object.Spec.ActiveDeadlineSeconds != nil,
+		meta: metaOf(object), completions: int(*cmp.Or(object.Spec.Completions, new(int32(1)))),
 		deleted: object.DeletionTimestamp != nil,
 		done:    job.Indexes(object.Status.CompletedIndexes), givenUp: job.Indexes(*cmp.Or(object.Status.FailedIndexes, new(""))),
 	}
+	s.readDeadline(object)
 	for _, condition := range object.Status.Conditions {
 		if condition.Status != corev1.ConditionTrue {
 			continue
@@ -67,18 +71,42 @@ func readJob(object *batchv1.Job) *jobState {
 			s.failed, s.finishedAt = true, condition.LastTransitionTime.UTC()
 			fallthrough
 		case batchv1.JobFailureTarget:
-			s.failure = jobFailure(condition)
+			s.failure = s.readFailure(condition)
 		}
 	}
 	return s
 }
 
+// stopDeadline is the activeDeadlineSeconds by which Chute stops a Job. Any other value is someone else's.
+const stopDeadline = 1
+
+func (s *jobState) readDeadline(object *batchv1.Job) {
+	switch seconds := object.Spec.ActiveDeadlineSeconds; {
+	case seconds == nil:
+	case *seconds == stopDeadline:
+		s.stopped = true
+	default:
+		s.deadline = time.Duration(*seconds) * time.Second
+		if start := object.Status.StartTime; start != nil {
+			s.expiresAt = start.Add(s.deadline)
+		}
+	}
+}
+
+// expiry is the outcome of a Job that someone else's deadline has ended.
+func (s *jobState) expiry() job.Outcome {
+	return job.Outcome{Reason: job.ReasonTimeout, Message: "the cluster ended the Job after " +
+		job.FormatDuration(s.deadline) + ", by an activeDeadlineSeconds that Chute did not set"}
+}
+
 var exitCodeText = regexp.MustCompile(`failed with exit code (\d+)`)
 
-func jobFailure(condition batchv1.JobCondition) job.Outcome {
+func (s *jobState) readFailure(condition batchv1.JobCondition) job.Outcome {
 	switch match := exitCodeText.FindStringSubmatch(condition.Message); {
-	case condition.Reason == batchv1.JobReasonDeadlineExceeded:
+	case condition.Reason == batchv1.JobReasonDeadlineExceeded && s.stopped:
 		return stoppedOnCluster
+	case condition.Reason == batchv1.JobReasonDeadlineExceeded:
+		return s.expiry()
 	case strings.Contains(condition.Message, string(corev1.DisruptionTarget)):
 		return job.Outcome{Reason: job.ReasonPreempted, Message: "the pod lost its node"}
 	case match != nil && (match[1] == "137" || match[1] == "143"):
@@ -100,9 +128,25 @@ type podState struct {
 	// over is set once no container runs, and deleted once the pod has been told to go.
 	over, deleted, scheduled bool
 	// outcome is that of the main container, if it has ended or is being taken away.
-	outcome               job.Outcome
-	wait                  job.Wait
-	startedAt, finishedAt time.Time
+	outcome job.Outcome
+	// oomKilled is set if the kernel killed a process of that container for memory.
+	oomKilled bool
+	wait      job.Wait
+
+	startedAt, finishedAt, deletedAt time.Time
+}
+
+func (s *podState) isWaiting() bool { return s.startedAt.IsZero() && !s.over }
+func (s *podState) isActive() bool  { return !s.startedAt.IsZero() && s.outcome.Reason == "" }
+
+// exitedBeforeDeletion reports whether a deleted pod's result is its program's own.
+func (s *podState) exitedBeforeDeletion() bool {
+	return !s.finishedAt.IsZero() && s.finishedAt.Before(s.deletedAt)
+}
+
+// wasCutShortSince reports whether the pod was deleted at or after a time, before its program had ended.
+func (s *podState) wasCutShortSince(t time.Time) bool {
+	return s.deleted && !s.deletedAt.Before(t) && !s.exitedBeforeDeletion()
 }
 
 func readPod(pod *corev1.Pod) *podState {
@@ -121,8 +165,12 @@ func readPod(pod *corev1.Pod) *podState {
 		s.startedAt = main.Running.StartedAt.UTC()
 	case main.Terminated != nil:
 		s.startedAt, s.finishedAt = main.Terminated.StartedAt.UTC(), main.Terminated.FinishedAt.UTC()
+		s.oomKilled = main.Terminated.Reason == "OOMKilled"
 	default:
 		s.wait = podWait(pod)
+	}
+	if s.deleted {
+		s.deletedAt = deletedAt(pod)
 	}
 	s.outcome = podOutcome(pod, main.Terminated)
 	return s
@@ -159,7 +207,7 @@ func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outc
 	case exit == nil:
 		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod failed before its container ran: " + status.Reason + " " + status.Message}
 	default:
-		return exitOutcome(pod, exit)
+		return exitOutcome(exit)
 	}
 }
 
@@ -167,9 +215,11 @@ func deletedAt(pod *corev1.Pod) time.Time {
 	return pod.DeletionTimestamp.Add(-time.Duration(*cmp.Or(pod.DeletionGracePeriodSeconds, new(int64(0)))) * time.Second)
 }
 
-func exitOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outcome {
-	if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == mainContainer }); exit.Reason == "OOMKilled" && exit.ExitCode != 0 {
-		return job.OutOfMemory(pod.Spec.Containers[i].Resources.Limits.Memory().Value())
+// exitOutcome leaves it to job.Run.Exit to say whether the code means out of memory.
+func exitOutcome(exit *corev1.ContainerStateTerminated) job.Outcome {
+	if exit.Reason == "ContainerStatusUnknown" {
+		// The kubelet makes up the code 137 for a container that it has lost.
+		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the node lost the container: " + exit.Message}
 	}
 	outcome := job.Exited(int(exit.ExitCode))
 	if exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun" {

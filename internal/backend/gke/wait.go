@@ -1,0 +1,83 @@
+package gke
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// waitReasons go from the least telling to the most.
+var waitReasons = []job.Reason{
+	"", job.ReasonScheduling, job.ReasonScalingUp, job.ReasonUnschedulable, job.ReasonStockOut,
+	job.ReasonQuota, job.ReasonContainerSetup, job.ReasonPodRefused, job.ReasonImagePull,
+}
+
+// wait finds the most telling reason for which some pod does not run. It is zero while all goes as usual.
+func (s snapshot) wait(views map[int]roleView, roles []int) job.Wait {
+	events := s.eventsBySubject()
+	var waits []job.Wait
+	for _, role := range roles {
+		view := views[role]
+		if len(view.pods) < view.completions {
+			waits = append(waits, lastWord(events[view.uid], true))
+		}
+		waits = append(waits, podWaits(view, events)...)
+	}
+	return mostTelling(waits)
+}
+
+// stall says why a running array, none of whose tasks is active, does not start the rest.
+// Its Job's events may be from long before, so they count only if no pod waits.
+func (s snapshot) stall(view roleView) job.Wait {
+	events := s.eventsBySubject()
+	waits := podWaits(view, events)
+	if len(waits) == 0 {
+		waits = append(waits, lastWord(events[view.uid], true))
+	}
+	return cmp.Or(mostTelling(waits), job.Wait{Reason: job.ReasonScheduling, Message: "the next tasks' pods are starting"})
+}
+
+func (s snapshot) eventsBySubject() map[types.UID][]*eventState {
+	events := map[types.UID][]*eventState{}
+	for _, event := range s.events {
+		events[event.subject.uid] = append(events[event.subject.uid], event)
+	}
+	return events
+}
+
+func podWaits(view roleView, events map[types.UID][]*eventState) (waits []job.Wait) {
+	for _, pod := range view.pods {
+		if pod.isWaiting() {
+			waits = append(waits, explain(pod, lastWord(events[pod.uid], !pod.scheduled)))
+		}
+	}
+	return waits
+}
+
+func mostTelling(waits []job.Wait) job.Wait {
+	return slices.MaxFunc(append(waits, job.Wait{}), func(a, b job.Wait) int {
+		return cmp.Compare(slices.Index(waitReasons, a.Reason), slices.Index(waitReasons, b.Reason))
+	})
+}
+
+func explain(pod *podState, event job.Wait) job.Wait {
+	if !pod.scheduled && event.Reason != "" && pod.wait.Reason != "" {
+		return job.Wait{Reason: event.Reason, Message: pod.wait.Message + "; " + event.Message}
+	}
+	return cmp.Or(pod.wait, event)
+}
+
+// lastWord is the latest of an object's events, of those before or after it has a node.
+func lastWord(events []*eventState, beforeScheduling bool) job.Wait {
+	var last eventState
+	for _, event := range events {
+		if event.wait.Reason != "" && event.beforeScheduling() == beforeScheduling &&
+			cmp.Or(event.time.Compare(last.time), cmp.Compare(event.name, last.name)) > 0 {
+			last = *event
+		}
+	}
+	return last.wait
+}

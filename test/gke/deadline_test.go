@@ -1,0 +1,80 @@
+package gke
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/chutejobs/chute/internal/app"
+	"github.com/chutejobs/chute/internal/backend/gke"
+	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/harness"
+)
+
+// setDeadline does to a job's Job what a webhook or an operator might.
+func (s *site) setDeadline(id string, seconds int) {
+	s.t.Helper()
+	change := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, seconds)
+	_, err := s.cluster.Batch.Jobs(s.access.Namespace).
+		Patch(s.t.Context(), s.jobs(id)[0].Name, types.MergePatchType, change, metav1.PatchOptions{})
+	expect.NoError(s.t, err)
+}
+
+func TestADeadlineThatChuteDidNotSetIsNoStop(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	cancelled, expired := s.Submit(script(forever)), s.Submit(script(forever))
+	s.awaitRunning(cancelled)
+	s.awaitRunning(expired)
+
+	s.setDeadline(cancelled, 86400)
+	s.Run("cancel", cancelled)
+	s.AwaitEnd(cancelled, job.Cancelled, job.ReasonCancelled)
+	s.expectNothingRuns(cancelled)
+
+	s.setDeadline(expired, 2)
+	record := s.AwaitEnd(expired, job.Failed, job.ReasonTimeout)
+	harness.Contains(t, record.Message, "after 2s, by an activeDeadlineSeconds that Chute did not set")
+	expectAttempts(t, record, job.ReasonTimeout)
+}
+
+func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
+	t.Parallel()
+	s, g := newSite(t), newGate(t)
+	cfg, err := config.Parse("chute.yaml", []byte("targets:\n"+s.access.Target("gke")))
+	expect.NoError(t, err)
+	request := []byte(script(g.wait()) + "array: {count: 3, parallelism: 1}")
+	record := intake.Parse("a.job.yaml", request, "key").Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
+	run, _ := record.FirstRun("gke")
+	backend := gke.New("chute", gke.NoGoogle())
+	mirror, wait, err := backend.Watch(t.Context(), run.Target.GKE.Cluster, func(string) {})
+	expect.NoError(t, err)
+	t.Cleanup(wait)
+	await := func(active int, reason job.Reason) {
+		t.Helper()
+		harness.Eventually(t, func() error {
+			mirrored, _ := mirror.Observe(run)
+			read, err := backend.Observe(t.Context(), run)
+			for _, seen := range []job.Observation{mirrored, read} {
+				if seen.Phase != job.PhaseRunning || seen.Counts[""].Active != active || seen.Wait.Reason != reason {
+					return fmt.Errorf("saw %+v (%w), want %d active and a wait for %q", seen, err, active, reason)
+				}
+			}
+			return nil
+		})
+	}
+
+	_, err = backend.Launch(t.Context(), run)
+	expect.NoError(t, err)
+	await(1, "")
+	s.setQuota("pods", "0")
+	g.open()
+	await(0, job.ReasonQuota)
+	expect.NoError(t, backend.Stop(t.Context(), run))
+}
