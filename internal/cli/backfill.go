@@ -19,17 +19,25 @@ func (c *cli) backfill() *cobra.Command {
 		Use:   "backfill gs://BUCKET/PREFIX",
 		Short: "Run the rules over objects that are already there",
 		Long: "Starts the jobs that the objects would start if they were uploaded now, and prints the ids of the new ones.\n" +
-			"They have the ids that live events give, so you can interrupt it, repeat it and run it beside uploads.",
-		Example: "  chute backfill gs://chute-inbox/photos/ --rule thumbnails --dry-run",
-		Args:    cobra.ExactArgs(1),
+			"They have the ids that live events give, so you can interrupt it, repeat it and run it beside uploads.\n" +
+			"An object whose job was rejected gets that job, if it can run now.\n\n" +
+			"With --redo it starts only the jobs of objects whose latest job ended in one of those states.",
+		Example: "  chute backfill gs://chute-inbox/photos/ --rule thumbnails --dry-run\n" +
+			"  chute backfill gs://chute-inbox/photos/ --redo failed,rejected",
+		Args: cobra.ExactArgs(1),
 	}
 	var b client.Backfill
 	output := addFormat(cmd)
 	cmd.Flags().StringVar(&b.Rule, "rule", "", "run only this rule")
 	cmd.Flags().BoolVar(&b.DryRun, "dry-run", false, "start nothing, and list the jobs with their rules and objects")
+	redo := cmd.Flags().StringSlice("redo", nil, "run today's rule for objects whose latest job ended in these `states`")
+	completeFlag(cmd, "redo", endStates()...)
 	cmd.RunE = c.connected(func(ctx context.Context, chute *client.Client, args []string) (err error) {
 		if b.Prefix, err = job.ParseLocation(args[0]); err != nil {
 			return misused(err)
+		}
+		if b.Redo, err = parseStates("--redo", *redo, endStates()); err != nil {
+			return err
 		}
 		if b.Config, err = chute.Store.Config(ctx); err != nil {
 			return err
@@ -70,11 +78,11 @@ func (t *backfillTally) add(objects int, jobs []client.BackfillJob) {
 	t.bar.clear()
 	for _, j := range jobs {
 		switch {
-		case j.Existed:
-			t.existed++
 		case j.Rejected != "":
 			t.rejected++
 			t.warn("%s: %s", j.ID, j.Rejected)
+		case j.Existed:
+			t.existed++
 		default:
 			t.started++
 		}

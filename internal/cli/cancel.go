@@ -16,19 +16,20 @@ func (c *cli) cancel() *cobra.Command {
 		Use:   "cancel [ID...]",
 		Short: "Cancel jobs",
 		Long: "Cancels the named jobs, or every unfinished job that the flags select. It returns once each\n" +
-			"cancel is recorded; `chute wait` returns once the job has stopped.",
+			"cancel is recorded; `chute wait` returns once the job has stopped. Jobs are cancelled before those\n" +
+			"in their `after`, so that each ends as Cancelled.",
 		Example:           "  chute cancel align-3f9a\n  chute cancel --rule thumbnails --state queued",
 		ValidArgsFunction: c.completeIDs,
 	}
 	output, selected := addFormat(cmd), addSelection(cmd)
+	cmd.Args = selected.orIDs
 	cmd.RunE = c.connected(func(ctx context.Context, chute *client.Client, args []string) error {
 		ids, err := toCancel(ctx, chute, args, selected)
 		if err != nil {
 			return err
 		}
-		records, errs := make([]job.Record, len(ids)), make([]error, len(ids))
-		inParallel(len(ids), func(i int) { records[i], errs[i] = chute.Cancel(ctx, ids[i]) })
-		if err := errors.Join(errs...); err != nil {
+		records, err := cancelAll(ctx, chute, ids)
+		if err != nil {
 			return err
 		}
 		if output.isJSON() {
@@ -45,10 +46,30 @@ func (c *cli) cancel() *cobra.Command {
 	return cmd
 }
 
-func toCancel(ctx context.Context, chute *client.Client, args []string, selected *selection) ([]string, error) {
-	if selected.isEmpty() == (len(args) == 0) {
-		return nil, misused(errors.New("either name jobs, or select them with --state, --label, --queue or --rule"))
+// cancelAll returns the records in the order of the ids. It goes on past an error, since the rest should still stop.
+func cancelAll(ctx context.Context, chute *client.Client, ids []string) ([]job.Record, error) {
+	stages, err := chute.CancelOrder(ctx, ids)
+	if err != nil {
+		return nil, err
 	}
+	var errs []error
+	cancelled := map[string]job.Record{}
+	for _, stage := range stages {
+		outcomes := make([]client.Outcome, len(stage))
+		inParallel(len(stage), func(i int) { outcomes[i].Record, outcomes[i].Err = chute.Cancel(ctx, stage[i]) })
+		for i, outcome := range outcomes {
+			cancelled[stage[i]] = outcome.Record
+			errs = append(errs, outcome.Err)
+		}
+	}
+	records := make([]job.Record, len(ids))
+	for i, id := range ids {
+		records[i] = cancelled[id]
+	}
+	return records, errors.Join(errs...)
+}
+
+func toCancel(ctx context.Context, chute *client.Client, args []string, selected *selection) ([]string, error) {
 	if len(args) > 0 {
 		return resolveAll(ctx, chute, args)
 	}

@@ -17,9 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chutejobs/chute/internal/client"
-	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/files"
-	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
 	"github.com/chutejobs/chute/internal/rule"
@@ -31,7 +29,8 @@ func (c *cli) drop() *cobra.Command {
 		Short: "Upload payloads, and job files last",
 		Long: "Uploads files and folders. Job files go last, so that their payload is complete when they start.\n" +
 			"A folder keeps its name; write FOLDER/. to upload only what is in it.\n\n" +
-			"It prints the ids of the jobs that the job files and the rules start.",
+			"It prints the ids of the jobs that the job files and the rules start. --wait waits for those,\n" +
+			"and not for jobs that their outputs start in turn.",
 		Example: "  chute drop reads.fq.gz align.job.yaml gs://chute-inbox/run-42/ --wait",
 		Args:    cobra.MinimumNArgs(2),
 	}
@@ -44,17 +43,7 @@ func (c *cli) drop() *cobra.Command {
 		if err := c.upload(ctx, chute.Cloud.Storage, uploads); err != nil {
 			return err
 		}
-		ids, err := c.jobsStartedBy(ctx, chute, uploads)
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			c.stdout.Printf("%s\n", id)
-		}
-		if len(ids) == 0 && *wait.asked {
-			return refused(errors.New("the files are uploaded, but there is no job to wait for: none is a job file in the inbox or starts a rule; `chute plan gs://BUCKET/OBJECT` says why"))
-		}
-		return wait.ifAsked(ctx, c, chute, ids)
+		return c.reportDropped(ctx, chute, uploads, wait)
 	})
 	return cmd
 }
@@ -132,48 +121,4 @@ func (u *upload) send(ctx context.Context, objects *storage.Client) error {
 	}
 	u.object = files.ObjectOf(writer.Attrs())
 	return nil
-}
-
-// jobsStartedBy works out the ids as the installation will.
-func (c *cli) jobsStartedBy(ctx context.Context, chute *client.Client, uploads []*upload) ([]string, error) {
-	settings := chute.Cloud.Settings
-	cfg, err := chute.Store.Config(ctx)
-	if err != nil {
-		// Uploading needs no right to read the store.
-		c.warn("jobs that rules start are not listed: %v", err)
-		cfg = new(config.Config)
-	}
-	var ids []string
-	for _, u := range uploads {
-		verdicts, err := intake.Judge(ctx, chute.Files, cfg, settings.Inbox, u.object)
-		if err != nil {
-			return nil, err
-		}
-		for _, verdict := range verdicts {
-			if verdict.WhyNot != "" {
-				continue
-			}
-			// Each file of a set leads to the same job.
-			if id := intake.FromRule(verdict).ID(); !slices.Contains(ids, id) {
-				ids = append(ids, id)
-			}
-		}
-		if !request.IsJobFile(u.object.Name) {
-			continue
-		}
-		if u.object.Bucket != settings.Inbox {
-			c.warn("%s starts nothing: job files belong in the inbox, gs://%s/", u.object.Location(), settings.Inbox)
-			continue
-		}
-		body, err := c.readRequest(u.file)
-		if err != nil {
-			return nil, err
-		}
-		submission := intake.FromJobFile(body, u.object)
-		if submission.Fault != nil {
-			c.warn("%s will be rejected:\n%v", submission.ID(), submission.Fault)
-		}
-		ids = append(ids, submission.ID())
-	}
-	return ids, nil
 }

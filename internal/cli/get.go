@@ -77,6 +77,10 @@ func facts(j job.Job) (rows [][]string) {
 	add("Queue", j.Queue)
 	add("Source", j.Source.String())
 	add("Retry of", j.RetryOf)
+	add("Retried as", j.RetriedAs)
+	if j.Abandoned {
+		add("Abandoned", "Chute gave up the clean-up, so an attempt may be left on its target")
+	}
 	if t := j.Tasks; t != nil {
 		add("Tasks", fmt.Sprintf("%d in all: %s", t.Count, t.Counts))
 		add("Failed tasks", t.FailedIndexes)

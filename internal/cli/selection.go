@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,17 +32,36 @@ func (s *selection) isEmpty() bool {
 	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule == ""
 }
 
-func (s *selection) filter() (store.Filter, error) {
-	labels, err := pairs("--label", s.labels)
-	filter := store.Filter{Queue: s.queue, Rule: s.rule, Labels: labels}
-	for _, name := range s.states {
-		i := slices.IndexFunc(job.States(), func(state job.State) bool { return strings.EqualFold(string(state), name) })
-		if i < 0 {
-			return filter, misused(fmt.Errorf("--state: %q is not one of %v", name, job.States()))
-		}
-		filter.States = append(filter.States, job.States()[i])
+// orIDs checks the arguments of a command that takes either ids or a selection.
+func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
+	if s.isEmpty() == (len(ids) == 0) {
+		return errors.New("either name jobs, or select them with --state, --label, --queue or --rule")
 	}
-	return filter, err
+	return nil
+}
+
+func (s *selection) filter() (store.Filter, error) {
+	labels, labelsErr := pairs("--label", s.labels)
+	states, statesErr := parseStates("--state", s.states, job.States())
+	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels}
+	return filter, errors.Join(labelsErr, statesErr)
+}
+
+func endStates() []job.State {
+	return slices.DeleteFunc(job.States(), func(state job.State) bool { return !state.Terminal() })
+}
+
+// parseStates reads the values of a flag that takes some of the allowed states, in any letter case.
+func parseStates(flag string, names []string, allowed []job.State) ([]job.State, error) {
+	var states []job.State
+	for _, name := range names {
+		i := slices.IndexFunc(allowed, func(state job.State) bool { return strings.EqualFold(string(state), name) })
+		if i < 0 {
+			return nil, misused(fmt.Errorf("%s: %q is not one of %v", flag, name, allowed))
+		}
+		states = append(states, allowed[i])
+	}
+	return states, nil
 }
 
 // pairs reads the values of a flag that takes KEY=VALUE.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -36,36 +35,92 @@ func (c *cli) submit() *cobra.Command {
 				return err
 			}
 		}
-		ids, err := c.startEach(len(files), output, func(i int) (job.Record, error) { return chute.Submit(ctx, requestName(files[i]), bodies[i]) })
+		outcomes := make([]client.Outcome, len(files))
+		inParallel(len(files), func(i int) {
+			if outcomes[i].Err = ctx.Err(); outcomes[i].Err == nil {
+				outcomes[i].Record, outcomes[i].Err = chute.Submit(ctx, requestName(files[i]), bodies[i])
+			}
+		})
+		ids, err := c.printStarted(outcomes, output)
+		if ctx.Err() != nil {
+			c.tellWhatWasSent(files, outcomes)
+			return errors.Join(err, ctx.Err())
+		}
 		return errors.Join(err, wait.ifAsked(ctx, c, chute, ids))
 	})
 	return cmd
 }
 
+// tellWhatWasSent lets the user of an interrupted submit send the rest, and nothing twice.
+func (c *cli) tellWhatWasSent(files []string, outcomes []client.Outcome) {
+	c.stderr.Printf("Interrupted. This is what became of each file:\n")
+	rows := make([][]string, len(files))
+	for i, file := range files {
+		rows[i] = []string{"  " + cell(file), describeSending(outcomes[i])}
+	}
+	c.stderr.table(rows)
+}
+
+func describeSending(outcome client.Outcome) string {
+	unconfirmed, isUnconfirmed := errors.AsType[*client.UnconfirmedError](outcome.Err)
+	switch {
+	case isUnconfirmed && unconfirmed.Published:
+		return "sent as " + unconfirmed.ID
+	case isUnconfirmed:
+		return "perhaps sent; `chute get " + unconfirmed.ID + "` tells"
+	case errors.Is(outcome.Err, client.ErrRejected), outcome.Record.State == job.Rejected:
+		return "sent, and rejected"
+	case outcome.Err != nil:
+		return "not sent"
+	}
+	return "sent as " + outcome.Record.ID
+}
+
 // startEach starts n jobs, and prints and returns the ids of those that were accepted, in order.
 func (c *cli) startEach(n int, output *format, start func(i int) (job.Record, error)) ([]string, error) {
-	records, errs := make([]job.Record, n), make([]error, n)
-	inParallel(n, func(i int) { records[i], errs[i] = start(i) })
-	var ids []string
-	for i, record := range records {
-		switch {
-		case errs[i] != nil:
-		case record.State == job.Rejected:
-			errs[i] = refused(fmt.Errorf("%s was rejected (%s):\n%s", record.ID, record.Reason, record.Message))
-		default:
-			ids = append(ids, record.ID)
-			if !output.isJSON() {
-				c.stdout.Printf("%s\n", record.ID)
-			}
-			for _, warning := range record.Warnings {
-				c.warn("%s: %s", record.ID, warning)
-			}
+	outcomes := make([]client.Outcome, n)
+	inParallel(n, func(i int) { outcomes[i].Record, outcomes[i].Err = start(i) })
+	return c.printStarted(outcomes, output)
+}
+
+// printStarted prints and returns the ids of the jobs that were accepted, in order.
+func (c *cli) printStarted(outcomes []client.Outcome, output *format) ([]string, error) {
+	var (
+		ids     []string
+		records []job.Record
+		errs    []error
+	)
+	for _, outcome := range outcomes {
+		record := outcome.Record
+		if outcome.Err != nil {
+			errs = append(errs, outcome.Err)
+			continue
 		}
+		records = append(records, record)
+		if record.State == job.Rejected {
+			errs = append(errs, refused(errors.New(describeRejection(&record))))
+			continue
+		}
+		ids = append(ids, record.ID)
+		if !output.isJSON() {
+			c.stdout.Printf("%s\n", record.ID)
+		}
+		c.printWarnings(&record)
 	}
 	if output.isJSON() {
-		errs = append(errs, printJobs(c.stdout, slices.DeleteFunc(records, func(r job.Record) bool { return r.ID == "" })))
+		errs = append(errs, printJobs(c.stdout, records))
 	}
 	return ids, errors.Join(errs...)
+}
+
+func describeRejection(r *job.Record) string {
+	return fmt.Sprintf("%s was rejected (%s):\n%s", r.ID, r.Reason, r.Message)
+}
+
+func (c *cli) printWarnings(r *job.Record) {
+	for _, warning := range r.Warnings {
+		c.warn("%s: %s", r.ID, warning)
+	}
 }
 
 func (c *cli) warn(format string, args ...any) {

@@ -23,18 +23,23 @@ const (
 
 func (c *cli) wait() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "wait ID...",
-		Short:             "Wait until jobs have ended",
-		Long:              "Waits until every job has ended, and exits with 0 only if all succeeded.",
-		Example:           "  chute wait align-3f9a --timeout 2h\n  chute wait $(chute submit *.job.yaml)",
-		Args:              cobra.MinimumNArgs(1),
+		Use:   "wait [ID...]",
+		Short: "Wait until jobs have ended",
+		Long: "Waits until every job has ended, and exits with 0 only if all succeeded. The flags select among\n" +
+			"the jobs that exist when it starts; of one that was run again, it follows the latest retry.",
+		Example: "  chute wait align-3f9a --timeout 2h\n  chute wait $(chute submit *.job.yaml)\n" +
+			"  chute wait -l run=42",
 		ValidArgsFunction: c.completeIDs,
 	}
-	output, timeout := addFormat(cmd), addTimeout(cmd)
+	output, timeout, selected := addFormat(cmd), addTimeout(cmd), addSelection(cmd)
+	cmd.Args = selected.orIDs
 	cmd.RunE = c.connected(func(ctx context.Context, chute *client.Client, args []string) error {
-		ids, err := resolveAll(ctx, chute, args)
+		ids, err := toWaitFor(ctx, chute, args, selected)
 		if err != nil {
 			return err
+		}
+		if len(ids) == 0 {
+			c.stderr.Printf("No job matches.\n")
 		}
 		records, err := c.await(ctx, chute, ids, *timeout)
 		if output.isJSON() && records != nil {
@@ -43,6 +48,22 @@ func (c *cli) wait() *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+func toWaitFor(ctx context.Context, chute *client.Client, args []string, selected *selection) ([]string, error) {
+	if len(args) > 0 {
+		return resolveAll(ctx, chute, args)
+	}
+	filter, err := selected.filter()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := chute.LatestOf(ctx, filter)
+	// Jobs may well have left a state, but a mistyped label must not pass for success.
+	if err == nil && len(ids) == 0 && len(filter.States) == 0 {
+		return nil, refused(errors.New("no job matches, so there is none to wait for"))
+	}
+	return ids, err
 }
 
 func addTimeout(cmd *cobra.Command) *time.Duration {

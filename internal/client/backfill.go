@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -66,27 +67,36 @@ func (c *Client) Backfill(ctx context.Context, b Backfill, report func(objects i
 	return nil
 }
 
-// startMissing starts the jobs that have no record, or a rejection that no longer holds.
+// startMissing starts the jobs that have no record, and tries the rejected ones again.
 func (c *Client) startMissing(ctx context.Context, b Backfill, jobs []BackfillJob) ([]BackfillJob, error) {
 	records, err := c.Store.GetAll(ctx, idsOf(jobs))
 	if err != nil {
 		return nil, err
 	}
-	var missing []BackfillJob
-	for i, j := range jobs {
-		state := records[j.ID].State
-		jobs[i].Existed = j.isRecordedAs(state)
-		switch {
-		case !jobs[i].Existed:
+	var missing []*BackfillJob
+	rejected := map[*BackfillJob]job.Record{}
+	for i := range jobs {
+		switch j, record := &jobs[i], records[jobs[i].ID]; {
+		case record.IsPlaceholder():
 			missing = append(missing, j)
-		case state != job.Rejected:
-			jobs[i].Rejected = "" // It was accepted under an earlier configuration.
+		case record.State == job.Rejected:
+			rejected[j] = record
+		default:
+			j.Existed, j.Rejected = true, ""
 		}
 	}
-	if b.DryRun {
-		return jobs, nil
+	if !b.DryRun {
+		if err := c.start(ctx, missing); err != nil {
+			return nil, err
+		}
+		if err := c.retryByCurrentRule(ctx, rejected); err != nil {
+			return nil, err
+		}
 	}
-	return jobs, c.start(ctx, missing)
+	for j := range rejected {
+		j.Existed = j.Rejected != ""
+	}
+	return jobs, nil
 }
 
 // redo runs today's rule for the objects whose latest job is in one of the
@@ -97,26 +107,43 @@ func (c *Client) redo(ctx context.Context, b Backfill, jobs []BackfillJob) ([]Ba
 		return nil, err
 	}
 	jobs = slices.DeleteFunc(jobs, func(j BackfillJob) bool { return latest[j.ID].State == "" })
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelCalls)
+	ended := map[*BackfillJob]job.Record{}
 	for i := range jobs {
-		j, old := &jobs[i], latest[jobs[i].ID]
-		j.ID = old.ID
-		switch {
-		case !slices.Contains(b.Redo, old.State):
+		j, record := &jobs[i], latest[jobs[i].ID]
+		j.ID = record.ID
+		if slices.Contains(b.Redo, record.State) {
+			ended[j] = record
+		} else {
 			j.Existed, j.Rejected = true, ""
-		case !b.DryRun:
-			group.Go(func() error {
-				record, err := c.RetryRecord(ctx, old, true)
-				j.ID, j.Rejected = record.ID, ""
-				if record.State == job.Rejected {
-					j.Rejected = record.Message
-				}
-				return err
-			})
 		}
 	}
-	return jobs, group.Wait()
+	if b.DryRun {
+		return jobs, nil
+	}
+	return jobs, c.retryByCurrentRule(ctx, ended)
+}
+
+// retryByCurrentRule runs each record again, and notes the new job in its BackfillJob.
+func (c *Client) retryByCurrentRule(ctx context.Context, ended map[*BackfillJob]job.Record) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for j, old := range ended {
+		group.Go(func() error {
+			record, err := c.RetryRecord(ctx, old, true)
+			j.note(&record)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// note takes the id and the fault from a record. A stored record corrects a
+// preview, since the shared configuration lags behind a deployment.
+func (j *BackfillJob) note(record *job.Record) {
+	j.ID, j.Rejected = record.ID, ""
+	if record.State == job.Rejected {
+		j.Rejected = record.Message
+	}
 }
 
 func (c *Client) jobsFor(ctx context.Context, b Backfill, page []rule.Object) ([]BackfillJob, error) {
@@ -140,10 +167,8 @@ func (c *Client) jobsFor(ctx context.Context, b Backfill, page []rule.Object) ([
 
 func backfillJob(verdict rule.Verdict, cfg *config.Config) BackfillJob {
 	record := intake.FromRule(verdict).Preview(cfg)
-	j := BackfillJob{ID: record.ID, Rule: verdict.Rule.Name, Object: *record.Source.Object, payload: verdict.Objects[0]}
-	if record.State == job.Rejected {
-		j.Rejected = record.Message
-	}
+	j := BackfillJob{Rule: verdict.Rule.Name, Object: *record.Source.Object, payload: verdict.Objects[0]}
+	j.note(&record)
 	return j
 }
 
@@ -155,26 +180,28 @@ func idsOf(jobs []BackfillJob) []string {
 	return ids
 }
 
-// isRecordedAs reports whether a record in this state is the job's. A rejection is not, once the job can run.
-func (j BackfillJob) isRecordedAs(state job.State) bool {
-	return state != "" && (state != job.Rejected || j.Rejected != "")
-}
-
-func (c *Client) start(ctx context.Context, jobs []BackfillJob) error {
-	byRule := map[string][]rule.Object{}
+func (c *Client) start(ctx context.Context, jobs []*BackfillJob) error {
+	byRule, waiting := map[string][]rule.Object{}, map[string]*BackfillJob{}
 	for _, j := range jobs {
 		byRule[j.Rule] = append(byRule[j.Rule], j.payload)
+		waiting[j.ID] = j
 	}
 	for name, objects := range byRule {
 		if err := c.events.Backfill(ctx, name, objects); err != nil {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience, fmt.Errorf("%w; or a set's file has changed meanwhile, and running this again goes on", ErrNotTaken))
+	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience,
+		fmt.Errorf("%w; or a set's file has changed meanwhile, and running this again goes on", ErrNotTaken))
 	defer cancel()
 	return Poll(ctx, func() (bool, error) {
-		records, err := c.Store.GetAll(ctx, idsOf(jobs))
-		jobs = slices.DeleteFunc(jobs, func(j BackfillJob) bool { return j.isRecordedAs(records[j.ID].State) })
-		return len(jobs) == 0, err
+		records, err := c.Store.GetAll(ctx, slices.Collect(maps.Keys(waiting)))
+		for id, record := range records {
+			if !record.IsPlaceholder() {
+				waiting[id].note(&record)
+				delete(waiting, id)
+			}
+		}
+		return len(waiting) == 0, err
 	})
 }

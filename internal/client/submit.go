@@ -94,8 +94,10 @@ func (c *Client) recorded(ctx context.Context, sent intake.Submission, reply str
 	err := Poll(ctx, func() (found bool, err error) {
 		record, err = c.Get(ctx, sent.ID())
 		switch {
-		case errors.Is(err, job.ErrNotFound):
+		case errors.Is(err, job.ErrNotFound) && sent.Source.Type != job.FromJobFile:
 			return false, nil
+		case errors.Is(err, job.ErrNotFound):
+			// A job file that is replaced before it is read is rejected under another id.
 		case err != nil || record.State != job.Rejected && sent.Matches(&record):
 			return true, err
 		}

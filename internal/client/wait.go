@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/store"
 )
 
 const (
@@ -14,6 +16,36 @@ const (
 	arrivalPatience = 30 * time.Second
 	readBatch       = 300
 )
+
+// LatestOf returns the ids of the jobs that a filter selects, oldest first, with
+// the latest retry in place of each job that was run again.
+func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, error) {
+	records, err := c.List(ctx, filter, 0)
+	if err != nil {
+		return nil, err
+	}
+	var retried []string
+	for _, record := range records {
+		if record.RetriedAs != "" {
+			retried = append(retried, record.ID)
+		}
+	}
+	latest, err := intake.Latest(ctx, c.Store, retried)
+	if err != nil {
+		return nil, err
+	}
+	slices.Reverse(records)
+	for i, record := range records {
+		if retry, found := latest[record.ID]; found {
+			records[i] = retry
+		}
+	}
+	var ids []string
+	for _, record := range distinct(records) {
+		ids = append(ids, record.ID)
+	}
+	return ids, nil
+}
 
 // Wait returns the jobs, in the order given, once all have ended. It calls
 // changed for each job whose state or reason is new.

@@ -179,7 +179,8 @@ func TestARejectionKeepsItsQueue(t *testing.T) {
 			test.send(f)
 			got := f.only()
 			expect.Equal(t, "state", got.State, job.Rejected)
-			expect.Equal(t, "queues", []string{got.Queue, got.Event.Attributes["queue"]}, []string{test.queue, test.queue})
+			expect.Equal(t, "queue", got.Queue, test.queue)
+			expect.Equal(t, "the event's queue", got.Event.Attributes["queue"], test.queue)
 		})
 	}
 }

@@ -88,6 +88,23 @@ func (c *Chute) AwaitQuiet(topic string) {
 	})
 }
 
+// AwaitConfig returns once the installation has shared the configuration that is in force.
+func (c *Chute) AwaitConfig() {
+	c.tb.Helper()
+	want, err := json.Marshal(c.Local.App.Intake.Config)
+	expect.NoError(c.tb, err)
+	Eventually(c.tb, func() error {
+		shared, err := c.Store.Config(c.tb.Context())
+		if err != nil {
+			return err
+		}
+		if got, err := json.Marshal(shared); err != nil || !bytes.Equal(got, want) {
+			return errors.Join(err, fmt.Errorf("the shared configuration is %s, want %s", got, want))
+		}
+		return nil
+	})
+}
+
 // Journal returns every copy of every completion event so far, by job id.
 func (c *Chute) Journal() map[string][]events.Completion {
 	c.tb.Helper()

@@ -59,6 +59,15 @@ func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Chute {
 	return c
 }
 
+// Restart stops an installation that runs in this process, and starts it on the same data with another configuration.
+func (c *Chute) Restart(config string) *Chute {
+	c.tb.Helper()
+	expect.NoError(c.tb, c.Local.Close())
+	restarted := Start(c.tb, config, func(opts *dev.Options) { opts.Dir = c.Dir })
+	restarted.AwaitConfig()
+	return restarted
+}
+
 // Connect finds the installation that runs in dir.
 func Connect(tb testing.TB, dir string) *Chute {
 	tb.Helper()

@@ -29,7 +29,7 @@ func withObjects(t *testing.T, config string, names ...string) *harness.Chute {
 	// A restart announces the last minutes' uploads again, unless it knows them to be handled.
 	expect.NoError(t, os.WriteFile(filepath.Join(before.Dir, "uploads-handled"), time.Now().AppendFormat(nil, time.RFC3339Nano), 0o600))
 	c := harness.Start(t, config, func(opts *dev.Options) { opts.Dir = before.Dir })
-	awaitConfig(t, c)
+	c.AwaitConfig()
 	expectCount(t, settled(t, c), 0)
 	return c
 }

@@ -135,21 +135,13 @@ func TestPlanSaysWhatEachRuleMakesOfAnObject(t *testing.T) {
   - {name: large, match: "**", minSize: 1Gi, job: {image: alpine}}
   - {name: photos, match: "*.jpg", job: {image: alpine}}
 `)
-	awaitConfig(t, c)
+	c.AwaitConfig()
 	c.Upload(inbox+"runs/s_R1.fq", "ACGT")
 	records := settled(t, c)
 	expectCount(t, records, 1)
 	harness.Contains(t, c.Run("plan", inbox+"runs/s_R1.fq"),
 		"# pairs does not match: the set waits for "+inbox+"runs/s_R2.fq", "# reads matches", records[0].ID, "NAME: s_R1.fq",
 		"# large does not match: it has 4", "# photos does not match: the name does not match *.jpg")
-}
-
-func awaitConfig(t *testing.T, c *harness.Chute) {
-	t.Helper()
-	harness.Eventually(t, func() error {
-		_, err := c.Store.Config(t.Context())
-		return err
-	})
 }
 
 func TestListAndCancelSelectJobs(t *testing.T) {
