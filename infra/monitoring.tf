@@ -6,10 +6,13 @@ locals {
     transitions = { about = "Jobs that enter a state", filter = "jsonPayload.jobId:* AND jsonPayload.state:*", labels = ["state", "reason"] }
     sweeps      = { about = "Sweeps that finish without an error", filter = "jsonPayload.message=\"swept\"", labels = [] }
     owed        = { about = "Failures to publish a completion", filter = "jsonPayload.message=\"the completion event is still owed\"", labels = [] }
+    setbacks    = { about = "Steps of jobs that fail and are tried again", filter = "jsonPayload.jobId:* AND jsonPayload.error:*", labels = ["message"] }
     errors      = { about = "Errors that the functions log", filter = "severity>=ERROR", labels = [] }
   }
 
-  series = merge({ for key, metric in google_logging_metric.this : key => "metric.type=\"logging.googleapis.com/user/${metric.name}\" AND resource.type=\"cloud_run_revision\"" }, {
+  log_series = { for key, metric in google_logging_metric.this : key => "metric.type=\"logging.googleapis.com/user/${metric.name}\" AND resource.type=\"cloud_run_revision\"" }
+  series = merge(local.log_series, {
+    clean_ups    = "${local.log_series["setbacks"]} AND metric.labels.message=\"the clean-up is still owed\""
     dead_letters = format(local.subscription_series, "num_undelivered_messages", "\"${google_pubsub_subscription.dead_letters.name}\"")
     backlog_age  = format(local.subscription_series, "oldest_unacked_message_age", "one_of(${join(", ", [for topic in keys(local.functions) : "\"${google_pubsub_topic.this[topic].name}\""])})")
   })
@@ -30,6 +33,11 @@ locals {
       title = "Completions stay owed", aligner = "ALIGN_SUM", comparison = "COMPARISON_GT", threshold = 0, period = 900, duration = 1200, without_data = "INACTIVE"
       first = "Jobs have ended, but their events cannot be published. Run `chute doctor`. Sweep sends them once the cause is mended."
     }
+    # So does one that owes its clean-up. An hour leaves room for a cluster's upgrade.
+    clean_ups = {
+      title = "Clean-ups stay owed", aligner = "ALIGN_SUM", comparison = "COMPARISON_GT", threshold = 0, period = 900, duration = 3600, without_data = "INACTIVE"
+      first = "Jobs have ended, but their backend does not confirm that they have stopped, so they may still run and hold their queue's capacity. Restore access to it, or run `chute abandon` if it is gone."
+    }
   }
 
   charts = [
@@ -40,6 +48,7 @@ locals {
     { title = "Errors", series = "errors", aligner = "ALIGN_SUM", by = ["resource.label.service_name"] },
     { title = "Sweeps", series = "sweeps", aligner = "ALIGN_SUM", by = ["resource.label.service_name"] },
     { title = "Completions owed", series = "owed", aligner = "ALIGN_SUM", by = ["resource.label.service_name"] },
+    { title = "Steps that are tried again", series = "setbacks", aligner = "ALIGN_SUM", by = ["metric.label.message"] },
   ]
 }
 

@@ -61,6 +61,20 @@ run "existing_buckets_are_watched_and_not_made" {
   }
 }
 
+run "a_clean_up_that_stays_owed_alerts" {
+  command = plan
+  assert {
+    condition = alltrue([for condition in google_monitoring_alert_policy.this["clean_ups"].conditions[0].condition_threshold :
+      strcontains(condition.filter, "user/${google_logging_metric.this["setbacks"].name}\"") && strcontains(condition.filter, "metric.labels.message=")
+    ]) && google_logging_metric.this["setbacks"].label_extractors["message"] == "EXTRACT(jsonPayload.message)"
+    error_message = "The alert must pick its line by a label that the metric has."
+  }
+  assert {
+    condition     = google_monitoring_alert_policy.this["clean_ups"].conditions[0].condition_threshold[0].aggregations[0].alignment_period == "900s"
+    error_message = "A period must be longer than the 11 minutes between two tries, or the alert never holds."
+  }
+}
+
 run "empty_sections_are_no_error" {
   command = plan
   variables {
