@@ -52,7 +52,8 @@ func start(t *testing.T, limits queue.Limits) *fixture {
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
 	f := &fixture{t: t, server: server, limits: limits}
-	options := append(cloud.EmulatorOptions(server.Addr()), option.WithGRPCDialOption(grpc.WithChainStreamInterceptor(f.intercept)))
+	intercepted := option.WithGRPCDialOption(grpc.WithChainStreamInterceptor(f.intercept))
+	options := append(cloud.EmulatorOptions(server.Addr()), intercepted)
 	f.client, err = firestore.NewClientWithDatabase(t.Context(), "test", "chute", options...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = f.client.Close() })
@@ -70,7 +71,8 @@ func start(t *testing.T, limits queue.Limits) *fixture {
 }
 
 func (f *fixture) intercept(
-	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption,
+	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string,
+	open grpc.Streamer, options ...grpc.CallOption,
 ) (grpc.ClientStream, error) {
 	if hook := f.beforeRead.Load(); hook != nil {
 		(*hook)(ctx)
@@ -89,9 +91,10 @@ func (f *fixture) Delegate(_ context.Context, ids []string) error {
 func (f *fixture) waiting(milliCPU int64, change ...func(*job.Spec)) job.Record {
 	f.made++
 	machine := job.Machine{Resources: job.Resources{MilliCPU: milliCPU, Memory: 1 << 30}}
+	shapes := []job.Shape{{Machines: []job.Machine{machine}}}
 	spec := job.Spec{
 		Queue: team, Roles: []job.Role{{Replicas: 1}},
-		Targets: []job.Target{{Name: "batch", Batch: &job.BatchTarget{}, Shapes: []job.Shape{{Machines: []job.Machine{machine}}}}},
+		Targets: []job.Target{{Name: "batch", Batch: &job.BatchTarget{}, Shapes: shapes}},
 	}
 	for _, apply := range change {
 		apply(&spec)
@@ -173,6 +176,7 @@ func l4(n int64) func(*job.Spec) {
 func firstOn(cluster string) func(*job.Spec) {
 	return func(s *job.Spec) {
 		gke := &job.GKETarget{Cluster: job.Cluster{Name: cluster}}
-		s.Targets = slices.Insert(s.Targets, 0, job.Target{Name: cluster, GKE: gke, NextWhenFull: true, Shapes: s.Targets[0].Shapes})
+		first := job.Target{Name: cluster, GKE: gke, NextWhenFull: true, Shapes: s.Targets[0].Shapes}
+		s.Targets = slices.Insert(s.Targets, 0, first)
 	}
 }

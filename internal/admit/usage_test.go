@@ -90,7 +90,8 @@ func TestUsageIsExactWhateverSizesTheGateHas(t *testing.T) {
 		var common []string
 		for range random.IntN(8) {
 			cpu := append(cpus, 5, 99_000)[random.IntN(len(cpus)+2)]
-			common = append(common, fmt.Sprintf("cpu=%d&jobs=1&memory=%d", cpu, []int{1 << 30, 1 << 30, 10}[random.IntN(3)]))
+			memory := []int{1 << 30, 1 << 30, 10}[random.IntN(3)]
+			common = append(common, fmt.Sprintf("cpu=%d&jobs=1&memory=%d", cpu, memory))
 		}
 		usage, err := f.store.Usage(t.Context(), team, common)
 		expect.NoError(t, err)

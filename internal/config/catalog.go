@@ -97,6 +97,6 @@ func (c *Config) validateCatalog(errs *document.Errors) {
 // checkPrice refuses zero, which the catalogue would take for unknown and so choose last.
 func checkPrice(price *float64, at document.Place, errs *document.Errors) {
 	if price != nil && *price <= 0 {
-		errs.Add(at, "must be above 0; write 0.001 for a machine that is paid for, or leave out a price that is not known")
+		errs.Add(at, "must be above 0; write 0.001 for a prepaid machine, or leave out a price that is not known")
 	}
 }

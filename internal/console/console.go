@@ -127,7 +127,7 @@ func explainError(err error) errorPage {
 	_, isUnreadable := errors.AsType[*job.UnreadableError](err)
 	switch message := err.Error(); {
 	case isUnreadable:
-		return errorPage{http.StatusInternalServerError, "The job's record cannot be read", message, "No other job is held up."}
+		return errorPage{http.StatusInternalServerError, "The job's record cannot be read", message, ""}
 	case isBad:
 		return errorPage{http.StatusBadRequest, "That cannot be shown", message, ""}
 	case errors.Is(err, errNoSuchPage):

@@ -18,19 +18,23 @@ func TestWhenEachItemStarts(t *testing.T) {
 		takes, want []time.Duration
 	}{
 		"quick calls keep to the limit": {
-			parallel.Limit{Calls: 2, SlowAfter: 5 * s}, []time.Duration{s, 2 * s, 2 * s, s}, []time.Duration{0, 0, s, 2 * s},
+			parallel.Limit{Calls: 2, SlowAfter: 5 * s},
+			[]time.Duration{s, 2 * s, 2 * s, s}, []time.Duration{0, 0, s, 2 * s},
 		},
 		"a slow call gives up its place, and only once": {
-			parallel.Limit{Calls: 1, SlowAfter: 5 * s}, []time.Duration{6 * s, 4 * s, s}, []time.Duration{0, 5 * s, 9 * s},
+			parallel.Limit{Calls: 1, SlowAfter: 5 * s},
+			[]time.Duration{6 * s, 4 * s, s}, []time.Duration{0, 5 * s, 9 * s},
 		},
 		"without SlowAfter it keeps its place": {
-			parallel.Limit{Calls: 1}, []time.Duration{60 * s, s}, []time.Duration{0, 60 * s},
+			parallel.Limit{Calls: 1},
+			[]time.Duration{60 * s, s}, []time.Duration{0, 60 * s},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				begun, starts := time.Now(), make([]time.Duration, len(c.takes))
-				parallel.Each(t.Context(), c.limit, []int{0, 1, 2, 3}[:len(starts)], func(_ context.Context, i int) error {
+				items := []int{0, 1, 2, 3}[:len(starts)]
+				parallel.Each(t.Context(), c.limit, items, func(_ context.Context, i int) error {
 					starts[i] = time.Since(begun)
 					<-time.After(c.takes[i])
 					return nil

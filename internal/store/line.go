@@ -114,7 +114,10 @@ func (s *Store) Commit(ctx context.Context, gates []job.Gate, records []job.Reco
 			writes.Create(ref, gateDocument{CommonSizes: gate.CommonSizes})
 			continue
 		}
-		updates := []firestore.Update{{Path: "passed", Value: gate.Version}, {Path: "commonSizes", Value: gate.CommonSizes}}
+		updates := []firestore.Update{
+			{Path: "passed", Value: gate.Version},
+			{Path: "commonSizes", Value: gate.CommonSizes},
+		}
 		writes.Update(ref, updates, firestore.LastUpdateTime(gate.Version))
 	}
 	for i := range records {

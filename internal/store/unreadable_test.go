@@ -42,14 +42,16 @@ func withDamage(t *testing.T, numbers ...int) (_ fixture, skipped *[]string) {
 func TestGetSaysWhyARecordCannotBeDecoded(t *testing.T) {
 	t.Parallel()
 	f := start(t)
+	laterFormat := []firestore.Update{{Path: "format", Value: job.LatestFormat + 1}, {Path: "record", Value: []int{1}}}
+	noSpec := fmt.Sprintf(`{"id":%q,"state":"Queued","reason":"InLine"}`, id(3))
 	for n, c := range []struct {
 		damage []firestore.Update
 		want   string
 	}{
-		{[]firestore.Update{{Path: "format", Value: job.LatestFormat + 1}, {Path: "record", Value: []int{1}}}, "upgrade"},
+		{laterFormat, "upgrade"},
 		{[]firestore.Update{recordAs(`{"id":`)}, "unexpected end of JSON"},
 		{[]firestore.Update{recordAs(`{}`)}, "does not hold the job's id"},
-		{[]firestore.Update{recordAs(fmt.Sprintf(`{"id":%q,"state":"Queued","reason":"InLine"}`, id(3)))}, "lacks the job's target"},
+		{[]firestore.Update{recordAs(noSpec)}, "lacks the job's target"},
 	} {
 		expect.NoError(t, f.Save(t.Context(), record(n)))
 		f.set(t, n, c.damage...)

@@ -117,8 +117,8 @@ queues:
 	in.AwaitEnd(in.Submit(request("large", "queue: l4, resources: {cpu: 16}")), job.Rejected, job.ReasonInvalid)
 	expect.NoError(t, in.Local.Close())
 
-	dir := in.Dir
-	in = start(t, "queues: {jobs: {limits: {jobs: 1}}, cpu: {limits: {cpu: 1}}, l4: {}}", func(o *dev.Options) { o.Dir = dir })
+	sameDir := func(o *dev.Options) { o.Dir = in.Dir }
+	in = start(t, "queues: {jobs: {limits: {jobs: 1}}, cpu: {limits: {cpu: 1}}, l4: {}}", sameDir)
 	for _, id := range held {
 		in.succeed(id)
 	}

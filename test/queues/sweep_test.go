@@ -24,7 +24,8 @@ import (
 func (in installation) leave(name, fields string, facts job.Facts) string {
 	in.t.Helper()
 	now := app.Now()
-	record := intake.Parse("a.job.yaml", []byte(request(name, fields)), "").Record(in.Local.App.Intake.Config, "nonce", now)
+	submission := intake.Parse("a.job.yaml", []byte(request(name, fields)), "")
+	record := submission.Record(in.Local.App.Intake.Config, "nonce", now)
 	record = job.Decide(record, facts, now).Record
 	expect.NoError(in.t, in.Local.App.Store.Save(in.t.Context(), &record))
 	return record.ID
@@ -40,7 +41,8 @@ func (in installation) awaitFirstSweep() {
 
 func (in installation) damage(id string) {
 	in.t.Helper()
-	_, err := in.Cloud.Firestore.Collection("jobs").Doc(id).Update(in.t.Context(), []firestore.Update{{Path: "record", Value: `{"id":`}})
+	cutShort := []firestore.Update{{Path: "record", Value: `{"id":`}}
+	_, err := in.Cloud.Firestore.Collection("jobs").Doc(id).Update(in.t.Context(), cutShort)
 	expect.NoError(in.t, err)
 }
 
@@ -68,7 +70,9 @@ func TestARecordThatCannotBeDecodedHoldsUpNothingElse(t *testing.T) {
 	harness.Contains(t, in.Try(3, "get", front).Stderr, "decode job "+front, "unexpected end of JSON")
 
 	pages := console.New(in.Client)
-	for path, want := range map[string]string{"/": next, "/find?id=front": "left out", "/jobs/" + front: "cannot be read"} {
+	for path, want := range map[string]string{
+		"/": next, "/find?id=front": "left out", "/jobs/" + front: "cannot be read",
+	} {
 		page := httptest.NewRecorder()
 		pages.ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
 		harness.Contains(t, page.Body.String(), "decode job "+front, want)
