@@ -2,12 +2,11 @@
 // its job file, whether its inputs and outputs are there, and its result.
 //
 // A job's service account may reach buckets that Chute's may not. What Chute is
-// not allowed to see, it takes to be in order.
+// not allowed to see, it takes to be in order, and warns of it if it is an output.
 package files
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
@@ -24,6 +24,7 @@ import (
 	"google.golang.org/api/iterator"
 
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/rule"
 )
 
 const (
@@ -61,17 +62,34 @@ func (b *Bucket) Read(ctx context.Context, at job.Location, generation, limit in
 
 // CheckInputs looks for the job's payload and inputs.
 func (b *Bucket) CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck {
-	return b.check(ctx, spec.RequiredInputs())
+	check, _ := b.check(ctx, spec.RequiredInputs())
+	return check
 }
 
-// CheckOutputs looks for the job's output files, and reads its result.
-func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec) job.FileCheck {
-	check := b.check(ctx, spec.RequiredOutputs())
+// CheckOutputs looks for the output files that the job wrote since a time, and reads its result.
+func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck {
+	check, hidden := b.check(ctx, spec.RequiredOutputs(since))
 	if check.Missing != "" || check.Error != "" {
 		return check
 	}
-	for _, at := range resultLocations(spec.Outputs) {
-		content, err := b.Read(ctx, at, 0, maxResultSize+1)
+	check = b.readResult(ctx, spec.Outputs, since)
+	if hidden != nil {
+		check.Warning = fmt.Sprintf("%s: Chute may not read %s, so it was not checked", hidden.Role, hidden.Location)
+	}
+	return check
+}
+
+// readResult passes over a file that an earlier job left in a folder.
+func (b *Bucket) readResult(ctx context.Context, outputs map[string]job.Location, since time.Time) job.FileCheck {
+	for _, at := range resultLocations(outputs) {
+		found, err := b.find(ctx, at)
+		if err == nil && (found == nil || found.Written.Before(since)) {
+			continue
+		}
+		var content []byte
+		if err == nil {
+			content, err = b.Read(ctx, at, 0, maxResultSize+1)
+		}
 		switch {
 		case errors.Is(err, job.ErrNoObject), isForbidden(err):
 			continue
@@ -80,7 +98,7 @@ func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec) job.FileCheck
 		}
 		return parseResult(at, content)
 	}
-	return check
+	return job.FileCheck{}
 }
 
 // resultLocations lists where a result may be: the file output with the variable
@@ -111,48 +129,76 @@ func parseResult(at job.Location, content []byte) job.FileCheck {
 	return job.FileCheck{Result: compact.Bytes()}
 }
 
-// check reports the first file, in the order given, that is not as required.
-func (b *Bucket) check(ctx context.Context, required []job.File) job.FileCheck {
-	faults := make([]string, len(required))
+// check looks for each of the files. hidden is the first that Chute may not see.
+func (b *Bucket) check(ctx context.Context, required []job.File) (_ job.FileCheck, hidden *job.File) {
+	faults, forbidden := make([]string, len(required)), make([]bool, len(required))
 	var group errgroup.Group
 	group.SetLimit(parallelReads)
 	for i, file := range required {
-		group.Go(func() (err error) {
-			if faults[i], err = b.fault(ctx, file); isForbidden(err) {
-				return nil
+		group.Go(func() error {
+			found, err := b.find(ctx, file.Location)
+			switch {
+			case err == nil:
+				faults[i] = file.Fault(found)
+			case isForbidden(err):
+				forbidden[i] = true
+			default:
+				return err
 			}
-			return err
+			return nil
 		})
 	}
 	err := group.Wait()
-	if missing := cmp.Or(faults...); missing != "" || err == nil {
-		return job.FileCheck{Missing: missing}
+	check := job.CheckOf(required, faults)
+	if err != nil {
+		check.Error = err.Error()
 	}
-	return job.FileCheck{Error: err.Error()}
+	if i := slices.Index(forbidden, true); i >= 0 {
+		hidden = &required[i]
+	}
+	return check, hidden
 }
 
-func (b *Bucket) fault(ctx context.Context, file job.File) (string, error) {
-	bucket := b.client.Bucket(file.Bucket)
-	if file.IsFolder() {
-		objects := bucket.Objects(ctx, &storage.Query{Prefix: file.Name})
-		objects.PageInfo().MaxSize = 1
-		_, err := objects.Next()
-		if errors.Is(err, iterator.Done) || isAbsent(err) {
-			return fmt.Sprintf("%s: there is nothing in %s", file.Role, file.Location), nil
-		}
-		return "", err
+// find describes an object, or some file in a folder. It returns nil if there is none.
+func (b *Bucket) find(ctx context.Context, at job.Location) (*job.Stat, error) {
+	var (
+		attrs *storage.ObjectAttrs
+		err   error
+	)
+	if at.IsFolder() {
+		attrs, err = b.firstFileIn(ctx, at)
+	} else {
+		attrs, err = b.client.Bucket(at.Bucket).Object(at.Name).Attrs(ctx)
 	}
-	attrs, err := bucket.Object(file.Name).Attrs(ctx)
 	switch {
-	case isAbsent(err):
-		return fmt.Sprintf("%s: %s does not exist", file.Role, file.Location), nil
+	case isAbsent(err), errors.Is(err, iterator.Done):
+		return nil, nil
 	case err != nil:
-		return "", err
-	case file.Generation != 0 && attrs.Generation != file.Generation:
-		return fmt.Sprintf("%s: %s was replaced after the upload that started this job (generation %d, now %d)",
-			file.Role, file.Location, file.Generation, attrs.Generation), nil
+		return nil, err
 	}
-	return "", nil
+	return &job.Stat{Generation: attrs.Generation, Written: writtenAt(attrs)}, nil
+}
+
+// firstFileIn passes over folder markers and the parts of unfinished uploads.
+func (b *Bucket) firstFileIn(ctx context.Context, folder job.Location) (*storage.ObjectAttrs, error) {
+	const pageSize = 20
+	objects := b.client.Bucket(folder.Bucket).Objects(ctx, &storage.Query{Prefix: folder.Name})
+	objects.PageInfo().MaxSize = pageSize
+	for {
+		attrs, err := objects.Next()
+		if err != nil || !rule.Ignored(ObjectOf(attrs)) {
+			return attrs, err
+		}
+	}
+}
+
+// writtenAt counts a `touch` through a mount as a write, though it changes only the object's metadata.
+func writtenAt(attrs *storage.ObjectAttrs) time.Time {
+	touched, err := time.Parse(time.RFC3339Nano, attrs.Metadata["gcsfuse_mtime"])
+	if err == nil && touched.After(attrs.Created) {
+		return attrs.Updated
+	}
+	return attrs.Created
 }
 
 func isAbsent(err error) bool {

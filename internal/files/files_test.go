@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/option"
@@ -105,7 +106,7 @@ func TestCheckOutputs(t *testing.T) {
 		"not JSON":            {locations{"RESULT": at("text")}, job.FileCheck{Warning: "gs://data/text is not JSON in UTF-8, so the job has no result"}},
 		"not UTF-8":           {locations{"RESULT": at("binary")}, job.FileCheck{Warning: "gs://data/binary is not JSON in UTF-8, so the job has no result"}},
 	} {
-		expect.Equal(t, name, bucket.CheckOutputs(t.Context(), &job.Spec{Outputs: tc.outputs}), tc.want)
+		expect.Equal(t, name, bucket.CheckOutputs(t.Context(), &job.Spec{Outputs: tc.outputs}, time.Time{}), tc.want)
 	}
 }
 
@@ -119,10 +120,63 @@ func TestWhatIsForbiddenPassesAndAnOutageDoesNot(t *testing.T) {
 		client := connect(t, server.URL)
 		client.SetRetry(storage.WithPolicy(storage.RetryNever))
 		bucket := files.New(client)
-		for _, got := range []job.FileCheck{bucket.CheckInputs(t.Context(), spec), bucket.CheckOutputs(t.Context(), spec)} {
+		for _, got := range []job.FileCheck{bucket.CheckInputs(t.Context(), spec), bucket.CheckOutputs(t.Context(), spec, time.Time{})} {
 			if got.Missing != "" || (got.Error != "") != wantError {
 				t.Errorf("status %d: got %+v, want nothing missing, and an error: %t", code, got, wantError)
 			}
 		}
+	}
+}
+
+func TestAFolderWithOnlyMarkersIsEmpty(t *testing.T) {
+	t.Parallel()
+	content := objects{"bare/": "", "nested/": "", "nested/sub/": "", "nested/sub_$folder$": "", "full/": "", "full/z": "x"}
+	for i := range 30 {
+		content[fmt.Sprintf("full/%d/", i)] = ""
+	}
+	bucket := files.New(start(t, content))
+	for folder, missing := range map[string]string{
+		"bare/": "input A: there is nothing in gs://data/bare/", "nested/": "input A: there is nothing in gs://data/nested/", "full/": "",
+	} {
+		expect.Equal(t, folder, bucket.CheckInputs(t.Context(), &job.Spec{Inputs: locations{"A": at(folder)}}), job.FileCheck{Missing: missing})
+	}
+}
+
+func TestAnOutputFromBeforeTheJobDoesNotCount(t *testing.T) {
+	t.Parallel()
+	client := start(t, objects{"old": "1", "folder/RESULT": "3"})
+	last, err := client.Bucket("data").Object("new").Attrs(t.Context())
+	for since := time.Now(); err != nil || last.Created.Before(since); {
+		put(t, client, "new", "4")
+		last, err = client.Bucket("data").Object("new").Attrs(t.Context())
+	}
+
+	check := func(spec job.Spec) job.FileCheck {
+		return files.New(client).CheckOutputs(t.Context(), &spec, last.Created)
+	}
+	result := func(name string) job.FileCheck { return check(job.Spec{Outputs: locations{"RESULT": at(name)}}) }
+	if got := result("old"); !strings.Contains(got.Missing, "before this job") || got.Result != nil {
+		t.Errorf("an old file gives %+v", got)
+	}
+	expect.Equal(t, "a new file", result("new"), job.FileCheck{Result: []byte("4")})
+	expect.Equal(t, "an old result in a folder", result("folder/"), job.FileCheck{})
+
+	var tasks []job.Task
+	for _, name := range []string{"new", "old", "new", "absent"} {
+		tasks = append(tasks, job.Task{Outputs: locations{"OUT": at(name)}})
+	}
+	expect.Equal(t, "tasks that lack an output", check(job.Spec{Array: &job.Array{Tasks: tasks}}).Tasks, "1,3")
+}
+
+func TestATouchThroughAMountCountsAsAWrite(t *testing.T) {
+	t.Parallel()
+	since := time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
+	for metadata, counts := range map[string]bool{`{"gcsfuse_mtime": "2026-07-01T00:00:00Z"}`: true, `{"owner": "ops"}`: false} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, `{"timeCreated": "2026-01-01T00:00:00Z", "updated": "2026-07-01T00:00:00Z", "metadata": %s}`, metadata)
+		}))
+		t.Cleanup(server.Close)
+		got := files.New(connect(t, server.URL)).CheckOutputs(t.Context(), &job.Spec{Outputs: locations{"DONE": at("done")}}, since)
+		expect.Equal(t, "an old file with "+metadata, got.Missing == "" && got.Error == "", counts)
 	}
 }

@@ -21,6 +21,7 @@ func Abandon(record Record, now time.Time) Record {
 			attempt.Target, attempt.BackendName)
 		r.end(Failed, Outcome{Reason: ReasonLost, Message: message}, now)
 	}
-	r.Owed.CleanUp = false
-	return r
+	left := r.Owed
+	left.CleanUp = false
+	return Settle(r, left, now)
 }

@@ -29,6 +29,9 @@ func (d *decider) active() Action {
 		wait := cmp.Or(seen.Wait, Wait{Reason: ReasonScheduling, Message: "waiting for a machine on " + d.Current().Target})
 		d.enter(Pending, wait.Reason, wait.Message, d.now)
 	}
+	if d.State == Running && d.Spec.Array != nil {
+		d.followArray()
+	}
 	return d.enforceLimits()
 }
 
@@ -53,10 +56,7 @@ func (d *decider) run() {
 	if attempt.StartedAt.IsZero() {
 		d.note(&Observation{StartedAt: d.now})
 	}
-	// An array's timeout is for each task, and the backend keeps it.
-	if d.Deadline = (time.Time{}); d.Spec.Array == nil {
-		d.Deadline = attempt.StartedAt.Add(d.Spec.Timeout)
-	}
+	d.Deadline = attempt.StartedAt.Add(d.Spec.Timeout)
 	d.enter(Running, ReasonStarted, "running on "+attempt.Target, d.now)
 }
 
@@ -66,16 +66,16 @@ func (d *decider) enforceLimits() Action {
 	switch {
 	case d.CancelRequested:
 		return d.stop(cancelled)
-	case d.overdue() && d.State == Running:
+	case d.overdue() && d.State == Running && d.Spec.Array == nil:
 		return d.stop(TimedOut(d.Spec.Timeout))
 	case d.facts.Seen == nil:
-		// Without a look at the backend, a start that was missed cannot be told from one that was not announced.
+		// The backend is unreachable and the job may be running well, so wait 15 more minutes.
 		if d.overdue() && d.now.Sub(d.Deadline) >= StopPatience {
-			return d.stop(d.missedStart())
+			return d.stop(d.missedDeadline())
 		}
 		return d.wait(d.afterTrouble(d.since()))
 	case d.overdue():
-		return d.stop(d.missedStart())
+		return d.stop(d.missedDeadline())
 	case failingPull && d.now.Sub(d.since()) >= imagePullGrace:
 		return d.stop(Outcome{Reason: ReasonImagePull, Message: d.Message})
 	case failingPull:
@@ -83,6 +83,13 @@ func (d *decider) enforceLimits() Action {
 	default:
 		return d.wait(d.now.Add(safetyGap(d.now.Sub(d.Current().SubmittedAt))))
 	}
+}
+
+func (d *decider) missedDeadline() Outcome {
+	if d.State == Running {
+		return d.stalled()
+	}
+	return d.missedStart()
 }
 
 // stop records why the attempt ends before anything is done about it.
@@ -99,6 +106,8 @@ func (d *decider) stopping() Action {
 		d.note(seen)
 	}
 	switch {
+	case d.Launch.nothingSent():
+		return d.endAttempt(d.Current().Outcome)
 	case d.Stopped(seen, d.facts.ReadAt):
 		return d.stopped(d.outcome(seen))
 	case d.overdue():
@@ -120,28 +129,4 @@ func (d *decider) stopping() Action {
 // still create it, until a margin after the deadline of its call.
 func (r *Record) Stopped(seen *Observation, readAt time.Time) bool {
 	return seen != nil && seen.Phase.Gone() && (seen.whole() || readAt.After(r.Launch.By.Add(LaunchMargin)))
-}
-
-// stopped ends an attempt that is over. Success also takes its outputs.
-func (d *decider) stopped(outcome Outcome) Action {
-	if outcome.Reason != ReasonCompleted {
-		return d.endAttempt(outcome)
-	}
-	files := d.facts.Files
-	switch {
-	case files.Missing != "":
-		outcome.Reason, outcome.Message = ReasonOutputMissing, files.Missing
-	case files.Error != "" && (d.Reason != ReasonStorageUnavailable || d.State != Stopping):
-		d.Current().Outcome = outcome.clipped()
-		d.Deadline = d.now.Add(storagePatience)
-		fallthrough
-	case files.Error != "" && !d.overdue():
-		d.enter(Stopping, ReasonStorageUnavailable, "finished, but the outputs cannot be checked yet: "+files.Error, d.now)
-		return d.wait(d.afterTrouble(d.since()))
-	case files.Error != "":
-		d.Warn("the outputs could not be checked: " + files.Error)
-	}
-	d.Result = files.Result
-	d.Warn(files.Warning)
-	return d.endAttempt(outcome)
 }

@@ -15,17 +15,19 @@ const ArrivalPatience = time.Hour
 type Dependencies struct {
 	// Found has those that are recorded, by id.
 	Found map[string]Record
+	// AllArrived is set if those that Found lacks are recorded too. They have then not ended.
+	AllArrived bool
 	// Cycle, unless empty, lists jobs that each wait for the next, from the job itself and back to it.
 	Cycle []string
 }
 
-// awaitOrder sorts ids by their hashes. A job is woken only by the first that it
-// awaits, and in this order that is the last to end after about log n wake-ups.
-func awaitOrder(ids []string) []string {
+func (d Dependencies) isAbsent(id string) bool { return !d.AllArrived && d.Found[id].State == "" }
+
+// CompareAwaited orders ids by their hashes. A job is woken only by the success of the first
+// that it awaits, and in this order that is the last to end after about log n wake-ups.
+func CompareAwaited(a, b string) int {
 	hash := func(id string) string { return id[strings.LastIndexByte(id, '-'):] }
-	return slices.SortedFunc(slices.Values(ids), func(a, b string) int {
-		return cmp.Or(cmp.Compare(hash(a), hash(b)), cmp.Compare(a, b))
-	})
+	return cmp.Or(cmp.Compare(hash(a), hash(b)), cmp.Compare(a, b))
 }
 
 // NeedsDependencies reports whether the next decision needs the awaited jobs read.
@@ -33,9 +35,12 @@ func (r *Record) NeedsDependencies() bool {
 	return r.State == Queued && r.Reason == ReasonDependencies && len(r.Awaits) > 0 && !r.CancelRequested
 }
 
-// Wakes reports whether the end of r is news on which a job that awaits it must act.
-func (r *Record) Wakes(dependent *Record) bool {
-	return r.State != Succeeded || slices.Index(dependent.Awaits, r.ID) == 0
+// AwaitsArrivals reports whether some awaited job is not yet known to be recorded.
+func (r *Record) AwaitsArrivals() bool { return !r.Acyclic || !r.Deadline.IsZero() }
+
+// ArrivalsOverdue reports whether an awaited job that is not recorded would fail this one.
+func (r *Record) ArrivalsOverdue(now time.Time) bool {
+	return r.AwaitsArrivals() && now.Sub(r.CreatedAt) >= ArrivalPatience
 }
 
 // awaiting always stores what the job waits for before it reads that. So either
@@ -51,14 +56,15 @@ func (d *decider) awaiting() Action {
 	first := d.Awaits[0]
 	d.Awaits = slices.DeleteFunc(slices.Clone(d.Awaits), func(id string) bool { return dependencies.Found[id].State == Succeeded })
 	d.Acyclic, d.Deadline = true, time.Time{}
+	if slices.ContainsFunc(d.Awaits, dependencies.isAbsent) {
+		d.Deadline = d.CreatedAt.Add(ArrivalPatience)
+	}
 	switch {
 	case len(d.Awaits) == 0:
 		d.Awaits = nil
 		return ActionDecideAgain
 	case d.Awaits[0] != first:
 		return d.awaitFirst()
-	case slices.ContainsFunc(d.Awaits, func(id string) bool { return dependencies.Found[id].State == "" }):
-		d.Deadline = d.CreatedAt.Add(ArrivalPatience)
 	}
 	if d.DueAt.Sub(d.now) <= handoff {
 		d.DueAt = time.Time{}
@@ -84,7 +90,7 @@ func (d *decider) dependencyFault() string {
 		switch dependency := d.facts.Dependencies.Found[id]; {
 		case dependency.State.Terminal() && dependency.State != Succeeded:
 			return fmt.Sprintf("it was to run after %s, which ended as %s (%s)", id, dependency.State, dependency.Reason)
-		case dependency.State == "" && d.facts.ReadAt.Sub(d.CreatedAt) >= ArrivalPatience:
+		case d.facts.Dependencies.isAbsent(id) && d.facts.ReadAt.Sub(d.CreatedAt) >= ArrivalPatience:
 			return fmt.Sprintf("it was to run after %s, but no job with that id arrived within %s", id, FormatDuration(ArrivalPatience))
 		}
 	}

@@ -62,7 +62,7 @@ func TestAJobAfterAThousandOthersIsWokenOnlyAFewTimes(t *testing.T) {
 	l, wakeUps := dependent(ids...), 0
 	for _, id := range ids {
 		states[id] = Succeeded
-		if ended := (Record{Job: Job{Summary: Summary{ID: id, State: Succeeded}}}); ended.Wakes(&l.Record) {
+		if l.Awaits[0] == id {
 			l, wakeUps = l.given(knowing(states)), wakeUps+1
 		}
 	}

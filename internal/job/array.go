@@ -58,16 +58,30 @@ func (r *Record) NoteProgress(seen *Observation) {
 }
 
 // closeTasks leaves the tasks that the ended attempt did not complete to the next.
+// A task that exited with 0 and lacks an output has failed.
 func (d *decider) closeTasks() {
-	switch seen := d.facts.Seen; {
-	case d.Spec.Array == nil:
-	case d.Current().Reason == ReasonCompleted:
-		d.Unfinished, d.Tasks = "", &Tasks{Count: d.Tasks.Count, Counts: Counts{Succeeded: d.Tasks.Count}}
-	case seen != nil:
-		// If all tasks are done and the attempt has failed even so, as on a missing output, none can be trusted.
-		if left := d.Unfinished.Without(d.Unfinished.At(seen.Done)); left != "" {
-			d.Unfinished = left
-		}
+	seen, files, reason := d.facts.Seen, d.facts.Files, d.Current().Reason
+	if d.Spec.Array == nil || seen == nil {
+		return
+	}
+	allExitedWell := reason == ReasonCompleted || reason == ReasonOutputMissing
+	tasks, done := *d.Tasks, d.Unfinished.At(seen.Done)
+	switch {
+	case allExitedWell:
+		tasks, done = Tasks{Count: tasks.Count}, d.Unfinished
+	case files.Error != "":
+		done = "" // A task whose outputs were not seen runs again.
+	}
+	left := d.Unfinished.Without(done.Without(files.Tasks))
+	tasks.Active, tasks.Succeeded = 0, tasks.Count-left.Len()
+	if files.Tasks != "" {
+		tasks.Failed += files.Tasks.Len()
+		tasks.FailedIndexes = d.Unfinished.At(seen.Failed).Union(files.Tasks).Brief(maxFailedIndexesSize)
+	}
+	d.Tasks = &tasks
+	// An attempt that failed though every task is done may be retried, and the next needs some task.
+	if left != "" || allExitedWell {
+		d.Unfinished = left
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -60,7 +61,7 @@ func (a Arrival) record(now time.Time) Record {
 func (a Arrival) Accept(spec Spec, now time.Time) Record {
 	r := a.record(now)
 	r.Spec, r.Queue, r.Outputs = &spec, spec.Queue, spec.Outputs
-	r.Awaits = awaitOrder(spec.After)
+	r.Awaits = slices.SortedFunc(slices.Values(spec.After), CompareAwaited)
 	if spec.Array != nil {
 		r.Unfinished = cmp.Or(a.Tasks, FirstIndexes(spec.Array.Count))
 		r.Tasks = &Tasks{Count: r.Unfinished.Len()}

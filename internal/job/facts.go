@@ -96,11 +96,13 @@ type Facts struct {
 
 // FileCheck is what Cloud Storage says about a job's inputs or outputs.
 type FileCheck struct {
-	// Missing describes the first file that is not there.
+	// Missing describes the first file that is not there, or is too old.
 	Missing string
+	// Tasks are those of an array that lack an output. Missing is then about the first of them.
+	Tasks Indexes
 	// Result is the content of the RESULT output.
 	Result json.RawMessage
-	// Warning says why a RESULT file was not used.
+	// Warning says why a RESULT file was not used, or which output could not be seen.
 	Warning string
 	// Error is why the check could not be made, when that may pass.
 	Error string
@@ -114,11 +116,6 @@ func (r *Record) NeedsInputs() bool {
 // NeedsObservation reports whether the next decision needs the current attempt observed.
 func (r *Record) NeedsObservation() bool {
 	return r.State == Submitting && r.Launch.Calls > 0 || r.State == Pending || r.State == Running || r.State == Stopping
-}
-
-// NeedsOutputs reports whether, given what was seen, the next decision needs the outputs checked.
-func (r *Record) NeedsOutputs(seen *Observation) bool {
-	return seen != nil && seen.Phase.Gone() && r.outcome(seen).Reason == ReasonCompleted
 }
 
 // outcome is the current attempt's fate. The first one recorded stands, unless

@@ -88,6 +88,9 @@ func (x Indexes) Without(other Indexes) Indexes {
 	}))
 }
 
+// Union returns the indexes that are in either set.
+func (x Indexes) Union(other Indexes) Indexes { return IndexesOf(append(x.List(), other.List()...)) }
+
 // Brief returns the text, cut after a whole range if it is longer than size.
 func (x Indexes) Brief(size int) string {
 	if len(x) <= size {

@@ -138,7 +138,7 @@ type Record struct {
 	Unfinished Indexes `json:"unfinished,omitempty"`
 	// Awaits lists the dependencies that are not yet known to have succeeded.
 	Awaits []string `json:"awaits,omitempty"`
-	// Acyclic is set once the job has looked in vain for a cycle of dependencies.
+	// Acyclic is set once the job has read its dependencies, and found no short cycle among them.
 	Acyclic bool `json:"acyclic,omitempty"`
 	// Next is the placement of the attempt to come.
 	Next   Placement `json:"next,omitzero"`
@@ -158,10 +158,25 @@ type Record struct {
 type Launch struct {
 	// Calls counts the create calls that may have been sent.
 	Calls int `json:"calls,omitempty"`
+	// Unsent counts the first of those that are known to have created nothing.
+	Unsent int `json:"unsent,omitempty"`
 	// By is the deadline of the latest call. It is stored before the call is made.
 	By time.Time `json:"by,omitzero"`
 	// RepeatAt is when to call again if there is still no object.
 	RepeatAt time.Time `json:"repeatAt,omitzero"`
+}
+
+// nothingSent reports whether the attempt can end without a word from its backend.
+func (l Launch) nothingSent() bool { return l.Unsent == l.Calls }
+
+// Call names one create call of a job. Both numbers count from 1.
+type Call struct{ Attempt, Number int }
+
+// NoteUnsent records that a call created nothing. Noting it twice is harmless.
+func (r *Record) NoteUnsent(call Call) {
+	if call.Attempt == len(r.Attempts) && call.Number == r.Launch.Unsent+1 && !r.State.Terminal() {
+		r.Launch.Unsent = call.Number
+	}
 }
 
 // Owed is the outbox: what must still be done for a job that has ended.

@@ -72,7 +72,8 @@ func (d *decider) firstLaunch() Action {
 // launch stores the call's deadline before the call. Calls may overlap, since
 // the backend takes the attempt's name only once.
 func (d *decider) launch() Action {
-	d.Launch = Launch{Calls: d.Launch.Calls + 1, By: d.now.Add(LaunchWindow), RepeatAt: d.now.Add(handoff)}
+	d.Launch.Calls++
+	d.Launch.By, d.Launch.RepeatAt = d.now.Add(LaunchWindow), d.now.Add(handoff)
 	d.DueAt = d.Launch.RepeatAt
 	return ActionLaunch
 }

@@ -2,66 +2,84 @@ package reconcile
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// readDependencies reads the awaited jobs and, once for each job, looks for a
-// cycle. Of a cycle's jobs, the last to be stored sees all the others.
-func (l *look) readDependencies(ctx context.Context) (d job.Dependencies, err error) {
-	if d.Found, err = l.Store.GetAll(ctx, l.record.Awaits); err != nil || l.record.Acyclic {
-		return d, err
+// fewDependencies is how many are cheaper to read whole than to ask the index about.
+const fewDependencies = 8
+
+// readDependencies finds out how the awaited jobs stand, and whether they wait for this one.
+func (l *look) readDependencies(ctx context.Context) (job.Dependencies, error) {
+	dependencies, err := l.readAwaited(ctx)
+	if err != nil {
+		return job.Dependencies{}, err
 	}
-	// Most jobs arrive before any that waits for them, which saves the search.
-	dependents, err := l.Store.Dependents(ctx, l.record.ID)
-	if len(dependents) > 0 {
-		d.Cycle, err = l.findCycle(ctx)
-	}
-	return d, err
+	dependencies.Cycle, err = l.findCycle(ctx)
+	l.dependencies = &dependencies
+	return dependencies, err
 }
 
-// findCycle searches breadth first, with one call for each level.
-func (l *look) findCycle(ctx context.Context) ([]string, error) {
-	self, awaitedBy := l.record.ID, map[string]string{}
-	for level := []string{self}; len(level) > 0 && awaitedBy[self] == ""; {
-		records, err := l.Store.GetAll(ctx, level)
-		if err != nil {
-			return nil, err
-		}
-		var next []string
-		for _, id := range level {
-			for _, awaited := range records[id].Awaits {
-				if awaitedBy[awaited] == "" {
-					awaitedBy[awaited], next = id, append(next, awaited)
-				}
-			}
-		}
-		level = next
+// readAwaited reads the first awaited job whole. Of a long list it reads each
+// other job only once, when that has ended, however often this one is woken.
+func (l *look) readAwaited(ctx context.Context) (job.Dependencies, error) {
+	awaits := l.record.Awaits
+	if len(awaits) <= fewDependencies || l.record.ArrivalsOverdue(l.Now()) {
+		return l.readWhole(ctx, awaits)
 	}
-	if awaitedBy[self] == "" {
-		return nil, nil
+	dependencies, err := l.readWhole(ctx, awaits[:1])
+	if err != nil {
+		return dependencies, err
 	}
-	cycle := []string{self}
-	for id := awaitedBy[self]; id != self; id = awaitedBy[id] {
-		cycle = append(cycle, id)
+	first := dependencies.Found[awaits[0]].State
+	if l.dependencies != nil && !first.Terminal() {
+		// This look has just asked about the others, and a failure since then wakes the job again.
+		dependencies.AllArrived = l.dependencies.AllArrived
+		return dependencies, nil
 	}
-	cycle = append(cycle, self)
-	slices.Reverse(cycle)
-	return cycle, nil
+	succeeded, unsuccessful, err := l.Store.Ended(ctx, awaits[1:])
+	if err != nil {
+		return dependencies, err
+	}
+	if len(unsuccessful) > 0 {
+		failed, err := l.Store.GetAll(ctx, unsuccessful[:1])
+		maps.Copy(dependencies.Found, failed)
+		dependencies.AllArrived = true // One failure decides, so the others do not matter.
+		return dependencies, err
+	}
+	for _, id := range succeeded {
+		dependencies.Found[id] = job.Record{Job: job.Job{Summary: job.Summary{ID: id, State: job.Succeeded}}}
+	}
+	dependencies.AllArrived, err = l.allArrived(ctx, dependencies.Found)
+	if err == nil && !dependencies.AllArrived && first.Terminal() {
+		// The index lacks jobs that an earlier release wrote, and those would otherwise be found one at a time.
+		return l.readWhole(ctx, awaits)
+	}
+	return dependencies, err
 }
 
-// wakeDependents hands out the jobs that have waited for this one's end.
+func (l *look) readWhole(ctx context.Context, ids []string) (job.Dependencies, error) {
+	found, err := l.Store.GetAll(ctx, ids)
+	return job.Dependencies{Found: found}, err
+}
+
+func (l *look) allArrived(ctx context.Context, found map[string]job.Record) (bool, error) {
+	if !l.record.AwaitsArrivals() {
+		return true, nil
+	}
+	unread := slices.DeleteFunc(slices.Clone(l.record.Awaits), func(id string) bool { return found[id].State != "" })
+	live, err := l.Store.CountLive(ctx, unread)
+	return live == len(unread), err
+}
+
+// wakeDependents hands out the jobs for which this one's end is news. A success
+// is news only to those that await it first.
 func (l *look) wakeDependents(ctx context.Context) error {
-	dependents, err := l.Store.Dependents(ctx, l.record.ID)
+	ids, err := l.Store.Dependents(ctx, l.record.ID, l.record.State == job.Succeeded)
 	if err != nil {
 		return err
-	}
-	var ids []string
-	for _, dependent := range dependents {
-		if l.record.Wakes(&dependent) {
-			ids = append(ids, dependent.ID)
-		}
 	}
 	return l.Delegate(ctx, ids)
 }

@@ -26,6 +26,10 @@ type look struct {
 	stored *job.Record
 	// launched and stopped are the attempts on which this look has made those calls.
 	launched, stopped int
+	// unsent is a create call that created nothing. Only this worker knows that, so it outlasts a conflict.
+	unsent job.Call
+	// dependencies is what this look last read about the awaited jobs.
+	dependencies *job.Dependencies
 	// movedLine is set once a write of this look may have let a job be admitted.
 	movedLine bool
 }
@@ -90,7 +94,7 @@ func (l *look) decide(ctx context.Context, facts job.Facts) (_ job.Action, err e
 	decision := job.Decide(before, facts, l.Now())
 	l.record = decision.Record
 	// The tail is read before the attempt is stopped, which can remove its logs.
-	if seen := facts.Seen; seen != nil && seen.Phase != job.PhaseAbsent && before.Current().Reason == "" {
+	if seen := facts.Seen; seen != nil && seen.Phase != job.PhaseAbsent && !before.Current().IsFailure() {
 		if number := before.Current().Number; l.record.Attempts[number-1].IsFailure() {
 			l.keepLogTail(ctx, number)
 		}
@@ -150,9 +154,7 @@ func (l *look) addObservation(ctx context.Context, facts *job.Facts, seen job.Ob
 	}
 	facts.Seen = &seen
 	if l.record.NeedsOutputs(&seen) {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		facts.Files = l.Files.CheckOutputs(ctx, l.record.Remaining())
+		facts.Files = l.checkOutputs(ctx, &seen)
 	}
 }
 
@@ -175,8 +177,16 @@ func (l *look) launch(ctx context.Context) job.Facts {
 		facts.Refusal = refusal
 		return facts
 	}
+	if errors.Is(err, job.ErrNotSent) {
+		l.noteUnsent(job.Call{Attempt: l.launched, Number: l.record.Launch.Calls})
+	}
 	l.addObservation(ctx, &facts, seen, err)
 	return facts
+}
+
+func (l *look) noteUnsent(call job.Call) {
+	l.unsent = call
+	l.record.NoteUnsent(call)
 }
 
 func (l *look) stop(ctx context.Context, attempt int) {

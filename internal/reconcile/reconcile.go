@@ -24,8 +24,12 @@ type Store interface {
 	Get(ctx context.Context, id string) (job.Record, error)
 	// GetAll returns those of the records that exist, by id.
 	GetAll(ctx context.Context, ids []string) (map[string]job.Record, error)
-	// Dependents returns the jobs that await one.
-	Dependents(ctx context.Context, id string) ([]job.Record, error)
+	// Dependents returns the jobs that await one or, with onlyFirst, that await it before any other.
+	Dependents(ctx context.Context, id string, onlyFirst bool) ([]string, error)
+	// Ended returns those of the jobs that have ended, and CountLive counts those that have not.
+	// Both may miss a job that an earlier release wrote.
+	Ended(ctx context.Context, ids []string) (succeeded, unsuccessful []string, err error)
+	CountLive(ctx context.Context, ids []string) (int, error)
 	// Save returns job.ErrConflict unless the record's version is the stored one.
 	Save(ctx context.Context, record *job.Record) error
 }
@@ -33,7 +37,8 @@ type Store interface {
 // Backend runs attempts. Every method is safe to repeat, and to call from several workers at once.
 type Backend interface {
 	// Launch creates whichever of the attempt's objects do not exist yet. An
-	// error is a *job.Refusal if asking again cannot help.
+	// error is a *job.Refusal if asking again cannot help, and wraps job.ErrNotSent
+	// if the call is certain to have created nothing.
 	Launch(ctx context.Context, run job.Run) (job.Observation, error)
 	// Observe reports the attempt as it is now.
 	Observe(ctx context.Context, run job.Run) (job.Observation, error)
@@ -48,7 +53,8 @@ type Backend interface {
 // Files checks a job's objects in Cloud Storage.
 type Files interface {
 	CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck
-	CheckOutputs(ctx context.Context, spec *job.Spec) job.FileCheck
+	// CheckOutputs takes an output that was written before since as missing.
+	CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck
 }
 
 // Announcer publishes completion events.
@@ -98,7 +104,10 @@ func (r *Reconciler) Start(ctx context.Context, record job.Record) error {
 		return err
 	}
 	if errors.Is(err, job.ErrConflict) {
-		err = r.Look(ctx, job.Hint{JobID: record.ID, Attempt: l.launched})
+		err = r.change(ctx, job.Hint{JobID: record.ID, Attempt: l.launched}, func(next *look) error {
+			next.noteUnsent(l.unsent)
+			return nil
+		})
 	}
 	if err != nil {
 		l.log.WarnContext(ctx, "recorded, but the next step is left to Sweep", "error", err)
@@ -131,6 +140,7 @@ func (r *Reconciler) Cancel(ctx context.Context, id string) error {
 
 // change looks at a job after applying edit to its record, and starts again on a conflict.
 func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*look) error) error {
+	var unsent job.Call
 	for range maxConflicts {
 		stored, err := r.Store.Get(ctx, hint.JobID)
 		if err == nil && stored.IsPlaceholder() {
@@ -140,6 +150,7 @@ func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*look)
 			return err
 		}
 		l := r.newLook(stored, &stored)
+		l.noteUnsent(unsent)
 		l.stopStray(ctx, hint.Attempt)
 		if err = edit(l); err == nil {
 			err = l.advance(ctx)
@@ -148,7 +159,7 @@ func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*look)
 			return err
 		}
 		// The attempt may have ended while this worker was launching it.
-		hint.Attempt = l.launched
+		hint.Attempt, unsent = l.launched, l.unsent
 	}
 	return fmt.Errorf("job %s changed %d times during one look", hint.JobID, maxConflicts)
 }

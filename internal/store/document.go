@@ -17,6 +17,14 @@ import (
 // cap at 500 writes a second.
 const shards = 8
 
+func shardOf(id string) int {
+	sum := sha256.Sum256([]byte(id))
+	return int(sum[0]) % shards
+}
+
+// recordRoom is what Firestore's limit of 1 MiB leaves for the record and its tags, beside the short fields.
+const recordRoom = 1<<20 - 4<<10
+
 // document is a job as Firestore holds it: the record as one JSON string, and
 // beside it copies of the few values that queries need.
 type document struct {
@@ -34,11 +42,15 @@ type document struct {
 }
 
 func encode(r *job.Record) document {
-	sum := sha256.Sum256([]byte(r.ID))
 	doc := document{
-		Format: r.Format(), Record: job.Encode(*r), Shard: int(sum[0]) % shards, Tags: tags(r),
+		Format: r.Format(), Shard: shardOf(r.ID), Tags: tags(r),
 		CreatedAt: r.CreatedAt, DueAt: r.DueAt, ExpireAt: r.ExpireAt,
 	}
+	room := recordRoom
+	for _, tag := range doc.Tags {
+		room -= len(tag) + 1
+	}
+	doc.Record = job.EncodeWithin(*r, room)
 	if cluster, ok := r.Watched(); ok {
 		doc.WatchKey = cluster.Key()
 	}
@@ -100,9 +112,8 @@ func decode(snapshot *firestore.DocumentSnapshot) (job.Record, error) {
 }
 
 const (
-	awaitsTag = "awaits:"
-	feedTag   = "feed:"
-	sentTag   = "sent:"
+	feedTag = "feed:"
+	sentTag = "sent:"
 )
 
 // tags lets one index serve every filter of a list.
@@ -114,9 +125,7 @@ func tags(r *job.Record) []string {
 	if feed := r.Source.Feed(); feed != "" {
 		all = append(all, []string{feedTag + feed})
 	}
-	for _, id := range r.Awaits {
-		all = append(all, []string{awaitsTag + id})
-	}
+	all = append(all, dependencyTags(r))
 	if cluster, ok := r.SentTo(); ok {
 		all = append(all, []string{sentTag + cluster.NodesKey()})
 	}

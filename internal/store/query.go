@@ -99,11 +99,6 @@ func (s *Store) List(ctx context.Context, f Filter, pageSize int) iter.Seq2[job.
 	}
 }
 
-// Dependents returns the jobs that await one.
-func (s *Store) Dependents(ctx context.Context, id string) ([]job.Record, error) {
-	return s.tagged(ctx, awaitsTag+id)
-}
-
 // SentTo returns the jobs with an attempt on the cluster that does not run yet.
 func (s *Store) SentTo(ctx context.Context, cluster job.Cluster) ([]job.Record, error) {
 	return s.tagged(ctx, sentTag+cluster.NodesKey())

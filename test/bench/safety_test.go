@@ -82,12 +82,14 @@ func (f *fleet) Announce(_ context.Context, event job.Event) error {
 	return nil
 }
 
-func (f *fleet) Delegate(ctx context.Context, ids []string) error       { return f.loop.LookAtAll(ctx, ids) }
-func (*fleet) Dependents(context.Context, string) ([]job.Record, error) { return nil, nil }
-func (*fleet) Release(context.Context, job.Run) error                   { return nil }
-func (*fleet) Limited(string) bool                                      { return false }
-func (*fleet) CheckInputs(context.Context, *job.Spec) job.FileCheck     { return job.FileCheck{} }
-func (*fleet) CheckOutputs(context.Context, *job.Spec) job.FileCheck    { return job.FileCheck{} }
+func (f *fleet) Delegate(ctx context.Context, ids []string) error         { return f.loop.LookAtAll(ctx, ids) }
+func (*fleet) Dependents(context.Context, string, bool) ([]string, error) { return nil, nil }
+func (*fleet) Release(context.Context, job.Run) error                     { return nil }
+func (*fleet) Limited(string) bool                                        { return false }
+func (*fleet) CheckInputs(context.Context, *job.Spec) job.FileCheck       { return job.FileCheck{} }
+func (*fleet) CheckOutputs(context.Context, *job.Spec, time.Time) job.FileCheck {
+	return job.FileCheck{}
+}
 
 // BenchmarkSafetyChecks starts 100,000 long jobs at 1,000 a minute. A further 1,000 end at all ages, with no notification.
 func BenchmarkSafetyChecks(b *testing.B) {

@@ -17,8 +17,33 @@ func (s *store) GetAll(_ context.Context, ids []string) (map[string]job.Record, 
 	return byID, err
 }
 
-func (s *store) Dependents(_ context.Context, id string) ([]job.Record, error) {
-	return s.query("dependents of "+id, func(r *job.Record) bool { return slices.Contains(r.Awaits, id) })
+func (s *store) Dependents(_ context.Context, id string, onlyFirst bool) ([]string, error) {
+	records, err := s.query("dependents of "+id, func(r *job.Record) bool {
+		i := slices.Index(r.Awaits, id)
+		return i == 0 || i > 0 && !onlyFirst
+	})
+	var ids []string
+	for _, record := range records {
+		ids = append(ids, record.ID)
+	}
+	return ids, err
+}
+
+func (s *store) Ended(_ context.Context, ids []string) (succeeded, unsuccessful []string, _ error) {
+	records, err := s.query("ended", func(r *job.Record) bool { return slices.Contains(ids, r.ID) && r.State.Terminal() })
+	for _, record := range records {
+		if record.State == job.Succeeded {
+			succeeded = append(succeeded, record.ID)
+		} else {
+			unsuccessful = append(unsuccessful, record.ID)
+		}
+	}
+	return succeeded, unsuccessful, err
+}
+
+func (s *store) CountLive(_ context.Context, ids []string) (int, error) {
+	records, err := s.query("live", func(r *job.Record) bool { return slices.Contains(ids, r.ID) && !r.State.Terminal() })
+	return len(records), err
 }
 
 func (w *world) checkOrderKept(r *job.Record) {

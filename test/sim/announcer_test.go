@@ -25,10 +25,10 @@ func (a *announcer) Announce(_ context.Context, event job.Event) error {
 	})
 }
 
-// first returns the first event published about a job.
-func (a *announcer) first(id string) (job.Event, bool) {
+// first returns the first copy of an event.
+func (a *announcer) first(eventID string) (job.Event, bool) {
 	for _, event := range a.published {
-		if event.Attributes["ce-subject"] == id {
+		if event.Attributes["ce-id"] == eventID {
 			return event, true
 		}
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,7 +23,11 @@ type object struct {
 	name, target string
 	run          job.Run
 	released     bool
+	vanished     vanishing
 }
+
+// isBeyondReach reports whether nothing that Chute does can stop the object.
+func (o *object) isBeyondReach() bool { return o.vanished == revoked }
 
 func describe(id string, attempt int) string { return fmt.Sprintf("%s#%d", id, attempt) }
 
@@ -39,7 +44,11 @@ func (b *backend) find(target, name string) *object {
 // call hands effect the attempt's object, or nil if there is none.
 func (b *backend) call(verb string, run job.Run, effect func(*object) error) error {
 	return b.w.call(backendService, verb+" "+describe(run.JobID, run.Attempt.Number), func() error {
-		return effect(b.find(run.Target.Name, run.Attempt.BackendName))
+		o := b.find(run.Target.Name, run.Attempt.BackendName)
+		if err := b.unanswered(run, o); err != nil {
+			return err
+		}
+		return effect(o)
 	})
 }
 
@@ -52,6 +61,12 @@ func (b *backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 			return context.DeadlineExceeded
 		case existing == nil && b.w.orderOf(run.Labels).fate(run).refused, b.w.strikes(b.w.faults.refuse):
 			return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "permission denied"}
+		case existing == nil && run.Spec.IsGroup() && b.w.strikes(b.w.faults.partialCreate):
+			b.createFirstPart(run)
+			if b.w.chance(0.5) {
+				return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "the second role is denied", Partial: true}
+			}
+			return errOutage
 		case b.w.strikes(b.w.faults.lateCreate):
 			b.w.after(b.w.upTo(deadline.Add(job.LaunchMargin).Sub(b.w.now)), func() { b.create(run) })
 			return errReplyLost
@@ -65,19 +80,29 @@ func (b *backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 	return seen, nil
 }
 
-func (b *backend) create(run job.Run) *object {
-	if existing := b.find(run.Target.Name, run.Attempt.BackendName); existing != nil && !b.w.sabotage.neverAdopt {
-		return existing
-	}
+// createFirstPart leaves a group that cannot start until another call makes the rest of it.
+func (b *backend) createFirstPart(run job.Run) *object {
 	o := &object{
 		run:  run,
 		Hint: job.Hint{JobID: run.JobID, Attempt: run.Attempt.Number}, name: run.Attempt.BackendName, target: run.Target.Name,
-		Observation: job.Observation{UID: fmt.Sprint("uid-", len(b.objects))},
+		Observation: job.Observation{UID: fmt.Sprint("uid-", len(b.objects)), Partial: true},
 	}
 	b.w.checkCreate(o)
 	b.objects = append(b.objects, o)
 	b.w.checkLimits(run)
 	b.move(o, job.PhasePending)
+	return o
+}
+
+func (b *backend) create(run job.Run) *object {
+	o := b.find(run.Target.Name, run.Attempt.BackendName)
+	if o == nil || b.w.sabotage.neverAdopt {
+		o = b.createFirstPart(run)
+	}
+	if !o.Partial {
+		return o
+	}
+	o.Partial = false
 	order := b.w.orderOf(run.Labels)
 	if fate := order.fate(run); !fate.neverStarts {
 		b.w.after(fate.waits+b.w.upTo(time.Minute), func() { b.start(o, order, fate) })
@@ -91,20 +116,45 @@ func (b *backend) start(o *object, order *order, fate fate) {
 	}
 	o.StartedAt = b.w.now
 	b.move(o, job.PhaseRunning)
-	if fate.neverEnds {
+	if fate.vanishes != stays {
+		b.w.after(longestRun, func() { b.vanish(o, fate.vanishes) })
+	}
+	switch {
+	case fate.neverEnds && o.run.Spec.Array != nil:
+		o.Counts = map[string]job.Counts{"": {Active: 1}}
+	case fate.neverEnds:
+	case o.run.Spec.Array != nil:
+		b.runArray(o, fate)
+	default:
+		b.w.after(b.w.upTo(longestRun), func() {
+			b.finish(o, fate)
+			if order.cancel == duringRelaunch && o.Attempt == 1 {
+				b.w.after(b.w.latency(), func() { b.w.sendCancel(order) })
+			}
+		})
+	}
+}
+
+// finish is the end of a program that nobody stopped in time. A group's other
+// replicas run on after one has decided its fate, until they are stopped.
+func (b *backend) finish(o *object, fate fate) {
+	if o.Phase.Gone() {
 		return
 	}
-	b.w.after(b.w.upTo(longestRun), func() {
+	if !fate.writesNothing && !fate.outcome.IsFailure() {
+		b.w.files.write(o.JobID, o.run.Spec.Outputs)
+	}
+	if !o.run.Spec.IsGroup() {
 		b.end(o, fate.outcome)
-		if order.cancel == duringRelaunch && o.Attempt == 1 {
-			b.w.after(b.w.latency(), func() { b.w.sendCancel(order) })
-		}
-	})
+		return
+	}
+	o.Outcome = fate.outcome
+	b.w.hint(o.Hint)
 }
 
 func (b *backend) end(o *object, outcome job.Outcome) {
-	if o.Phase != job.PhaseEnded {
-		o.Outcome, o.FinishedAt = outcome, b.w.now
+	if !o.Phase.Gone() {
+		o.Outcome, o.FinishedAt = cmp.Or(o.Outcome, outcome), b.w.now
 		b.move(o, job.PhaseEnded)
 	}
 }
@@ -118,7 +168,7 @@ func (b *backend) move(o *object, phase job.Phase) {
 func (b *backend) Observe(_ context.Context, run job.Run) (job.Observation, error) {
 	seen := job.Observation{Phase: job.PhaseAbsent}
 	err := b.call("observe", run, func(o *object) error {
-		if o != nil {
+		if o != nil && o.vanished != deleted {
 			seen = o.Observation
 		}
 		if b.w.sabotage.feignStop && b.w.store.peek(run.JobID).State == job.Stopping {

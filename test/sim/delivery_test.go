@@ -43,10 +43,15 @@ func (w *world) hint(hint job.Hint) {
 
 // sweepEachMinute goes on for as long as anything can still happen.
 func (w *world) sweepEachMinute() {
-	if len(w.agenda) == 0 && len(w.store.due(epoch.Add(100*patience))) == 0 && len(w.store.find((*job.Record).InLine)) == 0 {
+	isWaiting := func(r *job.Record) bool { return r.InLine() || r.IsPaused() }
+	if len(w.agenda) == 0 && len(w.store.due(epoch.Add(100*patience))) == 0 && len(w.store.find(isWaiting)) == 0 {
 		return
 	}
 	w.after(time.Minute, w.sweepEachMinute)
+	w.abandonStranded()
+	if w.mayPause() {
+		w.spawn(w.reviewPauses, func(error) {})
+	}
 	if len(w.store.find((*job.Record).InLine)) > 0 {
 		w.spawn(w.admitter.AdmitAll, func(error) {})
 	}

@@ -32,6 +32,8 @@ type faults struct {
 	// aborted, or applied and then repeated by the client.
 	falseConflict float64
 	lateCreate    float64
+	// partialCreate is a launch of a group that fails after its first object.
+	partialCreate float64
 	// refuse is a refusal that the next call may not meet, as when a permission is being changed.
 	refuse  float64
 	outages []outage
@@ -53,7 +55,7 @@ func randomFaults(s *scheduler) faults {
 	f := faults{
 		crash: rate(0.08), pause: rate(0.08), throttle: rate(0.3), loseReply: rate(0.2),
 		dropHint: rate(1), duplicate: rate(0.6), delay: rate(0.5),
-		falseConflict: rate(0.1), lateCreate: rate(0.5), refuse: rate(0.1),
+		falseConflict: rate(0.1), lateCreate: rate(0.5), refuse: rate(0.1), partialCreate: rate(0.6),
 	}
 	for _, service := range []service{storeService, backendService, filesService, eventsService} {
 		if s.chance(0.3) {

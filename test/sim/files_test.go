@@ -2,6 +2,9 @@ package sim
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/rule"
@@ -9,40 +12,79 @@ import (
 
 const inbox = "chute-inbox"
 
-// files is Cloud Storage, in which every input and output exists unless it is named "missing".
+// files is Cloud Storage. An input exists unless it is named "missing". An output exists
+// once a program has written it or, if it is named "old", from before the run.
 type files struct {
-	w     *world
-	inbox map[string]string
+	w       *world
+	inbox   map[string]string
+	written map[job.Location]write
+}
+
+type write struct {
+	jobID string
+	at    time.Time
+}
+
+func (f *files) write(jobID string, outputs map[string]job.Location) {
+	for _, at := range outputs {
+		f.written[at] = write{jobID, f.w.now}
+	}
 }
 
 func (f *files) CheckInputs(_ context.Context, spec *job.Spec) job.FileCheck {
-	return f.check(spec.RequiredInputs())
+	return f.check(spec.RequiredInputs(), func(file job.File) *job.Stat {
+		if file.Base() == "missing" {
+			return nil
+		}
+		return &job.Stat{Generation: 1}
+	})
 }
 
-func (f *files) CheckOutputs(_ context.Context, spec *job.Spec) job.FileCheck {
-	return f.check(spec.RequiredOutputs())
+func (f *files) CheckOutputs(_ context.Context, spec *job.Spec, since time.Time) job.FileCheck {
+	if f.w.sabotage.trustOldOutputs {
+		since = time.Time{}
+	}
+	required := spec.RequiredOutputs(since)
+	// Only the check after a success has the job's own outputs.
+	if f.w.sabotage.checkOnlyLastAttempt && spec.Outputs == nil {
+		required = nil
+	}
+	return f.check(required, func(file job.File) *job.Stat {
+		if written, exists := f.written[file.Location]; exists {
+			return &job.Stat{Written: written.at}
+		}
+		if file.Base() == "old" {
+			return &job.Stat{Written: epoch.Add(-time.Hour)}
+		}
+		return nil
+	})
 }
 
-func (f *files) check(required []job.File) job.FileCheck {
+func (f *files) check(required []job.File, find func(job.File) *job.Stat) job.FileCheck {
 	if len(required) == 0 {
 		return job.FileCheck{}
 	}
-	if err := f.w.call(filesService, "check "+required[0].Role, func() error { return nil }); err != nil {
+	faults := make([]string, len(required))
+	err := f.w.call(filesService, "check "+required[0].Role, func() error {
+		for i, file := range required {
+			faults[i] = file.Fault(find(file))
+		}
+		return nil
+	})
+	if err != nil {
 		return job.FileCheck{Error: err.Error()}
 	}
-	if file, found := firstMissing(required); found {
-		return job.FileCheck{Missing: file.Role + " does not exist"}
-	}
-	return job.FileCheck{}
+	return job.CheckOf(required, faults)
 }
 
-func firstMissing(required []job.File) (job.File, bool) {
-	for _, file := range required {
-		if file.Base() == "missing" {
-			return file, true
+// unwritten returns an output that the job has not written, if there is one.
+func (f *files) unwritten(jobID string, outputs map[string]job.Location) (job.Location, bool) {
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		if f.written[outputs[name]].jobID != jobID {
+			return outputs[name], true
 		}
 	}
-	return job.File{}, false
+	return job.Location{}, false
 }
 
 func (f *files) Read(_ context.Context, at job.Location, _, _ int64) ([]byte, error) {
@@ -54,9 +96,4 @@ func (f *files) Read(_ context.Context, at job.Location, _, _ int64) ([]byte, er
 
 func (f *files) Stat(context.Context, job.Location) (rule.Object, error) {
 	return rule.Object{}, job.ErrNoObject
-}
-
-// IsPaused is a read that can fail. No story comes near a bound.
-func (w *world) IsPaused(context.Context, string) (bool, error) {
-	return false, w.call(storeService, "pauses", func() error { return nil })
 }

@@ -19,6 +19,8 @@ const (
 	waitHasReason   promise = "every wait has a reason"
 	limitsHold      promise = "a queue never admits past its limit"
 	orderIsKept     promise = "a job starts after its dependencies"
+	successIsTrue   promise = "Succeeded means that every task exited 0 and every declared output was written by this job"
+	pauseHolds      promise = "a paused job does not start"
 	statesInOrder   promise = "states follow the diagram"
 	recordIsTrue    promise = "the record says what happened"
 	cancelIsHeeded  promise = "a cancel is heeded"
@@ -52,7 +54,10 @@ var leadsTo = map[job.State][]job.State{
 
 // checkWrite sees every write. before is empty for a new record.
 func (w *world) checkWrite(before, after *job.Record) {
-	if before.State.Terminal() && (job.Encode(before.Job) != job.Encode(after.Job) || !sameEvent(before.Event, after.Event)) {
+	if w.replacesRejection(before, after) {
+		before = &job.Record{CancelRequested: before.CancelRequested}
+	}
+	if before.State.Terminal() && (job.Encode(before.Summary) != job.Encode(after.Summary) || before.LogTail != after.LogTail || !sameEvent(before.Event, after.Event)) {
 		w.violate(endIsFinal, "%s changed from %s/%s to %s/%s", after.ID, before.State, before.Reason, after.State, after.Reason)
 	}
 	if before.CancelRequested && !after.CancelRequested {
@@ -64,6 +69,10 @@ func (w *world) checkWrite(before, after *job.Record) {
 	w.checkTransitions(before, after)
 	w.checkWait(after)
 	w.checkOrderKept(after)
+	w.checkPause(before, after)
+	if after.State == job.Succeeded && before.State != job.Succeeded {
+		w.checkSuccess(after)
+	}
 	if len(after.Attempts) > len(before.Attempts) && w.orderOf(after.Labels).cancelAcknowledged {
 		w.violate(cancelIsHeeded, "%s began an attempt after its cancel was acknowledged", after.ID)
 	}
@@ -104,7 +113,7 @@ func (w *world) checkWait(r *job.Record) {
 	switch {
 	case r.Reason == "" || r.Message == "":
 		w.violate(waitHasReason, "%s is %s with reason %q and message %q", r.ID, r.State, r.Reason, r.Message)
-	case unfinished && r.DueAt.IsZero() && !r.InLine():
+	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsPaused():
 		w.violate(waitHasReason, "%s is %s and never due", r.ID, r.State)
 	case !r.State.Terminal() && r.State != job.Queued && r.Deadline.IsZero():
 		w.violate(waitHasReason, "%s is %s without a deadline", r.ID, r.State)
@@ -132,10 +141,11 @@ func (w *world) checkCreate(created *object) {
 
 func (w *world) checkAnnouncement(event job.Event) {
 	id := event.Attributes["ce-subject"]
-	if state := w.store.peek(id).State; !state.Terminal() || string(state) != event.Attributes["state"] {
+	state := w.store.peek(id).State
+	if (!state.Terminal() || string(state) != event.Attributes["state"]) && !w.wasReplaced(event) {
 		w.violate(endIsAnnounced, "%s was announced as %s while %q", id, event.Attributes["state"], state)
 	}
-	if first, found := w.announcer.first(id); found && !sameEvent(&first, &event) {
+	if first, found := w.announcer.first(event.Attributes["ce-id"]); found && !sameEvent(&first, &event) {
 		w.violate(endIsAnnounced, "two events about %s differ", id)
 	}
 }

@@ -22,12 +22,13 @@ func (w *world) checkEnd() {
 		}
 		w.checkAnnounced(r)
 		w.checkTruth(r)
+		w.checkTaskCounts(r)
 	}
 	for _, r := range w.store.find(func(r *job.Record) bool { return r.Stage() != "" }) {
 		w.violate(limitsHold, "%s still holds %v", r.ID, r.Claim())
 	}
 	for _, o := range w.backend.objects {
-		if !o.Phase.Gone() || !o.released {
+		if (!o.Phase.Gone() || !o.released) && !w.store.peek(o.JobID).Abandoned {
 			w.violate(nothingLeft, "%s is left %s (released: %t)", o, o.Phase, o.released)
 		}
 	}
@@ -42,6 +43,7 @@ func (w *world) checkOrder(o *order) {
 			w.violate(nothingLost, "the %s request of %s has no record", content, o.name)
 		case len(records) > 1:
 			w.violate(nothingDoubled, "the %s request of %s has %d records", content, o.name, len(records))
+		case o.correction != "" && content != corrected:
 		case records[0].Reason != job.ReasonKeyConflict:
 			jobs = append(jobs, records[0])
 		case records[0].ConflictsWith != o.id():
@@ -57,13 +59,17 @@ func (w *world) checkOrder(o *order) {
 		w.violate(recordIsTrue, "%s is not %s, which its publisher expects", r.ID, o.id())
 	}
 	// A storm can change the ending, for instance by outlasting a deadline.
-	if got := (ending{r.State, r.Reason, len(r.Attempts)}); !w.stormy && !slices.Contains(o.want, got) {
-		w.violate(recordIsTrue, "%s (%s) ended as %v, want one of %v", r.ID, o.title, got, o.want)
+	got, want := ending{r.State, r.Reason, len(r.Attempts)}, o.want
+	if w.crashAt > 0 {
+		want = slices.Concat(want, o.wantAfterCrash)
+	}
+	if !w.stormy && !slices.Contains(want, got) {
+		w.violate(recordIsTrue, "%s (%s) ended as %v, want one of %v", r.ID, o.title, got, want)
 	}
 }
 
 func (w *world) checkAnnounced(r *job.Record) {
-	event, found := w.announcer.first(r.ID)
+	event, found := w.announcer.first(r.Event.Attributes["ce-id"])
 	if !found {
 		w.violate(endIsAnnounced, "%s ended as %s in silence", r.ID, r.State)
 		return
@@ -89,15 +95,6 @@ func (w *world) checkTruth(r *job.Record) {
 				describe(r.ID, attempt.Number), attempt.Reason, truth.Outcome.Reason)
 		}
 	}
-	if r.State != job.Succeeded {
-		return
-	}
-	if _, missing := firstMissing(r.Spec.RequiredOutputs()); missing && len(r.Warnings) == 0 {
-		w.violate(recordIsTrue, "%s succeeded without its output, and without a warning", r.ID)
-	}
-	if last := r.Current(); last == nil || last.Reason != job.ReasonCompleted {
-		w.violate(recordIsTrue, "%s succeeded, but its last attempt did not", r.ID)
-	}
 }
 
 func isTrue(r *job.Record, attempt job.Attempt, truth job.Observation) bool {
@@ -105,8 +102,13 @@ func isTrue(r *job.Record, attempt job.Attempt, truth job.Observation) bool {
 	switch attempt.Reason {
 	case job.ReasonCompleted, job.ReasonOutputMissing:
 		return completed
-	case job.ReasonExitCode, job.ReasonPreempted, job.ReasonOutOfMemory, job.ReasonInfrastructure:
+	case job.ReasonExitCode, job.ReasonPreempted, job.ReasonOutOfMemory:
 		return truth.Outcome.Reason == attempt.Reason
+	case job.ReasonInfrastructure:
+		// No story has such a fault, but an array is stopped with one when its backend has long been silent.
+		if r.Spec.Array == nil {
+			return false
+		}
 	case job.ReasonTimeout:
 		if truth.StartedAt.IsZero() || r.FinishedAt.Sub(truth.StartedAt) < r.Spec.Timeout {
 			return false

@@ -127,7 +127,7 @@ func (r room) Reserve(run job.Run) bool {
 func (w *world) checkLimits(created job.Run) {
 	held, onCluster := job.Amounts{}, 0
 	for _, o := range w.backend.objects {
-		if machine := o.run.Machines[0]; o.run.Spec.Queue == created.Spec.Queue && !o.Phase.Gone() {
+		if machine := o.run.Machines[0]; o.run.Spec.Queue == created.Spec.Queue && !o.Phase.Gone() && !o.isBeyondReach() {
 			held.Add(job.Amounts{"jobs": 1, "memory": machine.Memory, machine.Accelerator.Type: machine.Accelerator.Count}, 1)
 		}
 		if o.run.Target.GKE != nil && o.Phase.Live() {

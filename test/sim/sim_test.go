@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/job"
 )
 
 var (
@@ -74,7 +75,12 @@ func TestACrashAtAnyCallLeavesTheEndingAsItWas(t *testing.T) {
 			rerun := fmt.Sprintf("-run '%s' -seed %d", t.Name(), run.seed)
 			calm := simulate(cfg, run)
 			requirePromises(t, calm, rerun)
-			for run.crashAt = 1; run.crashAt <= calm.crashPoints; run.crashAt++ {
+			// A story of many jobs repeats the same calls, so a sample of them will do.
+			stride := 1
+			if s.copies >= 10 {
+				stride = 17
+			}
+			for run.crashAt = 1; run.crashAt <= calm.crashPoints; run.crashAt += stride {
 				requirePromises(t, simulate(cfg, run), rerun)
 			}
 		})
@@ -117,6 +123,47 @@ func TestSabotageIsCaught(t *testing.T) {
 			t.Errorf("none of %d seeds broke %q", seeds, c.breaks)
 		})
 	}
+}
+
+func TestEachSafeguardOfOneStoryIsMissedWhenTakenAway(t *testing.T) {
+	cfg := parseConfig(t)
+	for _, c := range []struct {
+		name, story string
+		sabotage    sabotage
+		breaks      promise
+	}{
+		{"checking every attempt's tasks", "array with a task that writes nothing", sabotage{checkOnlyLastAttempt: true}, successIsTrue},
+		{"checking an output's age", "output of an earlier job", sabotage{trustOldOutputs: true}, successIsTrue},
+		{"an array's deadline, for a task", "array with a task that never starts", sabotage{dropArrayDeadline: true}, everythingRests},
+		{"an array's deadline, for its cluster", "array whose rights are revoked", sabotage{dropArrayDeadline: true}, everythingRests},
+		{"taking a deleted cluster as absence", "cluster deleted", sabotage{hideDeletion: true}, limitsHold},
+		{"abandoning", "rights revoked", sabotage{neverAbandon: true}, limitsHold},
+		{"knowing that nothing was sent", "target never reached", sabotage{hideUnsent: true}, recordIsTrue},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			run := setup{seed: 1, stories: []story{storyTitled(c.story)}}
+			requirePromises(t, simulate(cfg, run), "-run "+t.Name())
+			run.sabotage = c.sabotage
+			w := simulate(cfg, run)
+			if !slices.ContainsFunc(w.violations, func(v violation) bool { return v.promise == c.breaks }) {
+				t.Errorf("%q held; the violations are %v", c.breaks, w.violations)
+			}
+		})
+	}
+}
+
+func TestARulePastItsBoundIsPausedInTheSimulation(t *testing.T) {
+	w := simulate(parseConfig(t), setup{seed: 1, stories: []story{storyTitled("rule past its bound")}})
+	wasPaused := func(r *job.Record) bool {
+		return slices.ContainsFunc(r.History, func(step job.Transition) bool { return step.Reason == job.ReasonPaused })
+	}
+	if len(w.store.find(wasPaused)) == 0 {
+		t.Errorf("no job was paused:\n%s", w.traceText())
+	}
+}
+
+func storyTitled(title string) story {
+	return stories[slices.IndexFunc(stories, func(s story) bool { return s.title == title })]
 }
 
 func TestOnlyTheGateKeepsRivalAdmittersWithinALimit(t *testing.T) {

@@ -14,6 +14,7 @@ type store struct {
 	w       *world
 	records map[string]*job.Record
 	gates   map[string]time.Time
+	pauses  map[string]job.Pause
 	ids     []string // in order of creation, since a map's order is not the seed's
 	writes  time.Duration
 }
@@ -85,7 +86,7 @@ func (s *store) write(record job.Record) time.Time {
 	if s.w.sabotage.dropOutbox {
 		record.Owed.Event = false
 	}
-	if s.w.sabotage.dropDeadline {
+	if s.w.sabotage.dropDeadline || s.w.sabotage.dropArrayDeadline && record.Tasks != nil && record.State == job.Running {
 		record.Deadline = time.Time{}
 	}
 	s.writes++

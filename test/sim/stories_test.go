@@ -15,6 +15,11 @@ queues:
   default: {targets: [first, second]}
   narrow: {limits: {jobs: 2, memory: 8Gi, accelerators: {l4: 2}}, targets: [first, second]}
   burst: {targets: [cluster, first]}
+rules:
+  - name: flood
+    match: "flood/{order:*}"
+    maxPerHour: 1
+    job: {image: docker.io/library/alpine:3, labels: {order: "{{match.order}}", content: original}}
 `
 
 // longestRun is shorter than any story's timeout.
@@ -30,13 +35,19 @@ type story struct {
 	cancel cancelTime
 	// rival sends a second request with the same key and other content.
 	rival bool
+	// correction is the yaml of a second request with the same key, which mends the first.
+	correction string
+	// byRule uploads a file for the rule, in place of a request.
+	byRule bool
 	// copies is how many more times the story is told in the same run.
 	copies int
-	// then is told as well, and runs after this story's job. With cycle, this one also runs after that.
+	// then is told as well, and runs after all of this story's jobs. With cycle, each of them runs after the next.
 	then  *story
 	cycle bool
 	// want lists the endings that are right when at most one worker crashes.
 	want []ending
+	// wantAfterCrash lists those that are right only if one does.
+	wantAfterCrash []ending
 }
 
 // fate is what the backend does with an attempt that nobody stops.
@@ -44,6 +55,10 @@ type fate struct {
 	refused, neverStarts, neverEnds bool
 	waits                           time.Duration
 	outcome                         job.Outcome
+	writesNothing                   bool
+	vanishes                        vanishing
+	// tasks has the tasks of an array, by index, that do not simply succeed.
+	tasks map[int]fate
 }
 
 type cancelTime int
@@ -70,6 +85,24 @@ var (
 	refused   = fate{refused: true}
 	starves   = fate{neverStarts: true}
 	hangs     = fate{neverEnds: true}
+	idles     = fate{outcome: job.Exited(0), writesNothing: true}
+)
+
+func withTasks(tasks map[int]fate) fate { return fate{outcome: job.Exited(0), tasks: tasks} }
+
+const (
+	threeTasks = `command: [work]
+timeout: 4m
+startDeadline: 15m
+outputs: {ALL: gs://data/NUMBER/all}
+array:
+  parallelism: 2
+  tasks:
+    - outputs: {OUT: gs://data/NUMBER/0}
+    - outputs: {OUT: gs://data/NUMBER/1}
+    - outputs: {OUT: gs://data/NUMBER/2}
+`
+	group = "command: [work]\noutputs: {OUT: gs://data/NUMBER/out}\nroles: {worker: {replicas: 2}}\n"
 )
 
 func success(attempts int) ending { return ending{job.Succeeded, job.ReasonCompleted, attempts} }
@@ -82,7 +115,7 @@ var stranded = story{fates: []fate{succeeds}, want: []ending{failure(job.ReasonD
 
 var stories = []story{
 	{
-		title: "success", yaml: "inputs: {IN: gs://data/in}\noutputs: {OUT: gs://data/out}",
+		title: "success", yaml: "inputs: {IN: gs://data/in}\noutputs: {OUT: gs://data/NUMBER/out}",
 		fates: []fate{succeeds}, want: []ending{success(1)},
 	},
 	{title: "failure", fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)}},
@@ -125,6 +158,15 @@ var stories = []story{
 	{title: "dependency", fates: []fate{succeeds}, want: []ending{success(1)}, then: &story{fates: []fate{succeeds}, want: []ending{success(1)}}},
 	{title: "failed dependency", fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)}, then: &stranded},
 	{title: "cycle", cycle: true, want: stranded.want, then: &stranded},
+	{title: "long cycle", cycle: true, copies: 10, want: stranded.want, then: &stranded},
+	{
+		title: "many dependencies", copies: 10, fates: []fate{succeeds}, want: []ending{success(1)},
+		then: &story{fates: []fate{succeeds}, want: []ending{success(1)}},
+	},
+	{
+		title: "many dependencies that fail", copies: 10, fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)},
+		then: &stranded,
+	},
 	{title: "dependency that never arrives", yaml: "after: [nobody-0123456789abcdef]", want: stranded.want},
 	{
 		title: "missing input", yaml: "inputs: {IN: gs://data/missing}",
@@ -132,8 +174,58 @@ var stories = []story{
 	},
 	{
 		title: "missing output", yaml: "outputs: {OUT: gs://data/missing}",
-		fates: []fate{succeeds}, want: []ending{failure(job.ReasonOutputMissing, 1)},
+		fates: []fate{idles}, want: []ending{failure(job.ReasonOutputMissing, 1)},
 	},
+	{
+		title: "output of an earlier job", yaml: "outputs: {OUT: gs://data/NUMBER/old}",
+		fates: []fate{idles}, want: []ending{failure(job.ReasonOutputMissing, 1)},
+	},
+	{
+		title: "output reused", yaml: "outputs: {OUT: gs://data/NUMBER/old}\nreuseOutputs: true",
+		fates: []fate{idles}, want: []ending{success(1)},
+	},
+	{
+		title: "array with a task retried", yaml: threeTasks + "retry: {failures: 1}",
+		fates: []fate{withTasks(map[int]fate{1: fails}), succeeds}, want: []ending{success(2)},
+	},
+	{
+		title: "array with a task that writes nothing", yaml: threeTasks + "retry: {failures: 1}",
+		fates: []fate{withTasks(map[int]fate{0: idles, 1: fails}), withTasks(map[int]fate{0: idles})},
+		want:  []ending{failure(job.ReasonOutputMissing, 2)},
+	},
+	{
+		title: "array with a task that never starts", yaml: threeTasks,
+		fates: []fate{withTasks(map[int]fate{2: starves}), succeeds}, want: []ending{success(2)},
+	},
+	{
+		title: "array cancelled", yaml: threeTasks, cancel: later,
+		fates: []fate{succeeds}, want: []ending{cancelled(0), cancelled(1), success(1)},
+	},
+	{
+		title: "array whose rights are revoked", yaml: threeTasks,
+		fates: []fate{{neverEnds: true, vanishes: revoked}}, want: []ending{failure(job.ReasonLost, 1)},
+	},
+	{title: "group", yaml: group, fates: []fate{succeeds}, want: []ending{success(1)}},
+	{title: "group that loses a replica", yaml: group, fates: []fate{preempted, succeeds}, want: []ending{success(2)}},
+	{
+		title: "cluster deleted", yaml: "queue: narrow\ntimeout: 30m", copies: 2,
+		fates: []fate{{neverEnds: true, vanishes: deleted}}, want: []ending{failure(job.ReasonLost, 1)},
+	},
+	{
+		title: "rights revoked", yaml: "queue: narrow\ntimeout: 4m\nstartDeadline: 15m", copies: 2,
+		fates: []fate{{neverEnds: true, vanishes: revoked}}, want: []ending{failure(job.ReasonLost, 1)},
+	},
+	{
+		// A worker that crashes during the call takes with it the knowledge that nothing was sent.
+		title: "target never reached", fates: []fate{{vanishes: neverReached}, succeeds},
+		want: []ending{success(2)}, wantAfterCrash: []ending{failure(job.ReasonLost, 1)},
+	},
+	{title: "rejection corrected", yaml: "imagee: typo", correction: "priority: 1", fates: []fate{succeeds}, want: []ending{success(1)}},
+	{
+		title: "rejection corrected and cancelled", yaml: "targets: [third]", correction: "timeout: 1h", cancel: later,
+		fates: []fate{hangs}, want: []ending{cancelled(0), cancelled(1)},
+	},
+	{title: "rule past its bound", byRule: true, copies: 3, fates: []fate{succeeds}, want: []ending{success(1)}},
 	{title: "cancel before the request", cancel: beforeRequest, fates: []fate{hangs}, want: []ending{cancelled(0)}},
 	{title: "cancel with the request", cancel: withRequest, fates: []fate{hangs}, want: []ending{cancelled(0), cancelled(1)}},
 	{

@@ -19,6 +19,7 @@ type order struct {
 	story
 	name, key                      string
 	cancelSent, cancelAcknowledged bool
+	abandonSent                    bool
 }
 
 // id is known beforehand only for an order with a key.
@@ -28,16 +29,23 @@ func (o *order) fate(run job.Run) fate { return o.fates[min(run.Attempt.Number, 
 
 // contents names the different requests that the order sends.
 func (o *order) contents() []string {
-	if o.rival {
+	switch {
+	case o.rival:
 		return []string{"original", "rival"}
+	case o.correction != "":
+		return []string{"original", corrected}
+	default:
+		return []string{"original"}
 	}
-	return []string{"original"}
 }
 
 func (o *order) request(content string) string {
 	text := fmt.Sprintf("name: %s\nimage: docker.io/library/alpine:3\nlabels: {order: %[1]s, content: %s}\n", o.name, content)
 	if o.key != "" {
 		text += "key: " + o.key + "\n"
+	}
+	if content == corrected {
+		return text + o.correction
 	}
 	return text + o.yaml
 }
@@ -47,7 +55,9 @@ func (w *world) orderOf(labels map[string]string) *order {
 }
 
 func (w *world) recordsOf(o *order, content string) []*job.Record {
-	return w.store.find(func(r *job.Record) bool { return r.Labels["order"] == o.name && r.Labels["content"] == content })
+	isOther := func(r *job.Record) bool { return r.Labels["order"] != o.name || r.Labels["content"] != content }
+	all := append(w.store.find(func(*job.Record) bool { return true }), w.replaced...)
+	return slices.DeleteFunc(all, isOther)
 }
 
 func (w *world) placeOrders() {
@@ -58,19 +68,7 @@ func (w *world) placeOrders() {
 		}
 	}
 	for _, story := range chosen {
-		for range story.copies {
-			w.addOrder(story)
-		}
-		first := w.addOrder(story)
-		if story.then == nil {
-			continue
-		}
-		second := w.addOrder(*story.then)
-		first.key, second.key = "the-key", "the-key"
-		second.yaml += "after: [" + first.id() + "]"
-		if story.cycle {
-			first.yaml += "after: [" + second.id() + "]"
-		}
+		w.tell(story)
 	}
 	for _, o := range w.orders {
 		w.note(o.name + " is: " + o.title)
@@ -78,10 +76,36 @@ func (w *world) placeOrders() {
 	}
 }
 
+// tell adds the orders of one story.
+func (w *world) tell(s story) {
+	var told []*order
+	for range s.copies + 1 {
+		told = append(told, w.addOrder(s))
+	}
+	switch {
+	case s.cycle:
+		told = append(told, w.addOrder(*s.then))
+		for i, o := range told {
+			o.runAfter(told[(i+1)%len(told)])
+		}
+	case s.then != nil:
+		w.addOrder(*s.then).runAfter(told...)
+	}
+}
+
+func (o *order) runAfter(others ...*order) {
+	var ids []string
+	for _, other := range others {
+		other.key = "the-key"
+		ids = append(ids, other.id())
+	}
+	o.yaml += "after: [" + strings.Join(ids, ", ") + "]"
+}
+
 func (w *world) addOrder(s story) *order {
 	o := &order{story: s, name: fmt.Sprint("order", len(w.orders))}
 	o.yaml = strings.ReplaceAll(o.yaml, "NUMBER", fmt.Sprint(len(w.orders)))
-	if s.rival || s.cancel != never || w.chance(0.5) {
+	if s.rival || s.correction != "" || s.cancel != never || !s.byRule && w.chance(0.5) {
 		o.key = "the-key"
 	}
 	w.orders = append(w.orders, o)
@@ -90,10 +114,13 @@ func (w *world) addOrder(s story) *order {
 
 func (w *world) place(o *order) {
 	start := 2 * time.Minute
-	if o.copies == 0 || w.chance(0.3) {
+	if o.copies == 0 || o.byRule || w.chance(0.3) {
 		start += w.upTo(5 * time.Minute)
 	}
 	for _, content := range o.contents() {
+		if content == corrected && w.chance(0.7) {
+			start += w.upTo(time.Minute)
+		}
 		w.after(start, func() { w.sendRequest(o, content) })
 		// Only a key makes it safe to publish twice.
 		if o.key != "" && w.chance(0.4) {
@@ -114,6 +141,11 @@ func (w *world) place(o *order) {
 
 func (w *world) sendRequest(o *order, content string) {
 	acknowledged := func() { w.checkRequestAcknowledged(o, content) }
+	if o.byRule {
+		upload := rule.Object{Bucket: inbox, Name: floodRule + "/" + o.name, Generation: 1, Size: 1}
+		w.deliver(func(ctx context.Context) error { return w.intake.Upload(ctx, upload) }, acknowledged)
+		return
+	}
 	if w.chance(0.7) {
 		w.publish(intake.Message{Data: []byte(o.request(content))}, acknowledged)
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/pause"
 	"github.com/chutejobs/chute/internal/reconcile"
 )
 
@@ -31,6 +32,8 @@ type setup struct {
 type sabotage struct {
 	hideFailedWrites, dropPrecondition, dropOutbox, dropDeadline bool
 	neverAdopt, feignStop, restampEvents, dropGates              bool
+	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline     bool
+	hideUnsent, hideDeletion, neverAbandon                       bool
 }
 
 // world is one installation of Chute and everything around it.
@@ -47,8 +50,11 @@ type world struct {
 	reconciler *reconcile.Reconciler
 	admitter   *admit.Admitter
 	intake     *intake.Intake
+	pauses     *pause.Guard
 
-	orders     []*order
+	orders []*order
+	// replaced are the rejections whose ids jobs have taken.
+	replaced   []*job.Record
 	trace      []traceLine
 	violations []violation
 }
@@ -67,6 +73,9 @@ func (l traceLine) String() string {
 func simulate(cfg *config.Config, s setup) *world {
 	w := newWorld(cfg, s)
 	w.placeOrders()
+	if w.mayPause() {
+		w.after(boundRaisedAt, w.raiseBound)
+	}
 	w.after(w.upTo(time.Minute), w.sweepEachMinute)
 	for len(w.agenda) > 0 && w.elapsed() < patience {
 		w.next()
@@ -82,12 +91,14 @@ func newWorld(cfg *config.Config, s setup) *world {
 	}
 	w.store = &store{w: w, records: map[string]*job.Record{}, gates: map[string]time.Time{}}
 	w.backend = &backend{w: w}
-	w.files = &files{w: w, inbox: map[string]string{}}
+	w.files = &files{w: w, inbox: map[string]string{}, written: map[job.Location]write{}}
 	w.announcer = &announcer{w: w}
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
 	w.admitter = &admit.Admitter{Store: w.store, Survey: w.survey, Launcher: w, Limits: cfg.LimitsOf, Now: now}
+	w.pauses = &pause.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
 	w.reconciler = &reconcile.Reconciler{
-		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer, Queues: w.admitter, Pauses: w, Helpers: w, Now: now, Log: log,
+		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,
+		Queues: w.admitter, Pauses: w.pauses, Helpers: w, Now: now, Log: log,
 	}
 	w.intake = &intake.Intake{
 		Config: cfg, Inbox: inbox, Jobs: w.reconciler, Records: w.store, Events: w.announcer, Objects: w.files,

@@ -1,0 +1,87 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// NeedsOutputs reports whether, given what was seen, the next decision needs outputs checked.
+// An array's tasks are checked after each attempt, since those that succeeded never run again.
+func (r *Record) NeedsOutputs(seen *Observation) bool {
+	if seen == nil || !seen.Phase.Gone() {
+		return false
+	}
+	return r.outcome(seen).Reason == ReasonCompleted || seen.Done != "" && len(r.Spec.tasks()) > 0
+}
+
+// Finished returns the spec with only the outputs that the current attempt should have
+// written: those of its tasks that exited with 0 and, if all did, the job's own.
+func (r *Record) Finished(seen *Observation) *Spec {
+	if r.outcome(seen).Reason == ReasonCompleted {
+		return r.Remaining()
+	}
+	spec := *r.Spec.withOnly(r.Unfinished.At(seen.Done))
+	spec.Outputs = nil
+	return &spec
+}
+
+// stopped ends an attempt that is over, once the outputs of what succeeded in it are checked.
+func (d *decider) stopped(outcome Outcome) Action {
+	files := d.facts.Files
+	if d.mustRecheck(outcome) {
+		return d.awaitStorage(outcome)
+	}
+	if files.Error != "" && files.Missing == "" {
+		d.Warn("the outputs could not be checked: " + files.Error)
+	}
+	if outcome.Reason == ReasonCompleted && files.Missing != "" {
+		outcome = d.outputMissing(outcome)
+	} else if files.Missing != "" {
+		// The attempt's own failure decides what follows, so this would otherwise go unsaid.
+		d.Warn(fmt.Sprintf("in attempt %d, %s", len(d.Attempts), files.Missing))
+	}
+	d.Result = files.Result
+	d.Warn(files.Warning)
+	return d.endAttempt(outcome)
+}
+
+// mustRecheck reports whether a check that Cloud Storage did not answer is worth waiting for.
+func (d *decider) mustRecheck(outcome Outcome) bool {
+	files := d.facts.Files
+	switch {
+	case files.Error == "", d.isAwaitingStorage() && d.overdue():
+		return false
+	case outcome.Reason != ReasonCompleted:
+		return !d.CancelRequested
+	default:
+		// One missing output fails the job, but an array must know each task that lacks one.
+		return files.Missing == "" || d.Spec.Array != nil
+	}
+}
+
+func (d *decider) isAwaitingStorage() bool {
+	return d.State == Stopping && d.Reason == ReasonStorageUnavailable
+}
+
+func (d *decider) awaitStorage(outcome Outcome) Action {
+	if !d.isAwaitingStorage() {
+		d.Current().Outcome = outcome.clipped()
+		d.Deadline = d.now.Add(storagePatience)
+	}
+	d.enter(Stopping, ReasonStorageUnavailable, "finished, but the outputs cannot be checked yet: "+d.facts.Files.Error, d.now)
+	return d.wait(d.afterTrouble(d.since()))
+}
+
+// outputMissing is the outcome of an attempt whose programs all exited with 0.
+func (d *decider) outputMissing(outcome Outcome) Outcome {
+	files := d.facts.Files
+	outcome.Reason, outcome.Message = ReasonOutputMissing, files.Missing
+	if files.Tasks == "" {
+		return outcome
+	}
+	first := files.Tasks.List()[0]
+	position, _ := slices.BinarySearch(d.Unfinished.List(), first)
+	outcome.Message = strings.TrimPrefix(outcome.Message, taskPrefix(first))
+	return d.Run(len(d.Attempts)).Blame(TaskFailure{Position: position, Outcome: outcome}, files.Tasks.Len())
+}
