@@ -101,6 +101,7 @@ func (in *Intake) resubmit(ctx context.Context, id string) (job.Receipt, error) 
 		fault = fmt.Errorf("%s %w: it is a rejected retry; retry %s", id, ErrCannotRetry, old.RetryOf)
 	}
 	if fault != nil {
+		//nolint:nilerr // Bad input is answered, and not delivered again.
 		return job.Receipt{JobID: id, Reason: job.ReasonInvalid, Message: fault.Error()}, nil
 	}
 	s, err := in.resubmission(ctx, &old)
@@ -165,9 +166,6 @@ func (in *Intake) fromCurrentRule(ctx context.Context, old *job.Record) (Submiss
 
 // afterLatestRetries has the submission wait for the latest retry of each of its dependencies.
 func (in *Intake) afterLatestRetries(ctx context.Context, s Submission) (Submission, error) {
-	if s.Fault != nil || len(s.Request.After) == 0 {
-		return s, nil
-	}
 	latest, err := Latest(ctx, in.Records, s.Request.After)
 	if err != nil {
 		return Submission{}, err
