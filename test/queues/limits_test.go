@@ -84,13 +84,14 @@ func TestALimitLoweredBelowUseAdmitsNothingAndBreaksNothing(t *testing.T) {
 
 	in = start(t, "queues: {team: {limits: {cpu: 2}}}", dir)
 	harness.Contains(t, in.Run("get", large), "needs 4 CPU, and the limit is 2")
-	// The restart killed both tasks, and their retries now take turns.
-	for _, id := range []string{a, b, small} {
-		in.succeed(id)
+	// Both attempts outlast the restart, and hold twice the new limit.
+	for _, holder := range []string{a, b} {
+		expect.NoError(t, in.Local.App.Admitter.AdmitAll(t.Context()))
+		expect.Equal(t, "waiting jobs", in.queue("team").Waiting, 2)
+		in.succeed(holder)
 	}
-	if peak := in.tasks.count(0); peak != 1 {
-		t.Errorf("%d jobs ran at once", peak)
-	}
+	in.succeed(small)
+	expect.Equal(t, "waiting jobs", in.queue("team").Waiting, 1)
 	expect.NoError(t, in.Local.Close())
 
 	in = start(t, "", dir)
