@@ -1,16 +1,9 @@
 package config
 
 import (
-	"cmp"
-	"maps"
 	"regexp"
-	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chutejobs/chute/internal/document"
-	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
 )
 
@@ -25,84 +18,6 @@ type Target struct {
 	// What a job does when the cluster's nodes have no room: wait, which is the default, or go to the next target.
 	WhenFull string `json:"whenFull,omitempty" jsonschema:"enum=wait,enum=next"`
 }
-
-// Batch is the Google Batch service of one region.
-type Batch struct {
-	// The region, such as us-central1.
-	Region string `json:"region" jsonschema:"required"`
-	// The zones of that region in which machines may start, such as us-central1-a. The default is all.
-	Locations []string `json:"locations,omitempty"`
-	// The machines' network, as projects/P/global/networks/N.
-	Network string `json:"network,omitempty"`
-	// The machines' subnetwork, as projects/P/regions/R/subnetworks/S.
-	Subnetwork string `json:"subnetwork,omitempty"`
-	// Gives machines no external address. It needs network and subnetwork.
-	NoExternalAddress bool `json:"noExternalAddress,omitempty"`
-	// The e-mail address of the account that jobs run as. The default is the installation's own for workloads.
-	ServiceAccount string `json:"serviceAccount,omitempty"`
-	// Further options for `docker run`.
-	ContainerOptions string `json:"containerOptions,omitempty"`
-}
-
-// GKE is a namespace of a cluster. It has one of cluster, kubeconfig and inCluster.
-type GKE struct {
-	// A GKE cluster, as projects/P/locations/L/clusters/C, reached with Google credentials.
-	Cluster string `json:"cluster,omitempty"`
-	// That cluster's DNS endpoint, for when Chute may not read it from the GKE API.
-	Endpoint string `json:"endpoint,omitempty"`
-	// The path of a kubeconfig, relative to this file.
-	Kubeconfig string `json:"kubeconfig,omitempty"`
-	// The context in that kubeconfig. The default is its current one.
-	Context string `json:"context,omitempty"`
-	// Uses the cluster in which Chute itself runs.
-	InCluster bool `json:"inCluster,omitempty"`
-	// The namespace of the jobs. The default is "default".
-	Namespace string `json:"namespace,omitempty"`
-	// The Kubernetes service account that pods run as.
-	ServiceAccount string `json:"serviceAccount,omitempty"`
-	// The scheduler for the pods, if not the default one.
-	SchedulerName string `json:"schedulerName,omitempty"`
-	// The storage class for disks above 10Gi, if not the default one.
-	StorageClass string `json:"storageClass,omitempty"`
-	// The kinds of node. A job gets the first that it fits.
-	NodeClasses []NodeClass `json:"nodeClasses,omitempty"`
-}
-
-// Place returns how to reach the target's namespace.
-func (g *GKE) Place() job.Cluster {
-	return job.Cluster{Name: g.Cluster, Endpoint: g.Endpoint, Kubeconfig: g.Kubeconfig, Context: g.Context, Namespace: cmp.Or(g.Namespace, "default")}
-}
-
-// NodeClass is a kind of node, with what puts a pod there.
-type NodeClass struct {
-	// The name, for messages.
-	Name string `json:"name" jsonschema:"required"`
-	// The most that one pod may ask for. What is left out has no limit.
-	Max Maximum `json:"max,omitzero"`
-	// Labels that the node must have.
-	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-	// Taints that the pod tolerates.
-	Tolerations []job.Toleration `json:"tolerations,omitempty"`
-	// The pod's runtime class, such as gvisor.
-	RuntimeClass string `json:"runtimeClass,omitempty"`
-	// Annotations for the pod.
-	Annotations map[string]string `json:"annotations,omitempty"`
-}
-
-// Maximum bounds one container.
-type Maximum struct {
-	CPU    request.CPU   `json:"cpu,omitempty"`
-	Memory request.Bytes `json:"memory,omitempty"`
-	Disk   request.Bytes `json:"disk,omitempty"`
-}
-
-var (
-	clusterForm    = regexp.MustCompile(`^projects/[^/]+/locations/[a-z0-9-]+/clusters/[a-z0-9-]+$`)
-	endpointForm   = regexp.MustCompile(`^[a-z0-9.-]+\.gke\.goog$`)
-	networkForm    = regexp.MustCompile(`^projects/[^/]+/global/networks/[a-z0-9-]+$`)
-	subnetworkForm = regexp.MustCompile(`^projects/[^/]+/regions/[a-z0-9-]+/subnetworks/[a-z0-9-]+$`)
-	accountForm    = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.gserviceaccount\.com$`)
-)
 
 func checkForm(value string, form *regexp.Regexp, example string, at document.Place, errs *document.Errors) {
 	if value != "" && !form.MatchString(value) {
@@ -124,66 +39,5 @@ func (t Target) validate(at document.Place, errs *document.Errors) {
 		t.Batch.validate(at.Field("batch"), errs)
 	default:
 		errs.Add(at.Field("batch"), "is required, such as `batch: {region: us-central1}`, unless the target has `gke`")
-	}
-}
-
-func (b *Batch) validate(at document.Place, errs *document.Errors) {
-	if !regionForm.MatchString(b.Region) {
-		errs.Add(at.Field("region"), "must be a region, such as us-central1, not %s", document.Quote(b.Region))
-	}
-	for i, location := range b.Locations {
-		if !strings.HasPrefix(strings.TrimPrefix(location, "zones/"), b.Region+"-") && strings.TrimPrefix(location, "regions/") != b.Region {
-			errs.Add(at.Field("locations").Index(i), "must be a zone of the region, such as %s-a, not %s", b.Region, document.Quote(location))
-		}
-	}
-	checkForm(b.Network, networkForm, "projects/P/global/networks/N", at.Field("network"), errs)
-	checkForm(b.Subnetwork, subnetworkForm, "projects/P/regions/R/subnetworks/S", at.Field("subnetwork"), errs)
-	checkForm(b.ServiceAccount, accountForm, "NAME@PROJECT.iam.gserviceaccount.com", at.Field("serviceAccount"), errs)
-	if b.NoExternalAddress && (b.Network == "" || b.Subnetwork == "") {
-		errs.Add(at.Field("noExternalAddress"), "needs `network` and `subnetwork`")
-	}
-}
-
-func (g *GKE) validate(at document.Place, errs *document.Errors) {
-	ways := slices.DeleteFunc([]bool{g.Cluster != "", g.Kubeconfig != "", g.InCluster}, func(set bool) bool { return !set })
-	switch {
-	case len(ways) != 1:
-		errs.Add(at.Field("cluster"), "exactly one of `cluster`, `kubeconfig` and `inCluster` must say which cluster this is")
-	case g.Endpoint != "" && g.Cluster == "":
-		errs.Add(at.Field("endpoint"), "needs `cluster`")
-	case g.Context != "" && g.Kubeconfig == "":
-		errs.Add(at.Field("context"), "needs `kubeconfig`")
-	}
-	checkForm(g.Cluster, clusterForm, "projects/P/locations/L/clusters/C", at.Field("cluster"), errs)
-	checkForm(g.Endpoint, endpointForm, "gke-ID.LOCATION.gke.goog", at.Field("endpoint"), errs)
-	checkName(g.Namespace, validation.IsDNS1123Label, at.Field("namespace"), errs)
-	checkName(g.ServiceAccount, validation.IsDNS1123Subdomain, at.Field("serviceAccount"), errs)
-	checkName(g.SchedulerName, validation.IsDNS1123Subdomain, at.Field("schedulerName"), errs)
-	checkName(g.StorageClass, validation.IsDNS1123Subdomain, at.Field("storageClass"), errs)
-	classes := names{}
-	for i, class := range g.NodeClasses {
-		at := at.Field("nodeClasses").Index(i)
-		errs.Check(at.Field("name"), classes.claim(class.Name))
-		class.validate(at, errs)
-	}
-}
-
-func (c NodeClass) validate(at document.Place, errs *document.Errors) {
-	request.CheckNodeSelector(c.NodeSelector, at.Field("nodeSelector"), errs)
-	checkName(c.RuntimeClass, validation.IsDNS1123Subdomain, at.Field("runtimeClass"), errs)
-	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
-		checkName(key, validation.IsQualifiedName, at.Field("annotations").Field(key), errs)
-	}
-	for i, toleration := range c.Tolerations {
-		at := at.Field("tolerations").Index(i)
-		checkName(toleration.Key, validation.IsQualifiedName, at.Field("key"), errs)
-		request.CheckChoice(toleration.Operator, []string{"Equal", "Exists"}, at.Field("operator"), errs)
-		request.CheckChoice(toleration.Effect, []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}, at.Field("effect"), errs)
-	}
-}
-
-func checkName(name string, faults func(string) []string, at document.Place, errs *document.Errors) {
-	if name != "" {
-		errs.Check(at, request.Kubernetes(faults(name)))
 	}
 }

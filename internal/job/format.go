@@ -8,8 +8,12 @@ const LatestFormat = 2
 // still serving during a deployment can read every job that uses nothing new.
 // A field that only informs, and may be dropped, does not count.
 func (r *Record) Format() int {
-	if spec := r.Spec; spec != nil && (spec.ReuseOutputs || len(spec.Retry.MemoryExitCodes) > 0) {
+	if r.Spec != nil && r.Spec.needsFormat2() {
 		return 2
 	}
 	return 1
+}
+
+func (s *Spec) needsFormat2() bool {
+	return s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || s.needsFormat2OnBatch() || s.needsFormat2OnGKE()
 }

@@ -36,44 +36,6 @@ type Machine struct {
 	HourlyCost float64 `json:"hourlyCost,omitempty"`
 }
 
-// VM is a machine on Batch. A template excludes all but the drivers.
-type VM struct {
-	Type     string `json:"type,omitempty"`
-	Template string `json:"template,omitempty"`
-	// AttachedGPU is the GPU's name if the machine type does not imply it.
-	AttachedGPU    string `json:"attachedGpu,omitempty"`
-	InstallDrivers bool   `json:"installDrivers,omitempty"`
-	BootDiskGB     int64  `json:"bootDiskGb,omitempty"`
-	ScratchType    string `json:"scratchType,omitempty"`
-	ScratchGB      int64  `json:"scratchGb,omitempty"`
-	MinCPUPlatform string `json:"minCpuPlatform,omitempty"`
-	FlexStart      bool   `json:"flexStart,omitempty"`
-	Reservation    string `json:"reservation,omitempty"`
-}
-
-// Pod is what places a replica or task on a node, and bounds it there.
-type Pod struct {
-	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-	Tolerations  []Toleration      `json:"tolerations,omitempty"`
-	RuntimeClass string            `json:"runtimeClass,omitempty"`
-	Annotations  map[string]string `json:"annotations,omitempty"`
-	// AcceleratorResource is the accelerator's name in the pod's limits.
-	AcceleratorResource string `json:"acceleratorResource,omitempty"`
-	// MilliCPULimit is 0 for no limit.
-	MilliCPULimit int64 `json:"milliCpuLimit,omitempty"`
-	MemoryLimit   int64 `json:"memoryLimit"`
-}
-
-// Toleration lets a pod onto nodes with a taint.
-type Toleration struct {
-	Key string `json:"key,omitempty"`
-	// Equal, which is the default, or Exists.
-	Operator string `json:"operator,omitempty"`
-	Value    string `json:"value,omitempty"`
-	// NoSchedule, PreferNoSchedule or NoExecute. The default is all three.
-	Effect string `json:"effect,omitempty"`
-}
-
 // FormatCPU writes thousandths of a CPU as a number of CPUs.
 func FormatCPU(milli int64) string { return strconv.FormatFloat(float64(milli)/1000, 'f', -1, 64) }
 

@@ -3,6 +3,7 @@ package request
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -115,4 +116,11 @@ func checkArgument(text string, limit int) error {
 		return errors.New("contains a NUL byte, which no program can be given")
 	}
 	return nil
+}
+
+// CheckChoice refuses a value that is given and is not one of the choices.
+func CheckChoice(value string, choices []string, at document.Place, errs *document.Errors) {
+	if value != "" && !slices.Contains(choices, value) {
+		errs.Add(at, "%s is unknown; %s", document.Quote(value), document.Suggest(value, choices))
+	}
 }

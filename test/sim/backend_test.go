@@ -59,6 +59,8 @@ func (b *backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 		switch {
 		case !b.w.now.Before(deadline):
 			return context.DeadlineExceeded
+		case existing != nil && existing.vanished == deleted:
+			return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "there is no such cluster"}
 		case existing == nil && b.w.orderOf(run.Labels).fate(run).refused, b.w.strikes(b.w.faults.refuse):
 			return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "permission denied"}
 		case existing == nil && run.Spec.IsGroup() && b.w.strikes(b.w.faults.partialCreate):

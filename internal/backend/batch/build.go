@@ -3,7 +3,6 @@ package batch
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,34 +120,6 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 	runnable.Volumes = containerVolumes(c.Mounts, extra)
 	runnable.Options = strings.TrimSpace(strings.Join(append(options, run.Target.Batch.ContainerOptions), " "))
 	return spec
-}
-
-// containerVolumes lists the buckets too, since a container that lists any volume sees no others.
-func containerVolumes(mounts []container.Mount, extra []string) (volumes []string) {
-	if len(extra) == 0 {
-		return nil
-	}
-	for _, mount := range mounts {
-		access := "rw"
-		if mount.ReadOnly {
-			access = "ro"
-		}
-		volumes = append(volumes, mount.Path()+":"+mount.Path()+":"+access)
-	}
-	return append(volumes, extra...)
-}
-
-func bucketVolume(mount container.Mount) *batchpb.Volume {
-	// The machine mounts as root, and the image's user can be anyone. Batch refuses options that a comma joins.
-	options := []string{"--implicit-dirs", "-o allow_other", "--file-mode=777", "--dir-mode=777"}
-	if mount.ReadOnly {
-		options = append(options, "-o ro")
-	}
-	return &batchpb.Volume{
-		Source:       &batchpb.Volume_Gcs{Gcs: &batchpb.GCS{RemotePath: path.Join(mount.Folder.Bucket, mount.Dir())}},
-		MountPath:    mount.Path(),
-		MountOptions: options,
-	}
 }
 
 // labels returns Chute's own labels, and copies of the user's that are made to fit Batch's rules.

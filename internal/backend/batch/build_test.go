@@ -89,7 +89,7 @@ func TestAScratchDiskDoesNotHideTheBuckets(t *testing.T) {
 func TestAnImageThatIsNotRootCanUseTheBuckets(t *testing.T) {
 	t.Parallel()
 	volumes := batch.Build(firstRun(t, "inputs: {A: gs://data/a}\noutputs: {B: gs://results/b/}"), settings).GetTaskGroups()[0].GetTaskSpec().GetVolumes()
-	const forAnyone = `"--implicit-dirs", "-o allow_other", "--file-mode=777", "--dir-mode=777"`
+	const forAnyone = `"-o allow_other", "--implicit-dirs", "--file-mode=777", "--dir-mode=777"`
 	equalJSON(t, volumes[0], `{"gcs": {"remotePath": "data"}, "mountPath": "/mnt/disks/chute-in-0", "mountOptions": [`+forAnyone+`, "-o ro"]}`)
 	equalJSON(t, volumes[1], `{"gcs": {"remotePath": "results/b"}, "mountPath": "/mnt/disks/chute-out-1", "mountOptions": [`+forAnyone+`]}`)
 }

@@ -26,6 +26,9 @@ func (m Mount) Path() string { return mountRoot + m.Name }
 // Dir is the folder within its bucket, without a final slash; empty for the root.
 func (m Mount) Dir() string { return strings.TrimSuffix(m.Folder.Name, "/") }
 
+// Options returns the mount's options for gcsfuse, without their dashes. The image's user can be anyone.
+func (m Mount) Options() []string { return []string{"implicit-dirs", "file-mode=777", "dir-mode=777"} }
+
 // pathOf is where the container finds a location inside the mount.
 func (m Mount) pathOf(at job.Location) string {
 	return strings.TrimSuffix(m.Path()+"/"+at.Name[len(m.Folder.Name):], "/")

@@ -1,15 +1,9 @@
 package request
 
 import (
-	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chutejobs/chute/internal/document"
 )
@@ -40,31 +34,12 @@ type Scratch struct {
 	Size Bytes `json:"size,omitempty"`
 }
 
-// GKE holds the settings that only GKE targets use.
-type GKE struct {
-	// Labels that the node must have.
-	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-	// Shares one GPU with other pods.
-	GPUSharing *GPUSharing `json:"gpuSharing,omitempty"`
-	// Uses one partition of a multi-instance GPU, such as 1g.5gb.
-	GPUPartition string `json:"gpuPartition,omitempty"`
-}
-
-// GPUSharing is how pods share a GPU.
-type GPUSharing struct {
-	// time-sharing or mps. The default is time-sharing.
-	Strategy string `json:"strategy,omitempty"`
-	// The most pods on one GPU, from 2 to 48.
-	Clients int `json:"clients" jsonschema:"required"`
-}
-
 const templatePrefix = "template://"
 
 var (
 	machineForm     = lazily(`^[a-z0-9*?\[\]^-]{1,63}$`)
 	resourceForm    = lazily(`^(projects/[a-z0-9:.-]+/((global|regions/[a-z0-9-]+)/instanceTemplates|reservations)/)?[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	cpuPlatformForm = lazily(`^[A-Za-z0-9 ]{0,63}$`)
-	partitionForm   = regexp.MustCompile(`^([1-7]g\.\d{1,3}gb)?$`)
 )
 
 // Template returns the instance template that MachineType names, if it names one.
@@ -105,37 +80,4 @@ func (b Batch) checkMachineType() error {
 		}
 	}
 	return nil
-}
-
-func (g GKE) validate(at document.Place, errs *document.Errors) {
-	CheckNodeSelector(g.NodeSelector, at.Field("nodeSelector"), errs)
-	if sharing := g.GPUSharing; sharing != nil {
-		CheckChoice(sharing.Strategy, []string{"time-sharing", "mps"}, at.Field("gpuSharing").Field("strategy"), errs)
-		checkRange(sharing.Clients, 2, 48, at.Field("gpuSharing").Field("clients"), errs)
-	}
-	if !partitionForm.MatchString(g.GPUPartition) {
-		errs.Add(at.Field("gpuPartition"), "%s is not a partition such as 1g.5gb", document.Quote(g.GPUPartition))
-	}
-}
-
-// CheckChoice refuses a value that is given and is not one of the choices.
-func CheckChoice(value string, choices []string, at document.Place, errs *document.Errors) {
-	if value != "" && !slices.Contains(choices, value) {
-		errs.Add(at, "%s is unknown; %s", document.Quote(value), document.Suggest(value, choices))
-	}
-}
-
-// CheckNodeSelector refuses what Kubernetes does not take as labels.
-func CheckNodeSelector(selector map[string]string, at document.Place, errs *document.Errors) {
-	for _, key := range slices.Sorted(maps.Keys(selector)) {
-		errs.Check(at.Field(key), Kubernetes(slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(selector[key]))))
-	}
-}
-
-// Kubernetes turns the findings of one of its validators into an error.
-func Kubernetes(faults []string) error {
-	if len(faults) == 0 {
-		return nil
-	}
-	return errors.New("is not valid in Kubernetes: " + faults[0])
 }

@@ -2,17 +2,6 @@ package job
 
 import "time"
 
-// BatchTarget is a region of Google Batch, with what the operator and the request say about its machines.
-type BatchTarget struct {
-	Region            string   `json:"region"`
-	Locations         []string `json:"locations,omitempty"`
-	Network           string   `json:"network,omitempty"`
-	Subnetwork        string   `json:"subnetwork,omitempty"`
-	NoExternalAddress bool     `json:"noExternalAddress,omitempty"`
-	ServiceAccount    string   `json:"serviceAccount,omitempty"`
-	ContainerOptions  string   `json:"containerOptions,omitempty"`
-}
-
 // GKETarget is a namespace of a Kubernetes cluster.
 type GKETarget struct {
 	Cluster
@@ -61,3 +50,28 @@ type Lease struct {
 	// Version is the store's mark of the copy that was read; zero if it was never stored.
 	Version time.Time
 }
+
+// Pod is what places a replica or task on a node, and bounds it there.
+type Pod struct {
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	Tolerations  []Toleration      `json:"tolerations,omitempty"`
+	RuntimeClass string            `json:"runtimeClass,omitempty"`
+	Annotations  map[string]string `json:"annotations,omitempty"`
+	// AcceleratorResource is the accelerator's name in the pod's limits.
+	AcceleratorResource string `json:"acceleratorResource,omitempty"`
+	// MilliCPULimit is 0 for no limit.
+	MilliCPULimit int64 `json:"milliCpuLimit,omitempty"`
+	MemoryLimit   int64 `json:"memoryLimit"`
+}
+
+// Toleration lets a pod onto nodes with a taint.
+type Toleration struct {
+	Key string `json:"key,omitempty"`
+	// Equal, which is the default, or Exists.
+	Operator string `json:"operator,omitempty"`
+	Value    string `json:"value,omitempty"`
+	// NoSchedule, PreferNoSchedule or NoExecute. The default is all three.
+	Effect string `json:"effect,omitempty"`
+}
+
+func (s *Spec) needsFormat2OnGKE() bool { return false }

@@ -1,0 +1,55 @@
+package gke
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/chutejobs/chute/internal/backend/container"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// fitsOnNode reports whether a disk is within the 10Gi that Autopilot allows all of a pod's
+// containers together. GKE adds one for Cloud Storage FUSE, which asks for 5Gi.
+func fitsOnNode(disk int64, mounts []container.Mount) bool {
+	if len(mounts) > 0 {
+		disk += 5 << 30
+	}
+	return disk <= 10<<30
+}
+
+func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, machine job.Machine, storageClass string) {
+	add := func(name, path string, readOnly bool, source corev1.VolumeSource) {
+		main := &template.Spec.Containers[0]
+		main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: readOnly})
+		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	}
+	// PyTorch's loaders need more than the default 64 MiB. What they use counts as the pod's memory.
+	add("shm", "/dev/shm", false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	if !fitsOnNode(machine.Disk, mounts) {
+		claim := corev1.PersistentVolumeClaimSpec{
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: bytesOf(machine.Disk)}},
+		}
+		if storageClass != "" {
+			claim.StorageClassName = &storageClass
+		}
+		// A new volume belongs to root, and the image's user can be anyone.
+		template.Spec.SecurityContext.FSGroup = new(int64(65534))
+		add("scratch", "/tmp", false, corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}}})
+	}
+	for _, mount := range mounts {
+		options := strings.Join(mount.Options(), ",")
+		if mount.Dir() != "" {
+			options += ",only-dir=" + mount.Dir()
+		}
+		add(mount.Name, mount.Path(), mount.ReadOnly, corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{
+			Driver: "gcsfuse.csi.storage.gke.io", ReadOnly: new(mount.ReadOnly),
+			VolumeAttributes: map[string]string{"bucketName": mount.Folder.Bucket, "mountOptions": options},
+		}})
+		if template.Annotations == nil {
+			template.Annotations = map[string]string{}
+		}
+		template.Annotations["gke-gcsfuse/volumes"] = "true"
+	}
+}
