@@ -67,7 +67,9 @@ func toWaitFor(ctx context.Context, chute *client.Client, args []string, selecte
 }
 
 func addTimeout(cmd *cobra.Command) *time.Duration {
-	return cmd.Flags().Duration("timeout", 0, "stop waiting after this long, such as 90s or 2h; the jobs go on")
+	timeout := cmd.Flags().Duration("timeout", 0, "stop waiting after this long, such as 90s or 2h; the jobs go on")
+	refuseZero(cmd.Flags(), "timeout")
+	return timeout
 }
 
 // waitFlags are those of a command that starts jobs.

@@ -154,7 +154,7 @@ func (r *resolver) tasksOn(choice catalog.Choice, vm *job.VM, needs job.Resource
 		return 1
 	}
 	tasks := int64(r.req.Array.Count + len(r.req.Array.Tasks))
-	return max(1, min(choice.MilliCPU/needs.MilliCPU, choice.Memory/needs.Memory, mostTasksOnVM, tasks, cmp.Or(int64(r.req.Array.Parallelism), tasks)))
+	return max(1, min(choice.MilliCPU/needs.MilliCPU, choice.Memory/needs.Memory, mostTasksOnVM, tasks, int64(r.req.Array.AtOnce())))
 }
 
 func (r *resolver) warnOverridden(needs job.Resources) {
