@@ -56,7 +56,8 @@ func (c *cli) connected(body func(context.Context, *client.Client, []string) err
 		} else if err != nil {
 			return err
 		}
-		run := func(ctx context.Context) error { return body(ctx, client.New(clients), args) }
+		chute := client.New(clients).Reporting(newSkipWarner(c.stderr).warn)
+		run := func(ctx context.Context) error { return body(ctx, chute, args) }
 		return errors.Join(whileDevRuns(cmd.Context(), settings, run), clients.Close())
 	}
 }

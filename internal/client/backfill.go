@@ -69,7 +69,7 @@ func (c *Client) Backfill(ctx context.Context, b Backfill, report func(objects i
 
 // startMissing starts the jobs that have no record, and tries the rejected ones again.
 func (c *Client) startMissing(ctx context.Context, b Backfill, jobs []BackfillJob) ([]BackfillJob, error) {
-	records, err := c.Store.GetAll(ctx, idsOf(jobs))
+	records, unreadable, err := c.readAll(ctx, idsOf(jobs))
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (c *Client) startMissing(ctx context.Context, b Backfill, jobs []BackfillJo
 	rejected := map[*BackfillJob]job.Record{}
 	for i := range jobs {
 		switch j, record := &jobs[i], records[jobs[i].ID]; {
-		case record.IsPlaceholder():
+		case record.IsPlaceholder() && unreadable[j.ID] == nil:
 			missing = append(missing, j)
 		case record.State == job.Rejected:
 			rejected[j] = record

@@ -29,3 +29,11 @@ func (c *Client) Reporting(report store.Reporter) *Client {
 	reporting.Store = c.Store.Reporting(report)
 	return &reporting
 }
+
+// readAll tells a record that cannot be decoded from one that does not exist.
+func (c *Client) readAll(ctx context.Context, ids []string) (map[string]job.Record, map[string]error, error) {
+	unreadable := map[string]error{}
+	note := func(_ context.Context, skipped *job.UnreadableError) { unreadable[skipped.ID] = skipped }
+	records, err := c.Store.Reporting(note).GetAll(ctx, ids)
+	return records, unreadable, err
+}

@@ -54,11 +54,14 @@ func (c *Client) Wait(ctx context.Context, ids []string, changed func(job.Record
 	left := slices.Compact(slices.Sorted(slices.Values(ids)))
 	err := Poll(ctx, func() (bool, error) {
 		for batch := range slices.Chunk(left, readBatch) {
-			records, err := c.Store.GetAll(ctx, batch)
+			records, unreadable, err := c.readAll(ctx, batch)
 			if err != nil {
 				return false, err
 			}
 			for _, id := range batch {
+				if unreadable[id] != nil {
+					return false, unreadable[id]
+				}
 				record := records[id]
 				if record.IsPlaceholder() && time.Since(begun) > arrivalPatience {
 					return false, fmt.Errorf("%s: %w", id, job.ErrNotFound)

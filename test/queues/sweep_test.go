@@ -68,6 +68,7 @@ func TestARecordThatCannotBeDecodedHoldsUpNothingElse(t *testing.T) {
 	harness.Contains(t, listed.Stderr, "left out: decode job "+front, "left out: decode job "+due)
 	harness.Contains(t, in.Try(0, "list", "--state", "queued").Stderr, front, "No other job matches")
 	harness.Contains(t, in.Try(3, "get", front).Stderr, "decode job "+front, "unexpected end of JSON")
+	harness.Contains(t, in.Try(3, "wait", front).Stderr, "error: decode job "+front)
 
 	pages := console.New(in.Client)
 	for path, want := range map[string]string{
