@@ -67,9 +67,7 @@ func toWaitFor(ctx context.Context, chute *client.Client, args []string, selecte
 }
 
 func addTimeout(cmd *cobra.Command) *time.Duration {
-	timeout := cmd.Flags().Duration("timeout", 0, "stop waiting after this long, such as 90s or 2h; the jobs go on")
-	refuseZero(cmd.Flags(), "timeout")
-	return timeout
+	return cmd.Flags().Duration("timeout", 0, "stop waiting after this long, such as 90s or 2h, or never for 0; the jobs go on")
 }
 
 // waitFlags are those of a command that starts jobs.

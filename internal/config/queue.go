@@ -24,8 +24,8 @@ type Queue struct {
 // QueueLimits bounds a queue. What is left out has no limit, and 0 holds the jobs that need the resource.
 type QueueLimits struct {
 	Jobs   *int64       `json:"jobs,omitempty"`
-	CPU    *CPULimit    `json:"cpu,omitempty" jsonschema:"oneof_type=string;number"`
-	Memory *MemoryLimit `json:"memory,omitempty" jsonschema:"oneof_type=string;number"`
+	CPU    *CPULimit    `json:"cpu,omitempty"`
+	Memory *MemoryLimit `json:"memory,omitempty"`
 	// GPUs or TPU chips by type, such as {l4: 16}.
 	Accelerators map[string]int64 `json:"accelerators,omitempty"`
 }

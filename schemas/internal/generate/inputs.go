@@ -39,6 +39,10 @@ func inputScalar(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Extras: types("string", "number", "boolean")}
 	case reflect.TypeFor[request.CPU]():
 		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: request.CPUPattern, ExclusiveMinimum: json.Number("0")}
+	case reflect.TypeFor[config.CPULimit]():
+		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: request.CPUPattern, Minimum: json.Number("0")}
+	case reflect.TypeFor[config.MemoryLimit]():
+		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: "^0$|" + request.BytesPattern, Maximum: json.Number("0")}
 	case reflect.TypeFor[catalog.Accelerator]():
 		return &jsonschema.Schema{Type: "string", Examples: []any{"l4", "a100-80gb:8", "v5e-8", "v6e-4x4"}}
 	case reflect.TypeFor[pattern.Glob]():
