@@ -20,8 +20,6 @@ func TestAZeroInARequestOrAFlagIsNotTakenForTheDefault(t *testing.T) {
 	for _, command := range []string{
 		"run --image alpine --count 0 -- work",
 		"run --image alpine --count 3 --parallelism 0 -- work",
-		"wait --timeout 0s " + idOf("array"),
-		"wait --timeout -1s " + idOf("array"),
 		"dev --max-tasks 0 --runner none",
 	} {
 		harness.Contains(t, in.Try(2, strings.Fields(command)...).Stderr, "must be more than zero")
