@@ -49,6 +49,8 @@ type Origin struct {
 type Role struct {
 	Name     string `json:"name,omitempty"`
 	Replicas int    `json:"replicas"`
+	// RestartAlone runs a lost replica again while the others go on. It does not apply to rank 0.
+	RestartAlone bool `json:"restartAlone,omitempty"`
 	Program
 }
 

@@ -48,6 +48,9 @@ type Task struct {
 type Role struct {
 	// How many replicas there are. The default is 1.
 	Replicas *int `json:"replicas,omitempty"`
+	// On Kubernetes, a replica that is preempted or loses its node runs again while the others go on.
+	// Losing rank 0 still restarts the group.
+	RestartAlone bool `json:"restartAlone,omitempty"`
 	// Replaces the job's image.
 	Image string `json:"image,omitempty"`
 	// Replaces the job's command or script.

@@ -46,6 +46,7 @@ func (r *resolver) role(name string) role {
 	resolved := role{Role: job.Role{Name: name, Replicas: *asked.Replicas, Program: job.Program{
 		Image: asked.Image, Command: asked.Command, Args: asked.Args, Script: asked.Script,
 	}}}
+	resolved.RestartAlone = asked.RestartAlone
 	if len(asked.Env) > 0 {
 		resolved.Env = asked.Env
 	}
