@@ -1,8 +1,6 @@
 package gke
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/chutejobs/chute/internal/backend/container"
@@ -38,18 +36,5 @@ func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, mach
 		template.Spec.SecurityContext.FSGroup = new(int64(65534))
 		add("scratch", "/tmp", false, corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}}})
 	}
-	for _, mount := range mounts {
-		options := strings.Join(mount.Options(), ",")
-		if mount.Dir() != "" {
-			options += ",only-dir=" + mount.Dir()
-		}
-		add(mount.Name, mount.Path(), mount.ReadOnly, corev1.VolumeSource{CSI: &corev1.CSIVolumeSource{
-			Driver: "gcsfuse.csi.storage.gke.io", ReadOnly: new(mount.ReadOnly),
-			VolumeAttributes: map[string]string{"bucketName": mount.Folder.Bucket, "mountOptions": options},
-		}})
-		if template.Annotations == nil {
-			template.Annotations = map[string]string{}
-		}
-		template.Annotations["gke-gcsfuse/volumes"] = "true"
-	}
+	addBuckets(template, mounts)
 }
