@@ -41,10 +41,26 @@ type order struct {
 	keyed, uploaded     bool
 	// endless jobs run until they are cancelled.
 	endless bool
+	shape   shape
 }
 
+// shape is how many containers an order has.
+type shape struct {
+	fields string
+	// tasks must each run once. Each is its role and its number.
+	tasks []string
+}
+
+var (
+	single = shape{"", []string{"/0"}}
+	array  = shape{"array: {count: 3, parallelism: 2}\n", []string{"/0", "/1", "/2"}}
+	// Batch runs only one role. Neither group has a chief, so each succeeds only once all of it has.
+	workers  = shape{"roles: {worker: {replicas: 2}}\n", []string{"worker/0", "worker/1"}}
+	twoRoles = shape{"roles: {actor: {replicas: 2}, learner: {}}\n", []string{"actor/0", "actor/1", "learner/0"}}
+)
+
 func newOrder(number int, random *rand.Rand) order {
-	o := order{name: fmt.Sprint("o", number), target: "batch", queue: "default"}
+	o := order{name: fmt.Sprint("o", number), target: "batch", queue: "default", shape: single}
 	if random.IntN(4) == 0 {
 		o.target = "gke"
 	}
@@ -59,6 +75,14 @@ func newOrder(number int, random *rand.Rand) order {
 	case kind < 12:
 		o.keyed = true
 	}
+	switch kind := random.IntN(10); {
+	case kind == 0:
+		o.shape = array
+	case kind == 1 && o.target == "gke":
+		o.shape = twoRoles
+	case kind == 1:
+		o.shape = workers
+	}
 	return o
 }
 
@@ -68,10 +92,23 @@ func (o order) request() string {
 		image = kubelet.ImageNeverExits
 	}
 	text := fmt.Sprintf("name: %s\nimage: %s\ntargets: [%s]\nqueue: %s\nresources: {cpu: 10m, memory: 16Mi}\n", o.name, image, o.target, o.queue)
+	text += o.shape.fields
+	if o.shape.fields != "" {
+		text += "command: [work]\n"
+	}
 	if o.keyed {
 		text += "key: k\n"
 	}
 	return text
+}
+
+// mix counts the orders of each kind.
+func mix(orders []order) map[string]int {
+	counts := map[string]int{}
+	for _, o := range orders {
+		counts[strings.TrimSpace(o.target+" "+o.shape.fields)]++
+	}
+	return counts
 }
 
 // orderOf returns the name of the order that a job id belongs to.
@@ -136,6 +173,8 @@ func TestNothingIsLostOrDoubledInAStorm(t *testing.T) {
 	}
 	senders.Wait()
 	t.Logf("seed %d: %s", *seed, weather.stop())
+
+	t.Logf("orders by target and shape: %v", mix(orders))
 
 	result := seen.awaitRest(in.Chute, orders)
 	if t.Logf("%d jobs: %s", len(orders), result); !result.isClean() {

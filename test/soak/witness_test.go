@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -25,40 +26,53 @@ import (
 // restWithin allows for the longest wait of a recovery, which is a stop whose create call may still land.
 const restWithin = 6 * time.Minute
 
-// witness sees each launch: as the runner of Batch's tasks, and through a watch of the cluster's Jobs.
+// witness sees each launch: as the runner of Batch's tasks, and through watches of the cluster's Jobs and pods.
 type witness struct {
 	t  *testing.T
 	mu sync.Mutex
-	// launches says, by order and by an id of the launch, whether it is still live.
-	launches map[string]map[string]bool
+	// launches says, by order and by launch, whether it is still live.
+	launches map[string]map[launch]bool
+}
+
+// launch is one run of a task, or one Job of a role.
+type launch struct {
+	// of is the same for two launches only if one of them is too many.
+	of, id string
 }
 
 func newWitness(t *testing.T, k *cluster.Cluster, namespace string) *witness {
 	t.Helper()
-	w := &witness{t: t, launches: map[string]map[string]bool{}}
+	w := &witness{t: t, launches: map[string]map[launch]bool{}}
 	k.FollowJobs(t, namespace, func(j *batchv1.Job) {
-		w.note(j.Labels["chute-job"], string(j.UID), !slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
+		made := launch{"the Job of " + j.Labels["chute-role"], string(j.UID)}
+		w.note(j.Labels["chute-job"], made, !slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
 			return c.Status == corev1.ConditionTrue && (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed)
 		}))
+	})
+	k.FollowPods(t, namespace, func(pod *corev1.Pod) {
+		task := pod.Labels["chute-role"] + "/" + cmp.Or(pod.Annotations[batchv1.JobCompletionIndexAnnotation], "0")
+		over := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		w.note(pod.Labels["chute-job"], launch{task, string(pod.UID)}, !over && pod.DeletionTimestamp == nil)
 	})
 	return w
 }
 
-func (w *witness) note(jobID, launch string, live bool) {
+func (w *witness) note(jobID string, l launch, live bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	name := orderOf(jobID)
 	if w.launches[name] == nil {
-		w.launches[name] = map[string]bool{}
+		w.launches[name] = map[launch]bool{}
 	}
-	w.launches[name][launch] = live
+	w.launches[name][l] = live
 }
 
 func (*witness) Notice() string { return "Tasks are only counted." }
 
 func (w *witness) Run(ctx context.Context, task runner.Task) (int, error) {
-	w.note(task.Env["CHUTE_JOB_ID"], task.Scratch, true)
-	defer w.note(task.Env["CHUTE_JOB_ID"], task.Scratch, false)
+	run := launch{task.Env["CHUTE_ROLE"] + "/" + task.Env["BATCH_TASK_INDEX"], task.Scratch}
+	w.note(task.Env["CHUTE_JOB_ID"], run, true)
+	defer w.note(task.Env["CHUTE_JOB_ID"], run, false)
 	if task.Image == kubelet.ImageNeverExits {
 		<-ctx.Done()
 	}
@@ -78,8 +92,9 @@ func (v verdict) String() string {
 		len(v.Lost), len(v.Doubled), len(v.Unannounced), len(v.Orphaned), slices.Concat(v.Lost, v.Doubled, v.Unannounced, v.Orphaned))
 }
 
-// judge expects each order to run once and succeed, or, if it is endless, to run at most once and be cancelled.
-func judge(orders []order, launches map[string]map[string]bool, journal map[string][]events.Completion) (v verdict) {
+// judge expects each task of an order to run once and the job to succeed.
+// Those of an endless order run at most once, and it is cancelled.
+func judge(orders []order, launches map[string]map[launch]bool, journal map[string][]events.Completion) (v verdict) {
 	announced := map[string][]events.Completion{}
 	for id, copies := range journal {
 		announced[orderOf(id)] = append(announced[orderOf(id)], copies...)
@@ -89,10 +104,15 @@ func judge(orders []order, launches map[string]map[string]bool, journal map[stri
 		if o.endless {
 			want = "chute.job.v1.cancelled"
 		}
-		if len(runs) == 0 && !o.endless || len(copies) > 0 && copies[0].Type != want {
+		times := map[string]int{}
+		for run := range runs {
+			times[run.of]++
+		}
+		unrun := slices.ContainsFunc(o.shape.tasks, func(task string) bool { return times[task] == 0 })
+		if unrun && !o.endless || len(copies) > 0 && copies[0].Type != want {
 			v.Lost = append(v.Lost, o.name)
 		}
-		if len(runs) > 1 || slices.ContainsFunc(copies, func(e events.Completion) bool { return !reflect.DeepEqual(e, copies[0]) }) {
+		if len(runs) > len(times) || slices.ContainsFunc(copies, func(e events.Completion) bool { return !reflect.DeepEqual(e, copies[0]) }) {
 			v.Doubled = append(v.Doubled, o.name)
 		}
 		if len(copies) == 0 {
@@ -137,14 +157,25 @@ func (w *witness) explain(c *harness.Chute, names, ids []string) {
 
 func TestTheJudgeSeesEachBreach(t *testing.T) {
 	success := func(id string) events.Completion { return events.Completion{ID: id, Type: "chute.job.v1.succeeded"} }
-	orders := []order{{name: "fine"}, {name: "unrun"}, {name: "rerun"}, {name: "twin"}, {name: "mute"}, {name: "stray", endless: true}}
-	got := judge(orders, map[string]map[string]bool{
-		"fine": {"a": false}, "rerun": {"a": false, "b": false}, "twin": {"a": false}, "mute": {"a": false}, "stray": {"a": true},
+	orders := []order{{name: "fine", shape: workers}, {name: "gap", shape: array}, {name: "again", shape: workers}}
+	for _, name := range []string{"unrun", "rerun", "twin", "mute", "stray"} {
+		orders = append(orders, order{name: name, shape: single, endless: name == "stray"})
+	}
+	only := launch{"/0", "a"}
+	got := judge(orders, map[string]map[launch]bool{
+		"fine":  {{"worker/0", "a"}: false, {"worker/1", "b"}: false},
+		"gap":   {only: false, {"/2", "b"}: false},
+		"again": {{"worker/0", "a"}: false, {"worker/1", "b"}: false, {"worker/1", "c"}: false},
+		"rerun": {only: false, {"/0", "b"}: false}, "twin": {only: false}, "mute": {only: false}, "stray": {only: true},
 	}, map[string][]events.Completion{
-		"fine-1": {success("a"), success("a")}, "unrun-1": {success("a")}, "rerun-1": {success("a")},
+		"fine-1": {success("a"), success("a")}, "gap-1": {success("a")}, "again-1": {success("a")},
+		"unrun-1": {success("a")}, "rerun-1": {success("a")},
 		"twin-1": {success("a")}, "twin-2": {success("b")}, "stray-1": {{Type: "chute.job.v1.cancelled"}},
 	})
-	want := verdict{Lost: []string{"unrun"}, Doubled: []string{"rerun", "twin"}, Unannounced: []string{"mute"}, Orphaned: []string{"stray"}}
+	want := verdict{
+		Lost: []string{"gap", "unrun"}, Doubled: []string{"again", "rerun", "twin"},
+		Unannounced: []string{"mute"}, Orphaned: []string{"stray"},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %s, want %s", got, want)
 	}
