@@ -15,6 +15,8 @@ import (
 // decoder copies nodes into Go values, and goes on past faults.
 type decoder struct {
 	errs Errors
+	// structs holds the fields of each type met so far, which a long list would otherwise look up for every item.
+	structs map[reflect.Type]*structFields
 }
 
 func (d *decoder) decode(n *yaml.Node, v reflect.Value, at Place) {
@@ -73,32 +75,49 @@ func (d *decoder) text(n *yaml.Node, at Place) (string, bool) {
 }
 
 func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, at Place) {
-	fields := map[string]reflect.Value{}
-	collectFields(v, at, fields)
+	fields := d.fieldsOf(v.Type())
+	for _, index := range fields.places {
+		v.FieldByIndex(index).Set(reflect.ValueOf(at))
+	}
 	for _, e := range d.entries(n, at) {
-		field, known := fields[e.key]
+		index, known := fields.named[e.key]
 		switch {
 		case known && follow(e.value).Tag == nullTag && checkMarkup(follow(e.value)) == nil:
 			// A field without a value is a field left out.
 		case known:
-			d.decode(e.value, field, e.at)
+			d.decode(e.value, v.FieldByIndex(index), e.at)
 		case !d.errs.full():
-			d.errs.Add(e.at, "unknown field; %s", Suggest(e.key, slices.Sorted(maps.Keys(fields))))
+			d.errs.Add(e.at, "unknown field; %s", Suggest(e.key, slices.Sorted(maps.Keys(fields.named))))
 		}
 	}
 }
 
-// collectFields finds a struct's fields by name, and tells it its place.
-func collectFields(v reflect.Value, at Place, fields map[string]reflect.Value) {
-	for field, value := range v.Fields() {
+// structFields says where a struct's fields are, as reflect.Value.FieldByIndex takes it.
+type structFields struct {
+	named map[string][]int
+	// places are told the struct's own place.
+	places [][]int
+}
+
+func (d *decoder) fieldsOf(t reflect.Type) *structFields {
+	if d.structs[t] == nil {
+		d.structs[t] = &structFields{named: map[string][]int{}}
+		d.structs[t].collect(t, nil)
+	}
+	return d.structs[t]
+}
+
+func (f *structFields) collect(t reflect.Type, outer []int) {
+	for field := range t.Fields() {
+		index := slices.Concat(outer, field.Index)
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case field.Type == reflect.TypeFor[Place]():
-			value.Set(reflect.ValueOf(at))
+			f.places = append(f.places, index)
 		case field.Anonymous && name == "":
-			collectFields(value, at, fields)
+			f.collect(field.Type, index)
 		case name != "" && name != "-":
-			fields[name] = value
+			f.named[name] = index
 		}
 	}
 }

@@ -30,10 +30,8 @@ const (
 // its own before calling [Errors.Err]. The result holds whatever could be read,
 // even beside a syntax error. An empty document is a zero T.
 func Decode[T any](filename string, data []byte) (T, Errors) {
-	var (
-		d     decoder
-		value T
-	)
+	var value T
+	d := decoder{structs: map[reflect.Type]*structFields{}}
 	top := Place{file: filename, lines: map[string]int{}}
 	oversize := len(data) > MaxSize
 	if oversize {
