@@ -75,7 +75,7 @@ func newOrder(number int, random *rand.Rand) order {
 	case kind < 12:
 		o.keyed = true
 	}
-	switch kind := random.IntN(10); {
+	switch kind := number % 10; {
 	case kind == 0:
 		o.shape = array
 	case kind == 1 && o.target == "gke":

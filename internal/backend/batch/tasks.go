@@ -69,7 +69,8 @@ func (b *Backend) explainFailure(ctx context.Context, run job.Run, found *batchp
 		positions = append(positions, position)
 		if exit := lastExit(task); exit != nil {
 			outcome := exitOutcome(run, int(exit.GetTaskExecution().GetExitCode()))
-			failures = append(failures, job.TaskFailure{Position: position, Outcome: outcome, At: exit.GetEventTime().AsTime()})
+			at := exit.GetEventTime().AsTime()
+			failures = append(failures, job.TaskFailure{Position: position, Outcome: outcome, At: at})
 		}
 	})
 	switch seen.Failed = job.IndexesOf(positions); {

@@ -205,7 +205,9 @@ func findEvents(ctx context.Context, conn *connection, s snapshot) (events []*ev
 		}
 		for _, subject := range subjects {
 			selection := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(subject.uid) + "," + tellingEvents}
-			_ = listEach(ctx, conn.events, selection, func(event *corev1.Event) { events = append(events, readEvent(event)) })
+			_ = listEach(ctx, conn.events, selection, func(event *corev1.Event) {
+				events = append(events, readEvent(event))
+			})
 		}
 	}
 	return events

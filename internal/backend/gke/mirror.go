@@ -163,7 +163,8 @@ func (m *Mirror) Observe(run job.Run) (job.Observation, bool) {
 	m.mu.Unlock()
 	// The two watches are not in step. A failed Job may be ahead of the pod that says why,
 	// and a complete one ahead of a pod that ran out of memory and yet exited with 0.
-	if slices.ContainsFunc(s.jobs, func(j *jobState) bool { return j.failure.Reason != "" || j.complete && s.view(j).busy }) {
+	mayBeAhead := func(j *jobState) bool { return j.failure.Reason != "" || j.complete && s.view(j).busy }
+	if slices.ContainsFunc(s.jobs, mayBeAhead) {
 		return job.Observation{}, false
 	}
 	return describe(run, s), true

@@ -31,14 +31,18 @@ func outcome(run job.Run, views map[int]roleView, roles []int) job.Outcome {
 }
 
 // taskFailures lists the failures that bear on the attempt's fate. A Job's own words stand in for pods that are gone.
-func taskFailures(run job.Run, views map[int]roleView, roles []int, succeeded bool, succeededAt time.Time) []job.TaskFailure {
+func taskFailures(
+	run job.Run, views map[int]roleView, roles []int, succeeded bool, succeededAt time.Time,
+) []job.TaskFailure {
 	var failures []job.TaskFailure
 	for _, role := range roles {
 		before := len(failures)
 		for _, pod := range views[role].pods {
 			// The result must not depend on when Chute looks: a replica that failed before the success still counts.
 			if inTime := run.Spec.IsGroup() && !pod.finishedAt.IsZero() && pod.finishedAt.Before(succeededAt); pod.outcome.IsFailure() && (!succeeded || inTime) {
-				failures = append(failures, job.TaskFailure{Role: role, Position: pod.position, Outcome: pod.outcome, At: pod.finishedAt})
+				failures = append(failures, job.TaskFailure{
+					Role: role, Position: pod.position, Outcome: pod.outcome, At: pod.finishedAt,
+				})
 			}
 		}
 		failure := views[role].failure
