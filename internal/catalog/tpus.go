@@ -3,10 +3,13 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/chutejobs/chute/internal/job"
 )
 
 // chipsPerHost holds for every slice of more than one host.
@@ -31,26 +34,30 @@ func TPUs() []TPU { return tpus() }
 var tpus = sync.OnceValue(func() []TPU {
 	flat := []string{"1x1", "2x2", "2x4", "4x4", "4x8", "8x8", "8x16", "16x16"}
 	return []TPU{
-		{"v3", 2, []string{"2x2", "4x4", "4x8", "8x8", "8x16", "16x16", "16x32", "32x32"}, "tpu-v3-device", "tpu-v3-slice", 4},
-		{"v4", 2, cubes(12, 16, 16), "tpu-v4-podslice", "tpu-v4-podslice", 4},
-		{"v5p", 2, cubes(16, 16, 24), "tpu-v5p-slice", "tpu-v5p-slice", 4},
+		{"v3", 2, []string{"2x2", "4x4", "4x8", "8x8", "8x16", "16x16", "16x32", "32x32", "32x64"}, "tpu-v3-device", "tpu-v3-slice", 4},
+		{"v4", 2, cubes(4096), "tpu-v4-podslice", "tpu-v4-podslice", 4},
+		{"v5p", 2, cubes(8960), "tpu-v5p-slice", "tpu-v5p-slice", 4},
 		{"v5e", 1, flat, "tpu-v5-lite-podslice", "tpu-v5-lite-podslice", 8},
 		{"v6e", 1, flat, "tpu-v6e-slice", "tpu-v6e-slice", 8},
-		{"tpu7x", 2, cubes(8, 16, 16), "tpu7x", "tpu7x", 4},
+		{"tpu7x", 2, cubes(9216), "tpu7x", "tpu7x", 4},
 	}
 })
 
-// cubes lists the three-dimensional topologies up to the given sides.
-func cubes(maxX, maxY, maxZ int) []string {
-	all := []string{"2x2x1", "2x2x2", "2x2x4", "2x4x4"}
-	for z := 4; z <= maxZ; z += 4 {
-		for y := 4; y <= min(z, maxY); y += 4 {
-			for x := 4; x <= min(y, maxX); x += 4 {
-				all = append(all, fmt.Sprintf("%dx%dx%d", x, y, z))
+// cubes lists the three-dimensional topologies that a pod of so many chips can hold.
+func cubes(podChips int) []string {
+	const longestSide = 256
+	byChips := map[int][]string{}
+	for z := 4; z <= longestSide; z += 4 {
+		for y := 4; y <= z; y += 4 {
+			for x := 4; x <= y && x*y*z <= podChips; x += 4 {
+				byChips[x*y*z] = append(byChips[x*y*z], fmt.Sprintf("%dx%dx%d", x, y, z))
 			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b string) int { return cmp.Compare(Chips(a), Chips(b)) })
+	all := []string{"2x2x1", "2x2x2", "2x2x4", "2x4x4"}
+	for _, chips := range slices.Sorted(maps.Keys(byChips)) {
+		all = append(all, byChips[chips]...)
+	}
 	return all
 }
 
@@ -79,7 +86,28 @@ func LookUpTPU(name string) (TPU, bool) {
 	return all[i], true
 }
 
-// Hosts returns how many machines a slice has.
+// SliceHosts returns how many machines a TPU slice has, given the chips of one.
+func SliceHosts(a job.Accelerator) int64 { return Chips(a.Topology) / a.Count }
+
+// slice reads what follows the generation's name.
+func (t TPU) slice(size string, multiHost bool) (Accelerator, error) {
+	topology, err := t.topology(size)
+	if err != nil {
+		return Accelerator{}, err
+	}
+	chips := Chips(topology)
+	slice := Accelerator{Type: t.Name, Count: chips / t.Hosts(topology), Topology: topology}
+	if !multiHost {
+		return slice, nil
+	}
+	if chips <= chipsPerHost {
+		return Accelerator{}, fmt.Errorf("%s-%s is always one host; leave out %s", t.Name, size, multiHostSuffix)
+	}
+	slice.Count = chipsPerHost
+	return slice, nil
+}
+
+// Hosts returns the fewest machines that a slice can have.
 func (t TPU) Hosts(topology string) int64 {
 	if chips := Chips(topology); chips > t.hostChips {
 		return chips / chipsPerHost
@@ -106,13 +134,20 @@ func (t TPU) topology(size string) (string, error) {
 		counts = append(counts, count)
 	}
 	if strings.Contains(size, "x") {
-		const shown = 9
-		if len(t.Topologies) > shown {
-			return "", fmt.Errorf("%s has no topology %s; it has %s, and so on in rising multiples of 4 up to %s",
-				t.Name, size, strings.Join(t.Topologies[:shown], ", "), t.Topologies[len(t.Topologies)-1])
-		}
-		return "", fmt.Errorf("%s has no topology %s; it has %s", t.Name, size, strings.Join(t.Topologies, ", "))
+		return "", fmt.Errorf("%s has no topology %s; it has %s", t.Name, size,
+			abridge(t.Topologies, "any three rising multiples of 4 with at most "+
+				strconv.FormatInt(Chips(t.Topologies[len(t.Topologies)-1]), 10)+" chips"))
 	}
 	unit := map[int64]string{1: "chips", 2: "cores"}[t.CoresPerChip]
-	return "", fmt.Errorf("%s-N counts %s, and N is one of %s", t.Name, unit, strings.Join(slices.Compact(counts), ", "))
+	return "", fmt.Errorf("%s-N counts %s, and N is one of %s", t.Name, unit,
+		abridge(slices.Compact(counts), "most multiples of 128 up to "+counts[len(counts)-1]))
+}
+
+// abridge lists the first choices, and describes the rest.
+func abridge(choices []string, rest string) string {
+	const shown = 9
+	if len(choices) <= shown {
+		return strings.Join(choices, ", ")
+	}
+	return strings.Join(choices[:shown], ", ") + ", and " + rest
 }

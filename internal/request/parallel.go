@@ -42,6 +42,8 @@ type Task struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Variables that hold writable paths.
 	Outputs map[string]string `json:"outputs,omitempty"`
+	// Kept with the task in the job's request, to tell it from the others.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Role is a set of replicas. What it leaves out is the job's.
@@ -105,6 +107,7 @@ func (r Request) validateArray(shared variables, errs *document.Errors) {
 	tasksAt := at.Field("tasks")
 	for i, task := range array.Tasks {
 		shared.checkTask(task, tasksAt.Index(i), errs)
+		validateLabels(task.Labels, tasksAt.Index(i).Field("labels"), errs)
 	}
 }
 

@@ -2,6 +2,7 @@ package request
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -20,7 +21,7 @@ const number = `(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)`
 const (
 	CPUPattern      = `^` + number + ` ?m?$`
 	BytesPattern    = `^` + number + ` ?(?:[KMGTkmgt][Ii]?[Bb]?|B)$`
-	DurationPattern = `^(?:(` + number + `)d)?((?:` + number + `[hms])*)$`
+	DurationPattern = `^(?:(` + number + `)w)?(?:(` + number + `)d)?((?:` + number + `[hms])*)$`
 )
 
 var (
@@ -91,21 +92,22 @@ func (b Bytes) MarshalText() ([]byte, error) {
 // Duration is a length of time. Zero means not given.
 type Duration time.Duration
 
-// UnmarshalText reads forms such as 45s, 1h30m and 2d.
+// UnmarshalText reads forms such as 45s, 1h30m, 2d and 1w.
 func (d *Duration) UnmarshalText(text []byte) error {
 	const maxDays = 365
 	parts := durationForm.FindStringSubmatch(string(text))
 	if parts == nil {
 		return fmt.Errorf("%s is not a duration; write one with a unit, such as 45s, 90m, 1h30m or 2d", document.Quote(string(text)))
 	}
-	// The standard library has no days, so they are read as hours and scaled.
-	days, daysErr := time.ParseDuration("0" + parts[1] + "h")
-	rest, restErr := time.ParseDuration("0s" + parts[2])
-	seconds := 24*days.Seconds() + rest.Seconds()
-	if daysErr != nil || restErr != nil || seconds < 1 || seconds > maxDays*24*60*60 {
+	// The standard library has no days or weeks, so they are read as hours and scaled.
+	weeks, weeksErr := time.ParseDuration("0" + parts[1] + "h")
+	days, daysErr := time.ParseDuration("0" + parts[2] + "h")
+	rest, restErr := time.ParseDuration("0s" + parts[3])
+	seconds := 7*24*weeks.Seconds() + 24*days.Seconds() + rest.Seconds()
+	if errors.Join(weeksErr, daysErr, restErr) != nil || seconds < 1 || seconds > maxDays*24*60*60 {
 		return fmt.Errorf("must be between 1s and %dd", maxDays)
 	}
-	*d = Duration(24*days + rest)
+	*d = Duration(7*24*weeks + 24*days + rest)
 	return nil
 }
 

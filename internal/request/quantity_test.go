@@ -76,7 +76,8 @@ func TestDurationForms(t *testing.T) {
 	t.Parallel()
 	const minute, day = request.Duration(time.Minute), request.Duration(24 * time.Hour)
 	checkQuantity(t,
-		map[string]request.Duration{"60s": minute, "1h30m": 90 * minute, "1.5h": 90 * minute, "2d": 2 * day, ".5d": day / 2, "1d1m": day + minute, "365d": 365 * day},
+		map[string]request.Duration{"60s": minute, "1h30m": 90 * minute, "1.5h": 90 * minute, "2d": 2 * day, "1w": 7 * day, "1.5w1d": 23 * day / 2,
+			".5d": day / 2, "1d1m": day + minute, "365d": 365 * day},
 		map[string][]string{
 			"write one with a unit": {"60", "-1h", "1:30", "500ms", "1h1d", "1M"},
 			"between 1s and 365d":   {"", "0s", "0.5s", "365d1s", "999999d", "99999999999999h"},

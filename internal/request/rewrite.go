@@ -33,7 +33,7 @@ func (r Request) Rewrite(edit func(kind Kind, at document.Place, text string) st
 	r.Name, r.Labels = e(Text, r.At.Field("name"), r.Name), e.values(Text, r.At.Field("labels"), r.Labels)
 	top := e.role(Role{Image: r.Image, Command: r.Command, Args: r.Args, Script: r.Script}, r.Command, r.At)
 	r.Image, r.Command, r.Args, r.Script = top.Image, top.Command, top.Args, top.Script
-	shared := e.task(Task{r.Env, r.Inputs, r.Outputs}, r.At)
+	shared := e.task(Task{Env: r.Env, Inputs: r.Inputs, Outputs: r.Outputs}, r.At)
 	r.Env, r.Inputs, r.Outputs = shared.Env, shared.Inputs, shared.Outputs
 	r.Roles = maps.Clone(r.Roles)
 	for _, name := range slices.Sorted(maps.Keys(r.Roles)) {
@@ -51,7 +51,12 @@ func (r Request) Rewrite(edit func(kind Kind, at document.Place, text string) st
 type editor func(kind Kind, at document.Place, text string) string
 
 func (e editor) task(task Task, at document.Place) Task {
-	return Task{e.values(Text, at.Field("env"), task.Env), e.values(Input, at.Field("inputs"), task.Inputs), e.values(Output, at.Field("outputs"), task.Outputs)}
+	return Task{
+		Env:     e.values(Text, at.Field("env"), task.Env),
+		Inputs:  e.values(Input, at.Field("inputs"), task.Inputs),
+		Outputs: e.values(Output, at.Field("outputs"), task.Outputs),
+		Labels:  e.values(Text, at.Field("labels"), task.Labels),
+	}
 }
 
 func (e editor) values(kind Kind, at document.Place, values map[string]string) map[string]string {

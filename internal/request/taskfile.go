@@ -1,11 +1,12 @@
 package request
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,17 +25,30 @@ func ParseWithTasks(filename string, data []byte, taskFilename string, table []b
 		return Request{}, err
 	}
 	r.Array.Tasks = tasks
+	r.Labels = withSharedLabels(r.Labels, tasks)
 	return r.checked(errs)
 }
 
-// column is one variable of every task.
+// withSharedLabels adds the labels that all tasks have alike to the job's, where lists and events see them.
+func withSharedLabels(own map[string]string, tasks []Task) map[string]string {
+	labels := map[string]string{}
+	for key, value := range tasks[0].Labels {
+		if !slices.ContainsFunc(tasks, func(t Task) bool { return t.Labels[key] != value }) {
+			labels[key] = value
+		}
+	}
+	maps.Copy(labels, own)
+	return labels
+}
+
+// column is one variable or label of every task.
 type column struct {
-	// kind is env, input or output. It is empty for a column without a heading.
+	// kind is env, label, input or output. It is empty for a column without a heading.
 	kind, name string
 	isFolder   bool
 }
 
-var headingForm = regexp.MustCompile(`(?i)^(?:--(env|input|output)(-recursive)?[\s=]+)?([^\s-]\S*)$`)
+var headingForm = regexp.MustCompile(`(?i)^(?:--(env|label|input|output)(-recursive)?(?:[\s=]+|$))?([^\s-]\S*)?$`)
 
 // ParseTasks reads a task file in dsub's format: a row of headings, such as
 // "--env SAMPLE", and a row for each task. Cells are separated by tabs or, as
@@ -45,12 +59,12 @@ func ParseTasks(filename string, data []byte) ([]Task, error) {
 		return nil, errs
 	}
 	var (
-		reader  = newTableReader(text)
+		rows    = newTable(text)
 		columns []column
 		tasks   []Task
 	)
 	for {
-		row, err := reader.Read()
+		row, line, err := rows.next()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			errs.Add(document.AtLine(filename, syntax.StartLine), "%v; put quotes around a cell that holds one, and double it", syntax.Err)
 		}
@@ -60,7 +74,6 @@ func ParseTasks(filename string, data []byte) ([]Task, error) {
 		if err != nil || len(errs) > 0 {
 			return tasks, errs.Err()
 		}
-		line, _ := reader.FieldPos(0)
 		switch at := document.AtLine(filename, line); {
 		case strings.TrimSpace(strings.Join(row, "")) == "":
 		case columns == nil && strings.HasPrefix(row[0], "sep="): // Excel's note of the separator.
@@ -69,40 +82,52 @@ func ParseTasks(filename string, data []byte) ([]Task, error) {
 		case isHeadings(row):
 			errs.Add(at, "has headings, but an earlier line was taken for them; keep one row of headings, at the top")
 		default:
-			tasks = append(tasks, readTask(columns, row, at, &errs))
+			task := readTask(columns, row, at, &errs)
+			// dsub runs a row without files. In a spreadsheet's own format it is more likely a note or a total.
+			if _, isCSV := rows.(csvTable); isCSV && lacksFiles(columns, task) {
+				errs.Add(at, "has no input and no output; remove the row if it is not a task, or separate the cells by tabs")
+			}
+			tasks = append(tasks, task)
 		}
 	}
 }
 
-// newTableReader takes the separator from the headings, which hold none of the three.
-func newTableReader(text []byte) *csv.Reader {
-	// Some spreadsheets end a line with a carriage return alone.
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
-	reader := csv.NewReader(bytes.NewReader(text))
-	headings, _, _ := bytes.Cut(bytes.TrimLeft(text, "\n "), []byte("\n"))
-	reader.Comma, reader.FieldsPerRecord = '\t', -1
-	if i := bytes.IndexAny(headings, "\t,;"); i >= 0 {
-		reader.Comma = rune(headings[i])
-	}
-	return reader
-}
-
 func readHeadings(row []string, at document.Place, errs *document.Errors) []column {
-	columns, named := make([]column, len(row)), map[string]bool{}
+	var (
+		columns = make([]column, len(row))
+		named   = map[column]bool{}
+		unnamed = map[string]int{}
+	)
 	for i, heading := range row {
 		// A spreadsheet takes a cell that starts with a dash for a formula, unless an apostrophe comes first.
 		heading = strings.Join(strings.Fields(strings.TrimLeft(heading, "'=")), " ")
-		switch match := headingForm.FindStringSubmatch(heading); {
-		case heading == "":
-		case match == nil:
-			errs.Add(at, "the heading %s is none of `--env NAME`, `--input NAME` and `--output NAME`, each with or without -recursive", document.Quote(heading))
-		case CheckVariable(match[3]) != nil:
-			errs.Add(at, "the heading %s %v", document.Quote(heading), CheckVariable(match[3]))
-		case named[match[3]]:
-			errs.Add(at, "two columns set %s", document.Quote(match[3]))
+		if heading == "" {
+			continue
+		}
+		match := headingForm.FindStringSubmatch(heading)
+		if match == nil {
+			errs.Add(at, "the heading %s is none of `--env NAME`, `--label NAME`, `--input NAME` and `--output NAME`, "+
+				"the last two with or without -recursive", document.Quote(heading))
+			continue
+		}
+		c := column{kind: cmp.Or(strings.ToLower(match[1]), "env"), name: match[3], isFolder: match[2] != ""}
+		if c.name == "" && c.isFile() {
+			// dsub numbers these from INPUT_0 and OUTPUT_0.
+			c.name = fmt.Sprint(strings.ToUpper(c.kind), "_", unnamed[c.kind])
+			unnamed[c.kind]++
+		}
+		// A label and a variable may have the same name.
+		key, fault := column{name: c.name}, CheckVariable(c.name)
+		if c.kind == "label" {
+			key, fault = c, checkLabel(c.name, "")
+		}
+		switch {
+		case fault != nil:
+			errs.Add(at, "the heading %s %v", document.Quote(heading), fault)
+		case named[key]:
+			errs.Add(at, "two columns set %s", document.Quote(c.name))
 		default:
-			named[match[3]] = true
-			columns[i] = column{kind: cmp.Or(strings.ToLower(match[1]), "env"), name: match[3], isFolder: match[2] != ""}
+			named[key], columns[i] = true, c
 		}
 	}
 	// Each row is checked against every column, and a spreadsheet can end its headings with thousands of empty ones.
@@ -120,7 +145,7 @@ func isHeadings(row []string) bool {
 }
 
 func readTask(columns []column, row []string, at document.Place, errs *document.Errors) Task {
-	task := Task{Env: map[string]string{}, Inputs: map[string]string{}, Outputs: map[string]string{}}
+	task := Task{Env: map[string]string{}, Inputs: map[string]string{}, Outputs: map[string]string{}, Labels: map[string]string{}}
 	for i := range max(len(row), len(columns)) {
 		var c column
 		if i < len(columns) {
@@ -138,18 +163,22 @@ func readTask(columns []column, row []string, at document.Place, errs *document.
 		case cell == "":
 		case c.kind == "":
 			errs.Add(at, "the cell %s has no heading", document.Quote(cell))
+		case c.kind == "label":
+			task.Labels[c.name] = cell
 		case c.kind == "input":
 			task.Inputs[c.name] = c.path(cell, at, errs)
 		default:
 			task.Outputs[c.name] = c.path(cell, at, errs)
 		}
 	}
-	// One file can be optional, but a row without any is a note or a total.
-	if len(task.Inputs)+len(task.Outputs) == 0 && slices.ContainsFunc(columns, func(c column) bool { return c.kind == "input" || c.kind == "output" }) {
-		errs.Add(at, "has no input and no output; remove the row if it is not a task")
-	}
 	return task
 }
+
+func lacksFiles(columns []column, task Task) bool {
+	return len(task.Inputs)+len(task.Outputs) == 0 && slices.ContainsFunc(columns, column.isFile)
+}
+
+func (c column) isFile() bool { return c.kind == "input" || c.kind == "output" }
 
 func (c column) path(cell string, at document.Place, errs *document.Errors) string {
 	if c.isFolder {

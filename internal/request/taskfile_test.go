@@ -60,17 +60,60 @@ func TestTaskFilesAsSpreadsheetsSaveThemGiveTheSameTasks(t *testing.T) {
 	}
 }
 
+func TestATabSeparatedFileIsReadAsDsubReadsIt(t *testing.T) {
+	t.Parallel()
+	type values = map[string]string
+	// Python's csv.reader gives the cells on the right for those on the left.
+	for cell, want := range map[string]string{
+		`{"depth": 30, "tags": ["a"]}`: `{"depth": 30, "tags": ["a"]}`,
+		`5" disk`:                      `5" disk`,
+		`-R "@RG" -t 4`:                `-R "@RG" -t 4`,
+		`"a b" c "d"`:                  `a b c "d"`,
+		`"say ""hi""` + "\t" + `"`:     `say "hi"`,
+		`a,b;c`:                        `a,b;c`,
+	} {
+		tasks, err := request.ParseTasks("t.tsv", []byte("--env A\t--env B\n"+cell+"\tx\nlast\ty\n"))
+		wanted := []request.Task{{Env: values{"A": want, "B": "x"}}, {Env: values{"A": "last", "B": "y"}}}
+		if diff := cmp.Diff(wanted, tasks, cmpopts.EquateEmpty()); err != nil || diff != "" {
+			t.Errorf("%s: error %v, (-want +got):\n%s", cell, err, diff)
+		}
+	}
+}
+
+func TestLabelsUnnamedFilesAndARowWithoutFilesAreTakenAsInDsub(t *testing.T) {
+	t.Parallel()
+	type values = map[string]string
+	const table = "--label study\t--label sample-id\t--input\t--input-recursive\t--output\n" +
+		"asthma\ta\tgs://data/a\tgs://data/ref\tgs://results/a\n" +
+		"asthma\tb\t\t\t\n"
+	got, err := request.ParseWithTasks("a.yaml", []byte(taskJob+"labels: {team: lab}"), "t.tsv", []byte(table))
+	want := []request.Task{
+		{
+			Labels: values{"study": "asthma", "sample-id": "a"}, Outputs: values{"OUTPUT_0": "gs://results/a"},
+			Inputs: values{"INPUT_0": "gs://data/a", "INPUT_1": "gs://data/ref/"},
+		},
+		{Labels: values{"study": "asthma", "sample-id": "b"}},
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	diff := cmp.Diff(want, got.Array.Tasks, cmpopts.EquateEmpty()) + cmp.Diff(values{"team": "lab", "study": "asthma"}, got.Labels)
+	if diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestABadTaskFileIsRefusedWithItsLine(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct{ fields, table, want string }{
 		"nothing":              {"", "", "t.tsv: has no tasks"},
 		"headings alone":       {"", "--env A\n", "t.tsv: has no tasks"},
-		"an unknown heading":   {"", "--label A\nx", "t.tsv:1: the heading `--label A` is none of"},
+		"an unknown heading":   {"", "--mount A\nx", "t.tsv:1: the heading `--mount A` is none of"},
 		"a reserved heading":   {"", "--env CHUTE_A\nx", "t.tsv:1: the heading `--env CHUTE_A` is reserved"},
 		"a variable twice":     {"", "--env A\t--input A\nx\ty", "t.tsv:1: two columns set `A`"},
 		"a title of one word":  {"", "Samples\n--env A\nx", "t.tsv:2: has headings, but an earlier line"},
 		"two files in one":     {"", taskTable + taskTable, "t.tsv:4: has headings"},
-		"a total":              {"", taskTable + "Total\t\t\n", "t.tsv:4: has no input and no output"},
+		"a total":              {"", "--env A,--input B\nx,gs://data/x\nTotal,\n", "t.tsv:3: has no input and no output"},
 		"a short row":          {"", "--env A\t--env B\nx", "t.tsv:2: has no cell for B"},
 		"a long row":           {"", "--env A\nx\ty", "t.tsv:2: the cell `y` has no heading"},
 		"an open quote":        {"", "--env A\n\"x\ny\n", "t.tsv:2: extraneous or missing \""},

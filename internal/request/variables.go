@@ -41,7 +41,7 @@ func (set variables) checkTask(task Task, at document.Place, errs *document.Erro
 
 func (r Request) validateVariables(errs *document.Errors) variables {
 	set := variables{own: map[string]string{}}
-	set.addTask(Task{r.Env, r.Inputs, r.Outputs}, r.At, errs)
+	set.addTask(Task{Env: r.Env, Inputs: r.Inputs, Outputs: r.Outputs}, r.At, errs)
 	set.add("secrets", r.Secrets, r.At, errs, func(_, secret string) error {
 		if secret == "" {
 			return errors.New("must name a secret of the configuration")

@@ -72,15 +72,17 @@ func TestEveryGPUSelectsItsNodes(t *testing.T) {
 func TestEveryTPUSelectsItsHosts(t *testing.T) {
 	t.Parallel()
 	for asked, want := range map[string]string{
-		"v3-8":     "1 of tpu-v3-device 2x2 with 4 google.com/tpu",
-		"v3-32":    "4 of tpu-v3-slice 4x4 with 4 google.com/tpu",
-		"v4-16":    "2 of tpu-v4-podslice 2x2x2 with 4 google.com/tpu",
-		"v5p-128":  "16 of tpu-v5p-slice 4x4x4 with 4 google.com/tpu",
-		"v5e-1":    "1 of tpu-v5-lite-podslice 1x1 with 1 google.com/tpu",
-		"v5e-8":    "1 of tpu-v5-lite-podslice 2x4 with 8 google.com/tpu",
-		"v6e-256":  "64 of tpu-v6e-slice 16x16 with 4 google.com/tpu",
-		"tpu7x-8":  "1 of tpu7x 2x2x1 with 4 google.com/tpu",
-		"tpu7x-32": "4 of tpu7x 2x2x4 with 4 google.com/tpu",
+		"v3-8":            "1 of tpu-v3-device 2x2 with 4 google.com/tpu",
+		"v3-32":           "4 of tpu-v3-slice 4x4 with 4 google.com/tpu",
+		"v4-16":           "2 of tpu-v4-podslice 2x2x2 with 4 google.com/tpu",
+		"v5p-128":         "16 of tpu-v5p-slice 4x4x4 with 4 google.com/tpu",
+		"v5e-1":           "1 of tpu-v5-lite-podslice 1x1 with 1 google.com/tpu",
+		"v5e-8":           "1 of tpu-v5-lite-podslice 2x4 with 8 google.com/tpu",
+		"v6e-8-multihost": "2 of tpu-v6e-slice 2x4 with 4 google.com/tpu",
+		"v5p-896":         "112 of tpu-v5p-slice 4x4x28 with 4 google.com/tpu",
+		"v6e-256":         "64 of tpu-v6e-slice 16x16 with 4 google.com/tpu",
+		"tpu7x-8":         "1 of tpu7x 2x2x1 with 4 google.com/tpu",
+		"tpu7x-32":        "4 of tpu7x 2x2x4 with 4 google.com/tpu",
 	} {
 		m, hosts, err := resolvePod(t, plainCluster, "resources: {accelerator: "+asked+"}\ngke: {nodeSelector: {"+googlePrefix+"placement-policy-name: p}}")
 		if err != nil {

@@ -51,8 +51,8 @@ func (r *resolver) role(name string) role {
 		resolved.Env = asked.Env
 	}
 	resolved.needs, resolved.limits = r.resources(*asked.Resources, at.Field("resources"))
-	if tpu, isTPU := catalog.LookUpTPU(resolved.needs.Accelerator.Type); isTPU {
-		hosts := int(tpu.Hosts(resolved.needs.Accelerator.Topology))
+	if resolved.needs.Accelerator.Topology != "" {
+		hosts := int(catalog.SliceHosts(resolved.needs.Accelerator))
 		if hosts > 1 && (name != "" || r.req.Array != nil) {
 			r.errs.Add(at.Field("resources").Field("accelerator"), "this slice has %d hosts, which are a group already; it cannot be used with `roles` or `array`", hosts)
 		}
@@ -77,7 +77,7 @@ func (r *resolver) resources(asked request.Resources, at document.Place) (job.Re
 		MilliCPU:    cmp.Or(int64(asked.CPU), int64(own.CPU), builtIn.MilliCPU, defaultMilliCPU),
 		Memory:      cmp.Or(int64(asked.Memory), int64(own.Memory), builtIn.Memory, defaultMemory),
 		Disk:        cmp.Or(int64(asked.Disk), int64(own.Disk), builtIn.Disk),
-		Accelerator: cmp.Or(job.Accelerator(asked.Accelerator), job.Accelerator(own.Accelerator), builtIn.Accelerator),
-		Spot:        asked.Spot,
+		Accelerator: cmp.Or(asked.Accelerator.Hardware(), own.Accelerator.Hardware(), builtIn.Accelerator),
+		Spot:        asked.Spot || cmp.Or(asked.Accelerator, own.Accelerator).Spot,
 	}, own.Limits
 }

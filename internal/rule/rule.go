@@ -78,6 +78,10 @@ func unfit(r *config.Rule, glob pattern.Glob, o Object) string {
 			return "the name is excluded by " + excluded.String()
 		}
 	}
+	if part := stagingPart(glob, o.Name); part != "" {
+		return fmt.Sprintf("%s marks an object that its writer has not finished, and the glob does not spell that out",
+			document.Quote(part))
+	}
 	mediaType, _, _ := strings.Cut(strings.ToLower(o.ContentType), ";")
 	hasType, _ := path.Match(strings.ToLower(r.ContentType), strings.TrimSpace(mediaType)) // The configuration has been checked.
 	switch {
