@@ -23,6 +23,8 @@ const (
 	ActionStop Action = "Stop"
 	// ActionSettle means doing what the record says is owed.
 	ActionSettle Action = "Settle"
+	// ActionRereadLog means reading the end of the last attempt's log again.
+	ActionRereadLog Action = "RereadLog"
 )
 
 // Decision is a job's next record, and what to do after storing it.
@@ -90,12 +92,18 @@ func (d *decider) restarting() Action {
 	return d.queued()
 }
 
-// ended leaves the outbox to the worker that filled it, until that one has had its chance.
+// ended gives the worker that ended the job 10 s to publish before another retries.
 func (d *decider) ended() Action {
-	if d.Owed == (Owed{}) || !d.Version.IsZero() && d.now.Before(d.DueAt) {
+	switch {
+	case !d.Version.IsZero() && d.now.Before(d.DueAt):
+		return ActionWait
+	case d.Owed != Owed{}:
+		return ActionSettle
+	case d.needsLogTailAgain():
+		return ActionRereadLog
+	default:
 		return ActionWait
 	}
-	return ActionSettle
 }
 
 // wait asks for a look by the given time, or by the deadline if that is sooner.

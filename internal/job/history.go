@@ -41,15 +41,6 @@ func (r *Record) Warn(warning string) {
 	}
 }
 
-// KeepLogTail stores as much of the end of a log as a record has room for.
-func (r *Record) KeepLogTail(log string) {
-	// A job may print a secret, and Chute cannot mask a value that it never sees.
-	if r.Spec != nil && slices.ContainsFunc(r.Spec.Targets, func(t Target) bool { return len(t.Secrets) > 0 }) {
-		return
-	}
-	r.LogTail = strings.ToValidUTF8(log[max(0, len(log)-maxLogTailSize):], "\uFFFD")
-}
-
 // clip bounds text, and makes it valid UTF-8 so that it reads back as it was stored.
 func clip(text string, size int) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")

@@ -43,10 +43,13 @@ func (r *Record) end(state State, outcome Outcome, now time.Time) {
 // Settle returns the record of an ended job of which only left is still owed.
 func Settle(record Record, left Owed, now time.Time) Record {
 	record.Owed = left
-	if left == (Owed{}) {
-		record.DueAt, record.ExpireAt = time.Time{}, now.Add(Retention)
-	} else {
+	switch {
+	case left != Owed{}:
 		record.DueAt = now.Add(spread(record.ID, troubleGap(now.Sub(record.FinishedAt))))
+	case record.needsLogTailAgain():
+		record.DueAt, record.ExpireAt = now.Add(logDelay), now.Add(Retention)
+	default:
+		record.DueAt, record.ExpireAt = time.Time{}, now.Add(Retention)
 	}
 	return record
 }

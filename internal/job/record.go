@@ -140,6 +140,8 @@ type Record struct {
 	Awaits []string `json:"awaits,omitempty"`
 	// Acyclic is set once the job has read its dependencies, and found no short cycle among them.
 	Acyclic bool `json:"acyclic,omitempty"`
+	// LogTailEarly is set while LogTail is as it was read at the moment of the failure.
+	LogTailEarly bool `json:"logTailEarly,omitempty"`
 	// Next is the placement of the attempt to come.
 	Next   Placement `json:"next,omitzero"`
 	Launch Launch    `json:"launch,omitzero"`

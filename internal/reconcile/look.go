@@ -54,6 +54,8 @@ func (l *look) advance(ctx context.Context) error {
 		switch {
 		case action == job.ActionSettle:
 			return l.settle(ctx)
+		case action == job.ActionRereadLog:
+			return l.rereadLogTail(ctx)
 		case action == job.ActionReadAgain:
 			facts = l.gather(ctx)
 		case action == job.ActionLaunch && l.launched != attempt:
@@ -110,6 +112,14 @@ func (l *look) keepLogTail(ctx context.Context, attempt int) {
 		l.log.WarnContext(ctx, "cannot read the end of the log", "attempt", attempt, "error", err)
 	}
 	l.record.KeepLogTail(tail)
+}
+
+func (l *look) rereadLogTail(ctx context.Context) error {
+	callCtx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	tail, err := l.Backend.LogTail(callCtx, l.record.Run(len(l.record.Attempts)))
+	l.record = job.RereadLogTail(l.record, tail, err, l.Now())
+	return l.save(ctx)
 }
 
 // save writes the record unless nothing has changed.

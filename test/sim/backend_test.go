@@ -206,9 +206,19 @@ func (b *backend) Release(_ context.Context, run job.Run) error {
 	})
 }
 
+const lastWords = "last words\n"
+
+// LogTail lacks the last line for half a minute after the attempt's end, as Cloud Logging may.
 func (b *backend) LogTail(_ context.Context, run job.Run) (string, error) {
-	if err := b.call("read the log of", run, func(*object) error { return nil }); err != nil {
+	tail := "first words\n"
+	err := b.call("read the log of", run, func(o *object) error {
+		if o != nil && o.Phase == job.PhaseEnded && b.w.now.Sub(o.FinishedAt) > 30*time.Second {
+			tail += lastWords
+		}
+		return nil
+	})
+	if err != nil {
 		return "", err
 	}
-	return "last words\n", nil
+	return tail, nil
 }

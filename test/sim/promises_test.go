@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -84,6 +85,9 @@ func (w *world) checkAnnounced(r *job.Record) {
 func (w *world) checkTruth(r *job.Record) {
 	if r.State == job.Cancelled && !w.orderOf(r.Labels).cancelSent {
 		w.violate(recordIsTrue, "%s is Cancelled, which nobody asked for", r.ID)
+	}
+	if r.Reason == job.ReasonExitCode && !strings.HasSuffix(r.LogTail, lastWords) {
+		w.violate(recordIsTrue, "%s lacks the end of its log: %q", r.ID, r.LogTail)
 	}
 	for _, attempt := range r.Attempts {
 		var truth job.Observation
