@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -17,25 +18,44 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/emulator"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type fixture struct {
 	*store.Store
-	jobs   *firestore.CollectionRef
+	jobs *firestore.CollectionRef
+	// server is nil on Google's emulator.
 	server *localfirestore.Server
+}
+
+func TestTheSuitePassesOnGooglesFirestoreEmulator(t *testing.T) {
+	t.Parallel()
+	emulator.RerunOnFirestore(t)
 }
 
 func start(t *testing.T) fixture {
 	t.Helper()
+	if emulator.FirestoreChosen() {
+		return connect(t, emulator.Firestore(t))
+	}
 	server, err := localfirestore.Start(filepath.Join(t.TempDir(), "db"), infra.FirestoreIndexes)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
-	client, err := firestore.NewClientWithDatabase(t.Context(), "test", "chute", cloud.EmulatorOptions(server.Addr())...)
+	f := connect(t, server.Addr())
+	f.server = server
+	return f
+}
+
+// connect uses a project that no other test has.
+func connect(t *testing.T, addr string) fixture {
+	t.Helper()
+	project := "test-" + strings.ToLower(rand.Text()[:12])
+	client, err := firestore.NewClientWithDatabase(t.Context(), project, "chute", cloud.EmulatorOptions(addr)...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
-	return fixture{store.New(client), client.Collection("jobs"), server}
+	return fixture{Store: store.New(client), jobs: client.Collection("jobs")}
 }
 
 func id(n int) string { return job.ID(fmt.Sprint("n", n), "") }
@@ -165,7 +185,7 @@ func TestListFiltersNewestFirst(t *testing.T) {
 	}
 }
 
-func TestListPagesThroughTiesAndReadsOnlyWhatIsAsked(t *testing.T) {
+func TestListPagesThroughTies(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	var want []string
@@ -176,7 +196,15 @@ func TestListPagesThroughTiesAndReadsOnlyWhatIsAsked(t *testing.T) {
 		want = append(want, r.ID)
 	}
 	expect.Equal(t, "listed", slices.Sorted(slices.Values(f.list(t, store.Filter{}, 3))), slices.Sorted(slices.Values(want)))
+}
 
+func TestListReadsOnlyWhatIsAsked(t *testing.T) {
+	emulator.StandInOnly(t, "counts")
+	t.Parallel()
+	f := start(t)
+	for n := range 20 {
+		expect.NoError(t, f.Save(t.Context(), record(n)))
+	}
 	before := f.server.Counts().Reads
 	for _, err := range f.List(t.Context(), store.Filter{}, 3) {
 		expect.NoError(t, err)

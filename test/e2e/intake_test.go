@@ -18,6 +18,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/emulator"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -107,6 +108,7 @@ func TestBadInputIsRejectedAndAnnounced(t *testing.T) {
 }
 
 func TestARequestIsNotAcknowledgedWhileTheStoreIsDown(t *testing.T) {
+	emulator.StandInOnly(t, "outages")
 	t.Parallel()
 	c := harness.Start(t, "", func(o *dev.Options) { o.Deliveries = 1 })
 	c.Local.Firestore.SetUnavailable(true)

@@ -16,6 +16,7 @@ import (
 	"github.com/chutejobs/chute/internal/cli"
 	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/test/emulator"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -32,6 +33,11 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+func TestTheSuitePassesOnGooglesFirestoreEmulator(t *testing.T) {
+	t.Parallel()
+	emulator.RerunOnFirestore(t)
+}
+
 // devProcess is `chute dev` in a process of its own.
 type devProcess struct {
 	*harness.Chute
@@ -41,6 +47,11 @@ type devProcess struct {
 
 func startDev(t *testing.T, dir string, variables []string, flags ...string) devProcess {
 	t.Helper()
+	if emulator.FirestoreChosen() {
+		opts := dev.Options{Dir: dir}
+		harness.UseFirestoreEmulator(t, &opts)
+		flags = append(flags, "--firestore-emulator", opts.FirestoreEmulator, "--config", opts.ConfigFile)
+	}
 	p := devProcess{cmd: exec.CommandContext(t.Context(), os.Args[0], append([]string{"dev", "--dir", dir}, flags...)...), stderr: new(harness.Buffer)}
 	p.cmd.Env, p.cmd.Stderr = append(append(os.Environ(), asChute+"=1"), variables...), p.stderr
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }

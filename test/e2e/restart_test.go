@@ -9,6 +9,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/emulator"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -66,6 +67,7 @@ func TestAnEventIsNotJoinedToATornLine(t *testing.T) {
 }
 
 func TestADamagedDatabaseIsNamedWithWhatToDo(t *testing.T) {
+	emulator.StandInOnly(t, "file")
 	t.Parallel()
 	for _, name := range []string{"firestore.db", "batch/jobs.db"} {
 		t.Run(name, func(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
 	"github.com/chutejobs/chute/internal/logs"
+	"github.com/chutejobs/chute/test/emulator"
 )
 
 // Chute is a running installation, seen from outside.
@@ -43,6 +44,9 @@ func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Chute {
 	opts := dev.Options{Dir: tb.TempDir(), ConfigFile: WriteFile(tb, "chute.yaml", config), Runner: runner.NewProcess(), Log: logs.New(log)}
 	for _, apply := range change {
 		apply(&opts)
+	}
+	if emulator.FirestoreChosen() {
+		UseFirestoreEmulator(tb, &opts)
 	}
 	local, err := dev.Start(tb.Context(), opts)
 	expect.NoError(tb, err)
