@@ -1,17 +1,17 @@
 package localstorage
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"unicode/utf8"
 
-	"github.com/fsouza/fake-gcs-server/fakestorage"
+	"github.com/google/renameio/v2"
 	"github.com/pkg/xattr"
 )
 
@@ -19,89 +19,163 @@ const (
 	maxNameBytes = 1024
 	// maxSegmentBytes leaves room in a file name for a temporary file's additions.
 	maxSegmentBytes = 220
+	attributesKey   = "user.metadata"
 	sidecarSuffix   = ".metadata"
+	// markerFile, in the folder p, holds the object "p/".
+	markerFile = ".chute-folder"
+	// stagingFolder holds content that is still arriving. No bucket can have its name.
+	stagingFolder = ".staging"
 )
 
-var (
-	bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
-	// temporaryName matches the files that fake-gcs-server renames into place.
-	temporaryName = regexp.MustCompile(`^\..+[0-9]{9}$`)
-)
-
-// disk knows how fake-gcs-server lays out its directory: a folder for each
-// bucket and a file for each object, whose metadata is written afterwards.
+// disk keeps a folder for each bucket and a file for each object, with the
+// object's attributes in an extended attribute. Its callers do the locking.
 type disk struct {
 	root string
 	// sidecars is set where files have no extended attributes, so that
-	// metadata is kept in a second file.
+	// attributes are kept in a second file.
 	sidecars bool
 }
 
-func newDisk(root string) disk {
-	_, err := xattr.Get(root, "user.metadata")
-	return disk{root: root, sidecars: err != nil && !errors.Is(err, xattr.ENOATTR)}
+func openDisk(root string) (disk, error) {
+	staging := filepath.Join(root, stagingFolder)
+	if err := os.RemoveAll(staging); err != nil {
+		return disk{}, err
+	}
+	if err := os.MkdirAll(staging, 0o700); err != nil {
+		return disk{}, err
+	}
+	_, err := xattr.Get(root, attributesKey)
+	return disk{root: root, sidecars: err != nil && !errors.Is(err, xattr.ENOATTR)}, nil
 }
 
-func (d disk) createBucket(name string) error {
-	if !bucketName.MatchString(name) {
-		return fmt.Errorf("bucket name %q: use 3 or more lower-case letters, digits, dots, dashes and underscores", name)
+func (d disk) path(o object) string {
+	if strings.HasSuffix(o.name, "/") {
+		return filepath.Join(d.root, o.bucket, o.name, markerFile)
 	}
-	return os.MkdirAll(filepath.Join(d.root, name), 0o700)
-}
-
-func (d disk) hasBucket(name string) bool {
-	if !bucketName.MatchString(name) {
-		return false
-	}
-	info, err := os.Stat(filepath.Join(d.root, name))
-	return err == nil && info.IsDir()
-}
-
-// lacksFolder reports whether the prefix lies in a folder that the bucket does not have.
-func (d disk) lacksFolder(bucket, prefix string) bool {
-	folder := prefix[:strings.LastIndex(prefix, "/")+1]
-	if d.checkName(folder) != nil {
-		return false
-	}
-	info, err := os.Stat(filepath.Join(d.root, bucket, folder))
-	return errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir()
+	return filepath.Join(d.root, o.bucket, o.name)
 }
 
 // checkName accepts the object names that stand for one file inside a bucket's folder.
 func (d disk) checkName(name string) error {
 	if name == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsAny(name, "\r\n\x00") {
-		return fmt.Errorf("must be 1 to %d bytes of UTF-8 on one line", maxNameBytes)
+		return badRequest("object name %q: must be 1 to %d bytes of UTF-8 on one line", name, maxNameBytes)
 	}
 	for segment := range strings.SplitSeq(strings.TrimSuffix(name, "/"), "/") {
 		switch {
-		case segment == "" || segment == "." || segment == "..":
-			return fmt.Errorf("local storage keeps objects as files and cannot hold the segment %q", segment)
+		case segment == "" || segment == "." || segment == ".." || segment == markerFile:
+			return errNotAFile(name, fmt.Sprintf("cannot hold the segment %q", segment))
 		case len(segment) > maxSegmentBytes:
-			return fmt.Errorf("local storage keeps objects as files and cannot hold a segment of over %d bytes", maxSegmentBytes)
+			return errNotAFile(name, fmt.Sprintf("cannot hold a segment of over %d bytes", maxSegmentBytes))
 		case d.sidecars && strings.HasSuffix(segment, sidecarSuffix):
-			return fmt.Errorf("local storage reserves the ending %q on this file system", sidecarSuffix)
+			return errNotAFile(name, fmt.Sprintf("reserves the ending %q on this file system", sidecarSuffix))
 		}
 	}
 	return nil
 }
 
-// makeRoom checks that o can be written, and removes empty folders in its way.
+func errNotAFile(name, why string) error {
+	return badRequest("object name %q: local storage keeps objects as files, and %s", name, why)
+}
+
+// stat returns zero attributes for an absent object. A file that was put there by hand is absent until it is repaired.
+func (d disk) stat(o object) (attributes, error) {
+	if d.checkName(o.name) != nil {
+		return attributes{}, nil //nolint:nilerr // No object has such a name.
+	}
+	info, err := os.Lstat(d.path(o))
+	if isAbsent(err) || err == nil && !info.Mode().IsRegular() {
+		return attributes{}, nil
+	} else if err != nil {
+		return attributes{}, err
+	}
+	encoded, err := d.readAttributes(d.path(o))
+	if isAbsent(err) {
+		return attributes{}, nil
+	} else if err != nil {
+		return attributes{}, err
+	}
+	attrs, err := decodeAttributes(encoded)
+	if err != nil {
+		return attributes{}, fmt.Errorf("read the attributes of %s: %w", d.path(o), err)
+	}
+	attrs.Size = info.Size()
+	return attrs, nil
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, xattr.ENOATTR)
+}
+
+func (d disk) readAttributes(path string) ([]byte, error) {
+	if d.sidecars {
+		return os.ReadFile(path + sidecarSuffix)
+	}
+	return xattr.Get(path, attributesKey)
+}
+
+func (d disk) writeAttributes(path string, attrs attributes) error {
+	encoded, err := json.Marshal(attrs)
+	if err != nil {
+		return err
+	}
+	if d.sidecars {
+		return renameio.WriteFile(path+sidecarSuffix, encoded, 0o600)
+	}
+	return xattr.Set(path, attributesKey, encoded)
+}
+
+// install makes the file at from the object o. What needs room on the disk comes
+// first, so a failure leaves the object that was there.
+func (d disk) install(from string, o object, attrs attributes) error {
+	if err := d.makeRoom(o); err != nil {
+		return err
+	}
+	if err := d.writeAttributes(from, attrs); err != nil {
+		return err
+	}
+	if err := os.Rename(from, d.path(o)); err != nil || !d.sidecars {
+		return err
+	}
+	return os.Rename(from+sidecarSuffix, d.path(o)+sidecarSuffix)
+}
+
+// makeRoom makes the folders that o lies in, and removes empty folders in its way.
 func (d disk) makeRoom(o object) error {
 	if err := d.checkName(o.name); err != nil {
 		return err
 	}
-	path := filepath.Join(d.root, o.bucket, o.name)
-	marker := strings.HasSuffix(o.name, "/")
+	path := d.path(o)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case errors.Is(err, syscall.ENOTDIR), err == nil && marker && !info.IsDir():
-		return errors.New("local storage keeps objects as files, and one of this name's folders is an object")
-	case err == nil && !marker && info.IsDir() && !removeEmptyFolders(path):
-		return errors.New("local storage keeps objects as files, and this name is a folder of other objects")
+		return os.MkdirAll(filepath.Dir(path), 0o700)
+	case errors.Is(err, syscall.ENOTDIR):
+		return errNotAFile(o.name, "one of this name's folders is an object")
+	case err == nil && info.IsDir() && !removeEmptyFolders(path):
+		return errNotAFile(o.name, "this name is a folder of other objects")
 	}
 	return err
+}
+
+func (d disk) remove(o object) error {
+	if err := os.Remove(d.path(o)); err != nil {
+		return err
+	}
+	if d.sidecars {
+		if err := os.Remove(d.path(o) + sidecarSuffix); err != nil {
+			return err
+		}
+	}
+	d.pruneFolders(o)
+	return nil
+}
+
+// pruneFolders removes the folders that held nothing but o.
+func (d disk) pruneFolders(o object) {
+	dir, bucket := filepath.Dir(d.path(o)), filepath.Join(d.root, o.bucket)
+	for dir != bucket && syscall.Rmdir(dir) == nil {
+		dir = filepath.Dir(dir)
+	}
 }
 
 // removeEmptyFolders reports whether it could remove dir without removing a file.
@@ -113,51 +187,4 @@ func removeEmptyFolders(dir string) bool {
 		}
 	}
 	return syscall.Rmdir(dir) == nil
-}
-
-// repair undoes or completes the writes that a kill interrupted. A single file
-// without metadata would make its whole bucket impossible to list.
-func (d disk) repair(fake *fakestorage.Server) error {
-	return fs.WalkDir(os.DirFS(d.root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		bucket, name, inBucket := strings.Cut(path, "/")
-		if !inBucket || !entry.Type().IsRegular() || d.sidecars && strings.HasSuffix(name, sidecarSuffix) {
-			return nil
-		}
-		return d.repairFile(fake, object{bucket, name})
-	})
-}
-
-func (d disk) repairFile(fake *fakestorage.Server, o object) error {
-	path := filepath.Join(d.root, o.bucket, o.name)
-	stored, err := fake.GetObjectStreaming(o.bucket, o.name)
-	if err == nil && !d.outdatedSidecar(path) {
-		return stored.Close()
-	}
-	if temporaryName.MatchString(filepath.Base(path)) {
-		return os.Remove(path)
-	}
-	// Content is renamed into place, so it is whole, and what it replaced is
-	// gone. Keeping it makes this a write whose reply was lost.
-	content, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return fake.CreateObjectStreaming(fakestorage.StreamingObject{
-		ObjectAttrs: fakestorage.ObjectAttrs{BucketName: o.bucket, Name: o.name, ContentType: "application/octet-stream"},
-		Content:     content,
-	})
-}
-
-// outdatedSidecar reports whether the metadata belongs to content since replaced.
-func (d disk) outdatedSidecar(path string) bool {
-	if !d.sidecars {
-		return false
-	}
-	content, contentErr := os.Stat(path)
-	sidecar, sidecarErr := os.Stat(path + sidecarSuffix)
-	return contentErr == nil && sidecarErr == nil && content.ModTime().After(sidecar.ModTime())
 }

@@ -25,7 +25,8 @@ func (s *Server) Rescan(ctx context.Context, bucket string) error {
 	if err != nil {
 		return fmt.Errorf("rescan bucket %s: %w", bucket, err)
 	}
-	err = service.Objects.List(bucket).Pages(ctx, func(page *storagev1.Objects) error {
+	// The bucket may be one whose requester pays.
+	err = service.Objects.List(bucket).UserProject("local").Pages(ctx, func(page *storagev1.Objects) error {
 		for _, object := range page.Items {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -42,15 +43,14 @@ func (s *Server) Rescan(ctx context.Context, bucket string) error {
 	return nil
 }
 
-func (s *Server) listNotifications(w http.ResponseWriter, _ *http.Request, at []object) error {
+func (s *Server) listNotifications(w http.ResponseWriter, r *http.Request, at []object) error {
 	list := storagev1.Notifications{Kind: "storage#notifications"}
 	if topic := s.topics[at[0].bucket]; topic != "" {
 		list.Items = append(list.Items, &storagev1.Notification{
 			Id: "1", Topic: "//pubsub.googleapis.com/" + topic, EventTypes: []string{"OBJECT_FINALIZE"}, PayloadFormat: "JSON_API_V1",
 		})
 	}
-	w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(w).Encode(list)
+	return reply(w, r, list)
 }
 
 // announce reports object, which replaced the generation overwrote unless that is 0.
@@ -68,8 +68,6 @@ func (s *Server) announce(object *storagev1.Object, overwrote int64) error {
 
 func finalizeNotification(object storagev1.Object, overwrote int64) (Notification, error) {
 	generation := strconv.FormatInt(object.Generation, 10)
-	object.Id = object.Bucket + "/" + object.Name + "/" + generation
-	object.Acl, object.Owner = nil, nil
 	object.ForceSendFields = []string{"Size"}
 	data, err := json.Marshal(object)
 	if err != nil {
@@ -88,23 +86,4 @@ func finalizeNotification(object storagev1.Object, overwrote int64) (Notificatio
 		attributes["overwroteGeneration"] = strconv.FormatInt(overwrote, 10)
 	}
 	return Notification{Attributes: attributes, Data: data}, nil
-}
-
-// createdObject returns the object that a successful write's reply describes,
-// or nil if the write is a resumable upload that has not ended.
-func createdObject(reply []byte) (*storagev1.Object, error) {
-	var body struct {
-		storagev1.Object
-		Rewritten *storagev1.Object `json:"resource"`
-	}
-	if err := json.Unmarshal(reply, &body); err != nil {
-		return nil, fmt.Errorf("decode the written object: %w", err)
-	}
-	switch {
-	case body.Rewritten != nil:
-		return body.Rewritten, nil
-	case body.Generation != 0:
-		return &body.Object, nil
-	}
-	return nil, nil
 }

@@ -1,205 +1,136 @@
 package localstorage
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
-	"maps"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
-	"slices"
-	"strings"
-	"sync"
+	"os"
+	"time"
+
+	storagev1 "google.golang.org/api/storage/v1"
 )
 
-// list serves a page of objects, less the folders that belong to later pages,
-// which fake-gcs-server would repeat.
-func (s *Server) list(w http.ResponseWriter, r *http.Request, at []object) error {
-	if s.disk.lacksFolder(at[0].bucket, r.URL.Query().Get("prefix")) {
-		// fake-gcs-server would walk the whole bucket to find nothing.
-		w.Header().Set("Content-Type", "application/json")
-		_, err := io.WriteString(w, `{"kind": "storage#objects"}`)
-		return err
+func (s *Server) get(w http.ResponseWriter, r *http.Request, at []object) error {
+	if r.URL.Query().Get("alt") == "media" {
+		return s.download(w, r, at)
 	}
-	s.objects.RLock()
-	reply := s.record(r)
-	s.objects.RUnlock()
-	if reply.Code != http.StatusOK {
-		relay(w, reply)
-		return nil
-	}
-	var page struct {
-		Kind          string          `json:"kind"`
-		Items         json.RawMessage `json:"items,omitempty"`
-		Prefixes      []string        `json:"prefixes,omitempty"`
-		NextPageToken string          `json:"nextPageToken,omitempty"` // The next object's name.
-	}
-	if err := json.NewDecoder(reply.Body).Decode(&page); err != nil {
-		return err
-	}
-	page.Prefixes = slices.DeleteFunc(page.Prefixes, func(prefix string) bool {
-		return page.NextPageToken != "" && prefix >= page.NextPageToken
-	})
-	reply.Body.Reset()
-	if err := json.NewEncoder(reply.Body).Encode(page); err != nil {
-		return err
-	}
-	relay(w, reply)
-	return nil
-}
-
-// read serves an object's content or attributes. fake-gcs-server opens the file
-// only after it has sent the headers, so writes wait until the first byte.
-func (s *Server) read(w http.ResponseWriter, r *http.Request, objects []object) error {
-	s.objects.RLock()
-	unlock := sync.OnceFunc(s.objects.RUnlock)
-	defer unlock()
-	if err := s.checkExisting(r, "if", objects[0]); err != nil {
-		return err
-	}
-	s.fake.HTTPHandler().ServeHTTP(watchedWriter{w, unlock}, r)
-	return nil
-}
-
-type watchedWriter struct {
-	http.ResponseWriter
-	beforeWrite func()
-}
-
-func (w watchedWriter) Write(p []byte) (int, error) {
-	w.beforeWrite()
-	return w.ResponseWriter.Write(p)
-}
-
-func (s *Server) delete(w http.ResponseWriter, r *http.Request, objects []object) error {
-	s.objects.Lock()
-	defer s.objects.Unlock()
-	if err := s.checkExisting(r, "if", objects[0]); err != nil {
-		return err
-	}
-	return s.forward(w, r, objects)
-}
-
-func (s *Server) copy(w http.ResponseWriter, r *http.Request, objects []object) error {
-	var resource objectResource
-	if err := peekJSON(r, &resource); err != nil {
-		return err
-	}
-	return s.create(w, r, objects[1], resource, func() error { return s.checkExisting(r, "ifSource", objects[0]) })
-}
-
-func (s *Server) compose(w http.ResponseWriter, r *http.Request, objects []object) error {
-	var body struct {
-		Destination   objectResource
-		SourceObjects []composeSource
-	}
-	if err := peekJSON(r, &body); err != nil {
-		return err
-	}
-	return s.create(w, r, objects[0], body.Destination, func() error {
-		for _, source := range body.SourceObjects {
-			if err := source.check(s.generation(object{objects[0].bucket, source.Name})); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// create serves a call that writes target, if the disk can hold it. checkSources may be nil.
-func (s *Server) create(w http.ResponseWriter, r *http.Request, target object, resource objectResource, checkSources func() error) error {
-	if size := resource.metadataSize(r.Header); size > maxMetadataBytes {
-		return refuse(http.StatusBadRequest, "object %q has %d bytes of metadata; local storage keeps at most %d", target.name, size, maxMetadataBytes)
-	}
-	return s.write(w, r, target, checkSources)
-}
-
-// write forwards a call and announces the object that it creates, if any.
-func (s *Server) write(w http.ResponseWriter, r *http.Request, target object, checkSources func() error) error {
-	// A slow client must not hold the lock.
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return refuse(http.StatusBadRequest, "read the request: %v", err)
-	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	reply, overwrote, err := s.commit(r, target, checkSources)
+	s.mu.RLock()
+	attrs, err := s.existing(r, asTarget, at[0])
+	s.mu.RUnlock()
 	if err != nil {
 		return err
 	}
-	if reply.Code == http.StatusOK {
-		created, err := createdObject(reply.Body.Bytes())
-		if err == nil && created != nil {
-			err = s.announce(created, overwrote)
-		}
-		if err != nil {
-			return err
-		}
+	return reply(w, r, s.resource(at[0], attrs))
+}
+
+// openObject returns one generation's content, which stays readable when the object is replaced. The caller closes it.
+func (s *Server) openObject(r *http.Request, as role, o object) (*os.File, attributes, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	attrs, err := s.existing(r, as, o)
+	if err != nil {
+		return nil, attrs, err
 	}
-	if location, err := url.Parse(reply.Header().Get("Location")); err == nil && location.RawQuery != "" {
-		// fake-gcs-server leaves "+" and "&" of the name unescaped in an upload's address.
-		query := location.Query()
-		query.Set("name", target.name)
-		location.RawQuery = query.Encode()
-		reply.Header().Set("Location", location.String())
+	content, err := os.Open(s.disk.path(o))
+	return content, attrs, err
+}
+
+func (s *Server) delete(w http.ResponseWriter, r *http.Request, at []object) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := s.existing(r, asTarget, at[0]); err != nil {
+		return err
 	}
-	relay(w, reply)
+	if err := s.disk.remove(at[0]); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-// commit checks and applies a write as one step. It also returns the generation that target had.
-func (s *Server) commit(r *http.Request, target object, checkSources func() error) (*httptest.ResponseRecorder, int64, error) {
-	s.objects.Lock()
-	defer s.objects.Unlock()
-	if err := s.disk.makeRoom(target); err != nil {
-		return nil, 0, refuse(http.StatusBadRequest, "object name %q: %v", target.name, err)
+// patch changes an object's metadata. The object keeps its generation, and is not announced.
+func (s *Server) patch(w http.ResponseWriter, r *http.Request, at []object) error {
+	body, err := readJSON(r.Body)
+	if err != nil {
+		return err
 	}
-	if checkSources != nil {
-		if err := checkSources(); err != nil {
-			return nil, 0, err
-		}
+	if _, err := parseDescription(body); err != nil {
+		return err
 	}
-	generation := s.generation(target)
-	if err := checkConditions(r, "if", generation); err != nil {
+	attrs, err := s.applyPatch(r, at[0], body)
+	if err != nil {
+		return err
+	}
+	return reply(w, r, s.resource(at[0], attrs))
+}
+
+func (s *Server) applyPatch(r *http.Request, o object, patch []byte) (attributes, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	attrs, err := s.existing(r, asTarget, o)
+	if err != nil {
+		return attrs, err
+	}
+	class := attrs.StorageClass
+	if attrs.editable, err = patched(attrs.editable, patch); err != nil {
+		return attrs, err
+	}
+	if attrs.StorageClass != class {
+		return attrs, badRequest("an object's storage class changes only when it is rewritten")
+	}
+	if err := attrs.check(); err != nil {
+		return attrs, err
+	}
+	attrs.Metageneration++
+	attrs.Updated = timestamp(time.Now())
+	return attrs, s.disk.writeAttributes(s.disk.path(o), attrs)
+}
+
+// create stores content as target, and announces it. finish decides the attributes from the measured content.
+func (s *Server) create(
+	r *http.Request, target object, content io.Reader, finish func(*checksums) (attributes, error),
+) (*storagev1.Object, error) {
+	file := s.disk.stage()
+	defer file.discard()
+	if err := file.append(content); err != nil {
+		return nil, err
+	}
+	attrs, err := finish(file.sums)
+	if err != nil {
+		return nil, err
+	}
+	return s.commit(r, target, file, attrs)
+}
+
+// commit makes staged content the object target, and announces it.
+func (s *Server) commit(r *http.Request, target object, file *staged, attrs attributes) (*storagev1.Object, error) {
+	s.mu.Lock()
+	created, overwrote, err := s.replace(r, target, file.path, attrs)
+	s.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return created, s.announce(created, overwrote)
+}
+
+// replace makes the file at path a new generation of target, if the request's
+// preconditions hold. The caller holds the lock.
+func (s *Server) replace(
+	r *http.Request, target object, path string, attrs attributes,
+) (created *storagev1.Object, overwrote int64, err error) {
+	// The bucket may have been deleted while the content arrived.
+	if _, err := s.disk.bucket(target.bucket); err != nil {
 		return nil, 0, err
 	}
-	var reply *httptest.ResponseRecorder
-	s.disk.guard(s.fake, target, func() bool {
-		reply = s.record(r)
-		return reply.Code < http.StatusBadRequest
-	})
-	return reply, generation, nil
-}
-
-func (s *Server) checkExisting(r *http.Request, conditionPrefix string, o object) error {
-	generation := s.generation(o)
-	if generation == 0 {
-		return errNoObject(o.name)
-	}
-	return checkConditions(r, conditionPrefix, generation)
-}
-
-// generation returns the object's generation, or 0 if it does not exist.
-func (s *Server) generation(o object) int64 {
-	if s.disk.checkName(o.name) != nil || strings.HasSuffix(o.name, "/") {
-		return 0
-	}
-	stored, err := s.fake.GetObjectStreaming(o.bucket, o.name)
+	previous, err := s.disk.stat(target)
 	if err != nil {
-		return 0
+		return nil, 0, err
 	}
-	defer stored.Close()
-	return stored.Generation
-}
-
-func (s *Server) record(r *http.Request) *httptest.ResponseRecorder {
-	reply := httptest.NewRecorder()
-	s.fake.HTTPHandler().ServeHTTP(reply, r)
-	return reply
-}
-
-func relay(w http.ResponseWriter, reply *httptest.ResponseRecorder) {
-	maps.Copy(w.Header(), reply.Header())
-	w.WriteHeader(reply.Code)
-	_, _ = reply.Body.WriteTo(w) // A client that has left needs no reply.
+	if err := checkConditions(r, asTarget, previous.version()); err != nil {
+		return nil, 0, err
+	}
+	attrs = attrs.asNewGeneration(time.Now(), previous.Generation)
+	if err := s.disk.install(path, target, attrs); err != nil {
+		return nil, 0, err
+	}
+	return s.resource(target, attrs), previous.Generation, nil
 }

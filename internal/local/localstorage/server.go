@@ -1,11 +1,10 @@
-// Package localstorage stands in for Cloud Storage: fake-gcs-server on disk,
-// behind a front that checks names and announces new objects.
+// Package localstorage stands in for Cloud Storage. It serves the JSON API and
+// XML downloads from a folder, and announces new objects.
 //
-// Objects are plain files, so a few names that Cloud Storage takes are refused
-// with status 400: those with an empty, ".", ".." or very long segment, and
-// "p/q" beside "p". A folder marker ("p/") is accepted but not kept. Calls that
-// are not served answer 501; that includes changes to an object's metadata,
-// which would give the object a new generation here.
+// Objects are plain files, so a few names that Cloud Storage takes are refused:
+// those with an empty, ".", ".." or very long segment, and "p/q" beside "p". So
+// is any call, parameter, header or field that is not implemented. Content is
+// streamed, and never held in memory.
 package localstorage
 
 import (
@@ -18,7 +17,6 @@ import (
 	"time"
 
 	"cloud.google.com/go/storage"
-	"github.com/fsouza/fake-gcs-server/fakestorage"
 	"google.golang.org/api/option"
 
 	"github.com/chutejobs/chute/internal/local/loopback"
@@ -41,13 +39,14 @@ type Options struct {
 type Server struct {
 	addr       string
 	disk       disk
-	fake       *fakestorage.Server
 	http       *http.Server
 	onFinalize func(Notification)
 	topics     map[string]string
-	// objects makes a call's checks and its effect one step.
-	objects sync.RWMutex
-	calls   atomic.Int64
+	// mu makes a call's checks and its effect one step. It is not held while content moves.
+	mu sync.RWMutex
+	// sessions has each resumable upload's *session, by its id.
+	sessions sync.Map
+	calls    atomic.Int64
 }
 
 // Start mends what a crash left in opts.Dir and serves it on a free loopback port.
@@ -69,22 +68,18 @@ func Start(opts Options) (*Server, error) {
 }
 
 func (s *Server) open(opts Options) (err error) {
-	s.fake, err = fakestorage.NewServerWithOptions(fakestorage.Options{
-		StorageRoot: opts.Dir,
-		NoListener:  true,
-		PublicHost:  s.addr,
-		ExternalURL: "http://" + s.addr,
-	})
-	if err != nil {
+	if s.disk, err = openDisk(opts.Dir); err != nil {
 		return err
 	}
-	s.disk = newDisk(opts.Dir)
 	for _, bucket := range opts.Buckets {
-		if err := s.disk.createBucket(bucket); err != nil {
+		if s.disk.hasBucket(bucket) {
+			continue
+		}
+		if _, err := s.disk.createBucket(bucket, bucketSettings{}); err != nil {
 			return err
 		}
 	}
-	return s.disk.repair(s.fake)
+	return s.disk.repair()
 }
 
 // Addr returns the server's host:port. Clients take it as

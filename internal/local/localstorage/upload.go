@@ -1,113 +1,108 @@
 package localstorage
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"regexp"
 	"strings"
 )
 
-const (
-	// maxMetadataBytes leaves room for the rest of an object's attributes in
-	// the 4 KiB that ext4 gives a file's extended attributes.
-	maxMetadataBytes = 2 << 10
-	maxPeekBytes     = 1 << 20
-)
+const metadataHeader = "X-Goog-Meta-"
 
-// objectResource is the part of a request's object description that decides
-// where, and whether, the object can be stored.
-type objectResource struct {
-	Bucket             string
-	Name               string
-	ContentDisposition string
-	Metadata           json.RawMessage
-}
+// singleQuotedBoundary is how gcloud writes a boundary. MIME allows only double quotes, but Cloud Storage takes both.
+var singleQuotedBoundary = regexp.MustCompile(`boundary='([^']*)'`)
 
-func (o objectResource) metadataSize(header http.Header) int {
-	size := len(o.Metadata) + len(o.ContentDisposition)
-	for key := range header {
-		if strings.HasPrefix(key, "X-Goog-Meta-") {
-			size += len(key) + len(header.Get(key))
-		}
-	}
-	return size
-}
-
-func (s *Server) upload(w http.ResponseWriter, r *http.Request, objects []object) error {
+func (s *Server) upload(w http.ResponseWriter, r *http.Request, at []object) error {
 	query := r.URL.Query()
-	target := object{objects[0].bucket, query.Get("name")}
 	if query.Has("upload_id") {
-		return s.uploadChunk(w, r, target)
+		return s.continueUpload(w, r)
 	}
-	var resource objectResource
-	var err error
-	switch uploadType := query.Get("uploadType"); uploadType {
-	case "media":
-	case "multipart":
-		err = peekFirstPart(r, &resource)
-	case "resumable":
-		err = peekJSON(r, &resource)
-	default:
-		err = refuse(http.StatusBadRequest, "uploadType is %q; use media, multipart or resumable", uploadType)
-	}
+	given, content, err := readUpload(r)
 	if err != nil {
 		return err
 	}
-	// fake-gcs-server prefers the URL for some uploads and the body for others.
-	target.name = cmp.Or(target.name, resource.Name)
-	if resource.Bucket != "" && (object{resource.Bucket, resource.Name}) != target ||
-		resource.Name != "" && resource.Name != target.name {
-		return refuse(http.StatusBadRequest, "the URL and the body of the upload name different objects")
+	target := object{at[0].bucket, cmp.Or(query.Get("name"), given.Name)}
+	if cmp.Or(given.Bucket, target.bucket) != target.bucket || cmp.Or(given.Name, target.name) != target.name {
+		return badRequest("the URL and the body of the upload name different objects")
 	}
-	return s.create(w, r, target, resource, nil)
-}
-
-// uploadChunk continues a resumable upload.
-func (s *Server) uploadChunk(w http.ResponseWriter, r *http.Request, target object) error {
-	if r.Header.Get("Content-Range") == "bytes */*" {
-		// fake-gcs-server would take the question for the end, and keep half an object.
-		return refuse(http.StatusNotImplemented, "local storage cannot resume an interrupted upload; start it again")
+	if err := s.disk.checkName(target.name); err != nil {
+		return err
 	}
-	// Sent by POST, a chunk of a JSON file could pass for the start of an upload.
-	r.Method = http.MethodPut
-	return s.write(w, r, target, nil)
-}
-
-// peekJSON decodes the body, if there is one, and leaves it to be read again.
-func peekJSON(r *http.Request, into any) error {
-	return peek(r, func(body io.Reader) error {
-		if err := json.NewDecoder(body).Decode(into); !errors.Is(err, io.EOF) {
-			return err
-		}
-		return nil
+	given.ContentEncoding = cmp.Or(query.Get("contentEncoding"), given.ContentEncoding)
+	given.Metadata = withHeaderMetadata(given.Metadata, r.Header)
+	if err := given.check(); err != nil {
+		return err
+	}
+	if content == nil {
+		return s.startUpload(w, r, target, given)
+	}
+	created, err := s.create(r, target, content, func(sums *checksums) (attributes, error) {
+		attrs := sums.attributes(given.editable)
+		return attrs, checkSums(attrs, given, r.Header)
 	})
-}
-
-// peekFirstPart is peekJSON for the description that opens a multipart upload.
-func peekFirstPart(r *http.Request, into *objectResource) error {
-	return peek(r, func(body io.Reader) error {
-		_, params, err := mime.ParseMediaType(r.Header.Get("Content-Type"))
-		if err != nil {
-			return err
-		}
-		part, err := multipart.NewReader(body, params["boundary"]).NextPart()
-		if err != nil {
-			return err
-		}
-		return json.NewDecoder(part).Decode(into)
-	})
-}
-
-func peek(r *http.Request, read func(io.Reader) error) error {
-	var seen bytes.Buffer
-	if err := read(io.TeeReader(io.LimitReader(r.Body, maxPeekBytes), &seen)); err != nil {
-		return refuse(http.StatusBadRequest, "read the object's description: %v", err)
+	if err != nil {
+		return err
 	}
-	r.Body = io.NopCloser(io.MultiReader(&seen, r.Body))
-	return nil
+	return reply(w, r, created)
+}
+
+// readUpload reads up to the content, which is nil at the start of a resumable upload.
+func readUpload(r *http.Request) (given description, content io.Reader, err error) {
+	switch uploadType := r.URL.Query().Get("uploadType"); uploadType {
+	case "media":
+		given.ContentType = r.Header.Get("Content-Type")
+		return given, r.Body, nil
+	case "multipart":
+		return readMultipart(r)
+	case "resumable":
+		given, err = readDescription(r)
+		given.ContentType = cmp.Or(given.ContentType, r.Header.Get("X-Upload-Content-Type"))
+		return given, nil, err
+	default:
+		return given, nil, badRequest("uploadType is %q; use media, multipart or resumable", uploadType)
+	}
+}
+
+func readMultipart(r *http.Request) (given description, content io.Reader, err error) {
+	contentType := singleQuotedBoundary.ReplaceAllString(r.Header.Get("Content-Type"), `boundary="$1"`)
+	_, parameters, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		return given, nil, badRequest("read the upload's Content-Type: %v", err)
+	}
+	parts := multipart.NewReader(r.Body, parameters["boundary"])
+	first, err := parts.NextPart()
+	if err != nil {
+		return given, nil, badRequest("read the upload's first part: %v", err)
+	}
+	body, err := readJSON(first)
+	if err != nil {
+		return given, nil, err
+	}
+	if given, err = parseDescription(body); err != nil {
+		return given, nil, err
+	}
+	second, err := parts.NextPart()
+	if err != nil {
+		return given, nil, badRequest("read the upload's second part: %v", err)
+	}
+	if encoding := second.Header.Get("Content-Transfer-Encoding"); strings.EqualFold(encoding, "base64") {
+		return given, nil, notImplemented("Content-Transfer-Encoding: " + encoding)
+	}
+	given.ContentType = cmp.Or(given.ContentType, second.Header.Get("Content-Type"))
+	return given, second, nil
+}
+
+func withHeaderMetadata(metadata map[string]string, header http.Header) map[string]string {
+	if metadata == nil {
+		metadata = map[string]string{}
+	}
+	for name := range header {
+		if key, ok := strings.CutPrefix(name, metadataHeader); ok {
+			metadata[strings.ToLower(key)] = header.Get(name)
+		}
+	}
+	return metadata
 }
