@@ -2,11 +2,13 @@ package batch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/logging/apiv2/loggingpb"
@@ -36,30 +38,14 @@ var waitOutQuota = gax.WithRetry(func() gax.Retryer {
 
 // LogTail returns the last lines of the task that decided the attempt's failure, or else of all its tasks.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
-	_, position, blamed := run.Blamed()
-	if !blamed {
-		return b.tail(ctx, run, "", "")
-	}
-	name := run.TaskName(0, position)
-	// The rest of the label counts the task's runs. A colon asks for a part of the text.
-	tail, err := b.tail(ctx, run, name, fmt.Sprintf(` AND labels.task_id:"-%s-%d/"`, groupName, position))
-	if status.Code(err) == codes.Unimplemented {
-		// The local Cloud Logging compares only whole labels.
-		return b.tail(ctx, run, name, "")
-	}
-	return tail, err
-}
-
-// tail reads the end of the entries that also pass the filter, and keeps those of the named task, if any is named.
-func (b *Backend) tail(ctx context.Context, run job.Run, task, filter string) (string, error) {
 	query := b.logQuery(run, time.Time{})
-	query.Filter += filter
 	query.OrderBy, query.PageSize = "timestamp desc", job.LogTailLines
+	if _, position, blamed := run.Blamed(); blamed {
+		query.Filter += fmt.Sprintf(" AND labels.task_id=~%q", taskPattern(strconv.Itoa(position)))
+	}
 	var lines []job.LogLine
 	err := b.readLog(ctx, run, query, againOnThrottle, func(line job.LogLine) bool {
-		if task == "" || line.Task == task {
-			lines = append(lines, line)
-		}
+		lines = append(lines, line)
 		return len(lines) < job.LogTailLines
 	})
 	slices.Reverse(lines)
@@ -92,6 +78,7 @@ func (b *Backend) readLog(ctx context.Context, run job.Run, query *loggingpb.Lis
 	if run.Attempt.BackendUID == "" {
 		return nil
 	}
+	// A page can be empty while the search goes on. The iterator ends only at a page without a next-page token.
 	entries := b.logging.ListLogEntries(ctx, query, again)
 	for {
 		entry, err := entries.Next()
@@ -106,14 +93,29 @@ func (b *Backend) readLog(ctx context.Context, run job.Run, query *loggingpb.Lis
 	}
 }
 
-// taskInLog finds a task's number in the label task_id, such as task/UID-group0-7/0/0.
-var taskInLog = regexp.MustCompile(`-group0-(\d+)/`)
+// taskPattern matches the label task_id, which is UID-group0-7 or task/UID-group0-7/0/0.
+func taskPattern(number string) string { return "-" + groupName + "-" + number + "(/|$)" }
+
+var taskInLog = regexp.MustCompile(taskPattern(`(\d+)`))
+
+// logText returns what the program printed. Batch keeps a line of JSON only as its fields.
+func logText(entry *loggingpb.LogEntry) string {
+	fields := entry.GetJsonPayload()
+	if fields == nil {
+		return entry.GetTextPayload()
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(fields.AsMap()) // AsMap gives only values that JSON has.
+	return strings.TrimSuffix(text.String(), "\n")
+}
 
 func logLine(run job.Run, entry *loggingpb.LogEntry) job.LogLine {
 	line := job.LogLine{
 		Time:   entry.GetTimestamp().AsTime(),
 		Stderr: entry.GetSeverity() >= logtype.LogSeverity_ERROR,
-		Text:   entry.GetTextPayload(),
+		Text:   logText(entry),
 	}
 	if match := taskInLog.FindStringSubmatch(entry.GetLabels()["task_id"]); match != nil {
 		position, _ := strconv.Atoi(match[1]) // They are digits.

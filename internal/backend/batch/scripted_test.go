@@ -37,7 +37,10 @@ type scripted struct {
 	// exitedAt gives, for some tasks, the minute at which their runs ended. Event n of the job is at minute n.
 	exitedAt map[int]int
 	log      []string
+	logTask  string
 	foreign  bool
+	// newestFirst turns the job's events and each task's around. A task's runs then end a second apart.
+	newestFirst bool
 
 	createErr, getErr, tasksErr, logErr error
 
@@ -95,6 +98,9 @@ func (s *scripted) GetJob(context.Context, *batchpb.GetJobRequest) (*batchpb.Job
 	for i, text := range s.events {
 		found.Status.StatusEvents = append(found.Status.StatusEvents, &batchpb.StatusEvent{Description: text, EventTime: timestamppb.New(minute(i))})
 	}
+	if s.newestFirst {
+		slices.Reverse(found.GetStatus().GetStatusEvents())
+	}
 	if s.foreign {
 		found.Labels = nil
 	}
@@ -119,6 +125,12 @@ func (s *scripted) ListTasks(_ context.Context, req *batchpb.ListTasksRequest) (
 				TaskExecution: &batchpb.TaskExecution{ExitCode: code}, EventTime: timestamppb.New(minute(s.exitedAt[index])),
 			})
 		}
+		if s.newestFirst {
+			for i, event := range status.GetStatusEvents() {
+				event.EventTime.Seconds += int64(i)
+			}
+			slices.Reverse(status.GetStatusEvents())
+		}
 		reply.Tasks = append(reply.Tasks, &batchpb.Task{Name: fmt.Sprintf("%s/tasks/%d", req.GetParent(), index), Status: status})
 	}
 	return reply, s.tasksErr
@@ -131,7 +143,9 @@ func (s *scripted) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntri
 	}
 	reply := new(loggingpb.ListLogEntriesResponse)
 	for _, text := range slices.Backward(s.log) {
-		reply.Entries = append(reply.Entries, &loggingpb.LogEntry{Payload: &loggingpb.LogEntry_TextPayload{TextPayload: text}})
+		reply.Entries = append(reply.Entries, &loggingpb.LogEntry{
+			Labels: map[string]string{"task_id": s.logTask}, Payload: &loggingpb.LogEntry_TextPayload{TextPayload: text},
+		})
 	}
 	return reply, s.logErr
 }

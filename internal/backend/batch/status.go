@@ -17,6 +17,7 @@ import (
 // describe turns a Batch job into an observation. Only a failure costs another call.
 func (b *Backend) describe(ctx context.Context, run job.Run, found *batchpb.Job) (job.Observation, error) {
 	events := found.GetStatus().GetStatusEvents()
+	sortByTime(events)
 	seen := job.Observation{Phase: phaseOf(found), UID: found.GetUid(), StartedAt: enteredAt(events, "RUNNING")}
 	if seen.Phase == job.PhaseEnded && len(events) > 0 {
 		seen.FinishedAt = events[len(events)-1].GetEventTime().AsTime()
@@ -44,6 +45,13 @@ func (b *Backend) describe(ctx context.Context, run job.Run, found *batchpb.Job)
 		seen.Done, err = b.doneTasks(ctx, found, seen.Failed)
 	}
 	return seen, err
+}
+
+// sortByTime puts events in the order in which they happened, which Batch does not promise.
+func sortByTime(events []*batchpb.StatusEvent) {
+	slices.SortStableFunc(events, func(a, b *batchpb.StatusEvent) int {
+		return a.GetEventTime().AsTime().Compare(b.GetEventTime().AsTime())
+	})
 }
 
 func phaseOf(found *batchpb.Job) job.Phase {

@@ -231,7 +231,7 @@ func TestCloudLoggingIsAskedForTheDecidingTaskAlone(t *testing.T) {
 	s.run.Attempt.BackendUID = "uid"
 	s.run.Attempt.Outcome = s.run.Blame(job.TaskFailure{Position: 1, Outcome: job.Exited(7)}, 1)
 	_, err := backend.LogTail(t.Context(), s.run)
-	if filter := *s.logFilter.Load(); err != nil || !strings.HasSuffix(filter, ` AND labels.task_id:"-group0-1/"`) {
+	if filter := *s.logFilter.Load(); err != nil || !strings.HasSuffix(filter, ` AND labels.task_id=~"-group0-1(/|$)"`) {
 		t.Errorf("the filter is %s (%v)", filter, err)
 	}
 }
@@ -255,5 +255,14 @@ func TestALaunchSaysWhenItIsCertainToHaveCreatedNothing(t *testing.T) {
 		if _, err := backend.Launch(t.Context(), s.run); err == nil || errors.Is(err, job.ErrNotSent) != tc.notSent {
 			t.Errorf("%s: Launch = %v, want ErrNotSent: %t", name, err, tc.notSent)
 		}
+	}
+}
+
+func TestAPreemptionThatIsListedLastDoesNotHideALaterFailure(t *testing.T) {
+	t.Parallel()
+	s := &scripted{state: batchpb.JobStatus_FAILED, events: ranAndFailed(""), tasks: [][]int32{{50001, 7}}, newestFirst: true}
+	seen := s.observe(t, "")
+	if seen.Outcome.Reason != job.ReasonExitCode || !seen.FinishedAt.Equal(minute(2)) {
+		t.Errorf("saw %+v, want the exit code and the time of the latest event", seen)
 	}
 }

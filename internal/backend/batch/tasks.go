@@ -55,6 +55,7 @@ func (b *Backend) eachTask(ctx context.Context, found *batchpb.Job, state batchp
 		if err != nil {
 			return fmt.Errorf("list the Batch job's tasks: %w", err)
 		}
+		sortByTime(task.GetStatus().GetStatusEvents())
 		visit(position, task)
 	}
 }

@@ -2,6 +2,7 @@ package locallogging
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,23 +15,28 @@ import (
 // leadingTerm matches a comparison and what joins it to the next. In Cloud
 // Logging's language, a space alone also means AND.
 var leadingTerm = regexp.MustCompile(
-	`^(logName|labels\.job_uid|labels\.task_id|timestamp)\s*(<=|>=|<|>|=)\s*("(?:[^"\\]|\\.)*"|[\w.-]+)(?:\s+AND\s+\b|\s+|$)`)
+	`^(logName|labels\.job_uid|labels\.task_id|timestamp)\s*(<=|>=|<|>|=~|=)\s*("(?:[^"\\]|\\.)*"|[\w.-]+)(?:\s+AND\s+\b|\s+|$)`)
+
+var operators = map[string][]string{
+	"logName": {"="}, "labels.job_uid": {"="}, "labels.task_id": {"=", "=~"}, "timestamp": {"<=", ">=", "<", ">", "="},
+}
 
 // A filter selects the entries that match all of its terms.
 type filter []term
 
 type term struct {
 	field, operator, value string
-	time                   time.Time // value, when field is timestamp
+	time                   time.Time      // value, when field is timestamp
+	pattern                *regexp.Regexp // value, when operator is =~
 }
 
 func parseFilter(text string) (filter, error) {
 	var f filter
 	for rest := strings.TrimSpace(text); rest != ""; {
 		match := leadingTerm.FindStringSubmatch(rest)
-		if match == nil || (match[1] != "timestamp" && match[2] != "=") {
+		if match == nil || !slices.Contains(operators[match[1]], match[2]) {
 			return nil, status.Errorf(codes.Unimplemented, "local logging filters only by logName=, labels.job_uid=, "+
-				"labels.task_id= and timestamp comparisons, joined by AND; it cannot read %q", rest)
+				"labels.task_id= or =~, and timestamp comparisons, joined by AND; it cannot read %q", rest)
 		}
 		t, err := parseTerm(match[1], match[2], match[3])
 		if err != nil {
@@ -48,6 +54,9 @@ func parseTerm(field, operator, value string) (term, error) {
 		if t.value, err = strconv.Unquote(value); err != nil {
 			return t, err
 		}
+	}
+	if operator == "=~" {
+		t.pattern, err = regexp.Compile(t.value)
 	}
 	if field == "timestamp" {
 		layout := time.RFC3339
@@ -86,6 +95,10 @@ func (t term) matches(entry *loggingpb.LogEntry) bool {
 		relation := [...]string{"<", "=", ">"}[entry.GetTimestamp().AsTime().Compare(t.time)+1]
 		return strings.Contains(t.operator, relation)
 	default:
-		return entry.GetLabels()[strings.TrimPrefix(t.field, "labels.")] == t.value
+		label := entry.GetLabels()[strings.TrimPrefix(t.field, "labels.")]
+		if t.pattern != nil {
+			return t.pattern.MatchString(label)
+		}
+		return label == t.value
 	}
 }

@@ -13,8 +13,9 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"cloud.google.com/go/logging/apiv2/loggingpb"
 	"google.golang.org/grpc"
@@ -27,6 +28,8 @@ import (
 const (
 	defaultPageSize = 50
 	maxPageSize     = 1000
+	// tokenFormat holds a query's cursor and emptyPages.
+	tokenFormat = "%d-%d"
 )
 
 var projectName = regexp.MustCompile(`^projects/[^/]+$`)
@@ -35,7 +38,19 @@ var projectName = regexp.MustCompile(`^projects/[^/]+$`)
 type Server struct {
 	grpc  *loopback.GRPCServer
 	store *store
+	lag   *atomic.Pointer[Lag]
 }
+
+// Lag is how far the server falls behind, as Cloud Logging can. The zero value is not at all.
+type Lag struct {
+	// Delay is how old an entry must be before it can be read.
+	Delay time.Duration
+	// EmptyPages is how many pages with only a next-page token come before each page of a search.
+	EmptyPages int
+}
+
+// SetLag applies to every later call, and to the entries that are already written.
+func (s *Server) SetLag(lag Lag) { s.lag.Store(&lag) }
 
 // Start serves the logs kept in dir on a free loopback port.
 func Start(dir string) (*Server, error) {
@@ -43,13 +58,15 @@ func Start(dir string) (*Server, error) {
 		return nil, fmt.Errorf("starting local logging: %w", err)
 	}
 	logs := &store{dir: dir, unwritten: map[string]*backlog{}}
+	lag := new(atomic.Pointer[Lag])
+	lag.Store(&Lag{})
 	server, err := loopback.ServeGRPC(func(g *grpc.Server) {
-		loggingpb.RegisterLoggingServiceV2Server(g, &service{store: logs})
+		loggingpb.RegisterLoggingServiceV2Server(g, &service{store: logs, lag: lag})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting local logging: %w", err)
 	}
-	return &Server{grpc: server, store: logs}, nil
+	return &Server{grpc: server, store: logs, lag: lag}, nil
 }
 
 // Addr returns the host and port of the gRPC service.
@@ -64,12 +81,17 @@ func (s *Server) Close() error {
 type service struct {
 	loggingpb.UnimplementedLoggingServiceV2Server
 	store *store
+	lag   *atomic.Pointer[Lag]
 }
 
 func (s *service) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntriesRequest) (*loggingpb.ListLogEntriesResponse, error) {
 	q, err := parseQuery(req)
 	if err != nil {
 		return nil, err
+	}
+	lag := s.lag.Load()
+	if q.emptyPages < lag.EmptyPages {
+		return &loggingpb.ListLogEntriesResponse{NextPageToken: fmt.Sprintf(tokenFormat, q.cursor, q.emptyPages+1)}, nil
 	}
 	records, err := s.store.read(q.filter.jobUID())
 	if err != nil {
@@ -80,7 +102,7 @@ func (s *service) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntrie
 	}
 	page := &loggingpb.ListLogEntriesResponse{}
 	for _, r := range records {
-		if q.alreadyServed(r) {
+		if q.alreadyServed(r) || lag.Delay > 0 && time.Since(time.Unix(0, r.nanos)) < lag.Delay {
 			continue
 		}
 		entry, whole := r.entry()
@@ -88,7 +110,7 @@ func (s *service) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntrie
 			continue
 		}
 		if len(page.Entries) == q.pageSize {
-			page.NextPageToken = strconv.FormatInt(page.Entries[q.pageSize-1].GetTimestamp().AsTime().UnixNano(), 10)
+			page.NextPageToken = fmt.Sprintf(tokenFormat, page.Entries[q.pageSize-1].GetTimestamp().AsTime().UnixNano(), 0)
 			break
 		}
 		page.Entries = append(page.Entries, entry)
@@ -103,6 +125,7 @@ type query struct {
 	descending bool
 	pageSize   int
 	cursor     int64 // the time of the last entry served, or zero
+	emptyPages int   // how many were served since that entry
 }
 
 func parseQuery(req *loggingpb.ListLogEntriesRequest) (query, error) {
@@ -129,7 +152,7 @@ func parseQuery(req *loggingpb.ListLogEntriesRequest) (query, error) {
 	}
 	var err error
 	if token := req.GetPageToken(); token != "" {
-		if q.cursor, err = strconv.ParseInt(token, 10, 64); err != nil {
+		if _, err := fmt.Sscanf(token, tokenFormat, &q.cursor, &q.emptyPages); err != nil {
 			return q, status.Error(codes.InvalidArgument, "page_token is not valid")
 		}
 	}

@@ -83,7 +83,8 @@ func TestFiltersOrderAndPages(t *testing.T) {
 		``: "1234",
 		`logName="projects/test/logs/batch_task_logs" AND labels.job_uid="a"`: "124",
 		`logName="projects/test/logs/other"`:                                  "",
-		`labels.job_uid=a labels.task_id="task/a-group0-1/0/0"`:               "4",
+		`labels.task_id=~"-group0-0$"`:                                        "123",
+		`labels.job_uid=a labels.task_id="a-group0-1"`:                        "4",
 		`labels.job_uid=unknown`:                                              "",
 		`timestamp>` + stamp:                                                  "234",
 		`timestamp<=` + stamp:                                                 "1",
@@ -164,4 +165,19 @@ func TestRefusals(t *testing.T) {
 		expect.Equal(t, req.String(), status.Code(err), want)
 	}
 	loopbacktest.CheckGRPC(t, f.server.Addr(), "/google.logging.v2.LoggingServiceV2/ListLogEntries")
+}
+
+func TestALaggingLogIsLateAndGivesEmptyPages(t *testing.T) {
+	t.Parallel()
+	f := start(t, t.TempDir())
+	f.print(t, "a", 0, "1\n2\n3\n")
+	f.server.SetLag(locallogging.Lag{Delay: time.Hour})
+	expect.Equal(t, "entries while it is late", len(f.texts(t, &request{})), 0)
+
+	f.server.SetLag(locallogging.Lag{EmptyPages: 2})
+	page, token, err := f.ListLogEntries(t.Context(), &request{ResourceNames: project}).InternalFetch(10, "")
+	if err != nil || len(page) > 0 || token == "" {
+		t.Errorf("the first page is %v with the token %q (%v), want only a token", page, token, err)
+	}
+	expect.Equal(t, "entries", f.texts(t, &request{PageSize: 2}), []string{"1", "2", "3"})
 }

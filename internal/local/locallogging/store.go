@@ -19,6 +19,7 @@ import (
 	"cloud.google.com/go/logging/apiv2/loggingpb"
 	"google.golang.org/genproto/googleapis/api/monitoredres"
 	logtype "google.golang.org/genproto/googleapis/logging/type"
+	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
@@ -214,7 +215,7 @@ func (r record) entry() (*loggingpb.LogEntry, bool) {
 		severity = logtype.LogSeverity_ERROR
 	}
 	stamp := timestamppb.New(time.Unix(0, r.nanos))
-	return &loggingpb.LogEntry{
+	entry := &loggingpb.LogEntry{
 		LogName: "projects/" + s.Project + "/logs/batch_task_logs",
 		Resource: &monitoredres.MonitoredResource{
 			Type:   "batch.googleapis.com/Job",
@@ -222,13 +223,28 @@ func (r record) entry() (*loggingpb.LogEntry, bool) {
 		},
 		Labels: map[string]string{
 			"job_uid":         s.JobUID,
-			"task_id":         fmt.Sprintf("task/%s-group0-%d/%d/0", s.JobUID, s.TaskIndex, s.Retry),
+			"task_id":         fmt.Sprintf("%s-group0-%d", s.JobUID, s.TaskIndex),
 			"task_group_name": fmt.Sprintf("projects/%s/locations/%s/jobs/%s/taskGroups/group0", s.Project, s.Location, s.JobID),
 		},
 		Severity:         severity,
 		InsertId:         strconv.FormatInt(r.nanos, 36),
 		Timestamp:        stamp,
 		ReceiveTimestamp: stamp,
-		Payload:          &loggingpb.LogEntry_TextPayload{TextPayload: l.Text},
-	}, true
+	}
+	setPayload(entry, l.Text)
+	return entry, true
+}
+
+// setPayload keeps a JSON object only as its fields, of which a severity becomes the entry's.
+func setPayload(entry *loggingpb.LogEntry, text string) {
+	fields := new(structpb.Struct)
+	if !strings.HasPrefix(text, "{") || fields.UnmarshalJSON([]byte(text)) != nil {
+		entry.Payload = &loggingpb.LogEntry_TextPayload{TextPayload: text}
+		return
+	}
+	if severity, ok := logtype.LogSeverity_value[fields.GetFields()["severity"].GetStringValue()]; ok {
+		entry.Severity = logtype.LogSeverity(severity)
+		delete(fields.GetFields(), "severity")
+	}
+	entry.Payload = &loggingpb.LogEntry_JsonPayload{JsonPayload: fields}
 }
