@@ -30,7 +30,7 @@ func (p prices) of(spot bool) float64 {
 // Wish is what a machine must offer.
 type Wish struct {
 	job.Resources
-	// Types are names or globs. None allows every type.
+	// Types are names or globs. None allows every type but those of the families that must be spelled out.
 	Types     []string
 	LocalSSDs int64
 	// DiskType is a kind of network disk that it must take.
@@ -53,7 +53,7 @@ func Cheapest(machines []MachineType, wish Wish) (Choice, error) {
 	gpu, _ := LookUpGPU(wish.Accelerator.Type)
 	left := make([]Choice, 0, len(machines))
 	for _, m := range machines {
-		if len(wish.Types) == 0 || slices.ContainsFunc(wish.Types, func(glob string) bool { ok, _ := path.Match(glob, m.Name); return ok }) {
+		if wish.allows(m) {
 			left = append(left, wish.equip(m, gpu))
 		}
 	}
@@ -65,7 +65,7 @@ func Cheapest(machines []MachineType, wish Wish) (Choice, error) {
 		return Choice{}, errors.New(among + " is in the catalogue")
 	}
 	var met []string
-	for _, need := range wish.needs(gpu) {
+	for _, need := range wish.needs(machines, gpu) {
 		if !slices.ContainsFunc(left, need.metBy) {
 			if len(met) > 0 {
 				among += " with " + strings.Join(met, " and ")
@@ -83,18 +83,46 @@ func Cheapest(machines []MachineType, wish Wish) (Choice, error) {
 	}), nil
 }
 
+func (w Wish) allows(m MachineType) bool {
+	if len(w.Types) == 0 {
+		return !m.optIn
+	}
+	return slices.ContainsFunc(w.Types, func(glob string) bool {
+		matches, _ := path.Match(glob, m.Name) // A broken glob matches nothing.
+		return matches && (!m.optIn || family(glob) == family(m.Name))
+	})
+}
+
+// carriers names the machine types that can have so many of a GPU.
+func carriers(machines []MachineType, gpu GPU, count int64) string {
+	if gpu.IsAttached() {
+		return fmt.Sprintf("n1-* with up to %d CPUs", gpu.n1CPUs[count])
+	}
+	var names []string
+	for _, m := range machines {
+		if m.GPU == gpu.Name && m.GPUs == count {
+			names = append(names, m.Name)
+		}
+	}
+	slices.Sort(names)
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
 // equip adds the wished-for disks and GPUs to a machine, where it takes them.
 func (w Wish) equip(m MachineType, gpu GPU) Choice {
 	c := Choice{MachineType: m, HourlyPrice: prices{m.Price, m.SpotPrice}.of(w.Spot)}
 	if i := slices.IndexFunc(m.LocalSSDs, func(n int64) bool { return n >= w.LocalSSDs }); i >= 0 && w.LocalSSDs > 0 {
 		c.LocalSSDs = m.LocalSSDs[i]
 	}
+	if m.localSSDsUnknown {
+		c.LocalSSDs = w.LocalSSDs
+	}
 	const mostSSDsWithT4 = 16
 	if gpu.Name == "t4" && c.LocalSSDs > mostSSDsWithT4 {
 		c.LocalSSDs = 0
 	}
 	extras := float64(c.LocalSSDs) * localSSDPrice.of(w.Spot)
-	if count := w.Accelerator.Count; family(m.Name) == "n1" && m.MilliCPU <= gpu.n1CPUs[count]*1000 {
+	if count := w.Accelerator.Count; gpu.IsAttached() && family(m.Name) == "n1" && m.MilliCPU <= gpu.n1CPUs[count]*1000 {
 		c.GPU, c.GPUs = gpu.Name, count
 		extras += float64(count) * gpu.price.of(w.Spot)
 	}
@@ -114,11 +142,13 @@ type need struct {
 	most func([]Choice) string
 }
 
-func (w Wish) needs(gpu GPU) []need {
+func (w Wish) needs(machines []MachineType, gpu GPU) []need {
 	silent := func([]Choice) string { return "" }
 	atLeast := func(amount int64, of func(Choice) int64, format func(int64) string, unit string) need {
 		return need{
-			text: format(amount) + unit, metBy: func(c Choice) bool { return of(c) >= amount },
+			text: format(amount) + unit,
+			// A size that is not known is left for Batch to check.
+			metBy: func(c Choice) bool { return of(c) >= amount || of(c) == 0 },
 			most: func(left []Choice) string {
 				return "; the most is " + format(of(slices.MaxFunc(left, func(a, b Choice) int { return cmp.Compare(of(a), of(b)) })))
 			},
@@ -127,7 +157,8 @@ func (w Wish) needs(gpu GPU) []need {
 	var needs []need
 	switch {
 	case gpu.Name != "":
-		needs = append(needs, need{text: fmt.Sprintf("%d %s", w.Accelerator.Count, gpu.Name), most: silent,
+		needs = append(needs, need{text: fmt.Sprintf("%d %s", w.Accelerator.Count, gpu.Name),
+			most:  func([]Choice) string { return "; those that do: " + carriers(machines, gpu, w.Accelerator.Count) },
 			metBy: func(c Choice) bool { return c.GPU == gpu.Name && c.GPUs == w.Accelerator.Count }})
 	case len(w.Types) == 0:
 		needs = append(needs, need{text: "no GPU", implicit: true, most: silent, metBy: func(c Choice) bool { return c.GPUs == 0 }})

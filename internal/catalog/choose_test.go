@@ -99,3 +99,26 @@ func TestTheCatalogueIsSound(t *testing.T) {
 		listed[m.Name] = true
 	}
 }
+
+func TestANewerFamilyIsChosenOnlyWhenItIsSpelledOut(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		wish  catalog.Wish
+		want  string
+		price float64
+	}{
+		{wish(1, 2), "n1-standard-1", .0475},
+		{wish(1, 2, among("*-standard-1")), "n1-standard-1", .0475},
+		{wish(1, 2, among("n1-*", "t2d-*")), "t2d-standard-1", .027502 + 4*.003686},
+		{wish(8, 32, among("c3*")), "c3-standard-8", .4033},
+		{wish(8, 32, among("c3d-*")), "c3d-standard-8", 8*.02956 + 32*.003956},
+		{wish(8, 32, among("n4-*")), "n4-standard-8", 8*.030821 + 32*.004131},
+		{wish(8, 30, among("c4-*")), "c4-standard-8", 8*.03465 + 30*.003938},
+		{wish(8, 900, among("m3-*")), "m3-ultramem-32", 32*.0348 + 976*.0051},
+	} {
+		got, err := catalog.Cheapest(catalog.Machines(nil), test.wish)
+		if err != nil || got.Name != test.want || math.Abs(got.HourlyPrice-test.price) > 0.001 {
+			t.Errorf("%v: Cheapest = %+v, %v; want %s at %.4f", test.wish.Types, got, err, test.want, test.price)
+		}
+	}
+}

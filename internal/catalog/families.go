@@ -19,11 +19,19 @@ func family(machineType string) string {
 	return "n1"
 }
 
+// optInFamilies are missing from many regions, or need other disks or a quota of their own.
+var optInFamilies = []string{"n4", "c4", "c3d", "t2d", "m3"}
+
+// HasGPUs reports whether a machine type is of a family that has GPUs built in.
+func HasGPUs(machineType string) bool {
+	return slices.Contains([]string{"a2", "a3", "a4", "a4x", "g2", "g4"}, family(machineType))
+}
+
 // platformFamilies lists, for a minimum CPU platform, the families on which it can be asked for.
 var platformFamilies = map[string][]string{
 	"Intel Sandy Bridge": {"n1"}, "Intel Ivy Bridge": {"n1"}, "Intel Haswell": {"n1"}, "Intel Broadwell": {"n1", "m1"}, "Intel Skylake": {"n1", "m1"},
-	"Intel Cascade Lake": {"n2", "c2", "g2", "a2"}, "Intel Ice Lake": {"n2"}, "Intel Sapphire Rapids": {"c3", "a3"},
-	"AMD Rome": {"n2d"}, "AMD Milan": {"n2d", "c2d"},
+	"Intel Cascade Lake": {"n2", "c2", "g2", "a2"}, "Intel Ice Lake": {"n2", "m3"}, "Intel Sapphire Rapids": {"c3", "a3"},
+	"AMD Rome": {"n2d"}, "AMD Milan": {"n2d", "c2d", "t2d"},
 }
 
 func offers(machineType, platform string) bool {
@@ -43,19 +51,12 @@ func DefaultDisk(machineType string) string {
 func takesDisk(machineType, disk string) bool {
 	among := func(families ...string) bool { return slices.Contains(families, family(machineType)) }
 	switch {
-	case among("n4", "n4a", "n4d", "c4", "c4a", "c4d", "m4", "a4", "g4"), strings.HasPrefix(machineType, "a3-ultragpu-"):
+	case among("n4", "n4a", "n4d", "c4", "c4a", "c4d", "c4n", "h4d", "m4", "x4", "a4", "a4x", "g4"),
+		strings.HasPrefix(machineType, "a3-ultragpu-"):
 		return disk == hyperdisk
 	case disk == hyperdisk:
-		return !among("e2", "n1", "n2", "n2d", "c2", "c2d", "t2d", "g2", "a2")
+		return !among("e2", "n1", "n2", "n2d", "c2", "c2d", "t2a", "t2d", "g2", "a2")
 	default:
-		return disk != "pd-standard" || !among("c3", "c3d", "g2", "a3")
+		return disk != "pd-standard" || !among("c3", "c3d", "m3", "g2", "a3")
 	}
-}
-
-// Carries reports whether a machine type that is not among the machines can have the GPU, going by its family.
-func Carries(machines []MachineType, machineType string, gpu GPU) bool {
-	if gpu.IsAttached() {
-		return family(machineType) == "n1"
-	}
-	return slices.ContainsFunc(machines, func(m MachineType) bool { return m.GPU == gpu.Name && family(m.Name) == family(machineType) })
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/chutejobs/chute/internal/job"
 )
 
 // MachineType is a kind of Compute Engine machine.
@@ -27,6 +29,16 @@ type MachineType struct {
 	LocalSSDs []int64
 	// Price and SpotPrice are US dollars for an hour, or 0 if unknown.
 	Price, SpotPrice float64
+
+	// optIn keeps it from being chosen unless a wish spells out its family.
+	optIn            bool
+	localSSDsUnknown bool
+}
+
+// TasksThatFit returns how many tasks Batch puts on one machine, which is 1 if its size is unknown.
+func (m MachineType) TasksThatFit(task job.Resources) int64 {
+	const mostTasks = 20
+	return max(1, min(m.MilliCPU/task.MilliCPU, m.Memory/task.Memory, mostTasks))
 }
 
 //go:embed machines.csv
@@ -50,6 +62,7 @@ var builtIn = sync.OnceValue(func() (machines []MachineType) {
 		m := MachineType{
 			Name: row[0], MilliCPU: int64(number(row[1]) * 1000), Memory: int64(number(row[2]) * humanize.GiByte),
 			GPU: row[3], GPUs: int64(number(row[4])), Price: number(row[6]), SpotPrice: number(row[7]),
+			optIn: slices.Contains(optInFamilies, family(row[0])),
 		}
 		for count := range strings.FieldsSeq(row[5]) {
 			m.LocalSSDs = append(m.LocalSSDs, int64(number(count)))

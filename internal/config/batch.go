@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chutejobs/chute/internal/document"
@@ -23,13 +24,43 @@ type Batch struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	// Further options for `docker run`.
 	ContainerOptions string `json:"containerOptions,omitempty"`
+	// The machines' network tags, by which firewall rules and routes select them.
+	NetworkTags []string `json:"networkTags,omitempty"`
+	// The machines' image: batch-cos, batch-debian, batch-hpc-rocky, projects/P/global/images/I or
+	// projects/P/global/images/family/F. The default is Batch's choice.
+	BootImage string `json:"bootImage,omitempty"`
+	// Further gcsfuse options for every bucket, such as metadata-cache-ttl-secs=600.
+	MountOptions []string `json:"mountOptions,omitempty"`
 }
 
 var (
 	networkForm    = regexp.MustCompile(`^projects/[^/]+/global/networks/[a-z0-9-]+$`)
 	subnetworkForm = regexp.MustCompile(`^projects/[^/]+/regions/[a-z0-9-]+/subnetworks/[a-z0-9-]+$`)
 	accountForm    = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.gserviceaccount\.com$`)
+	networkTagForm = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	bootImageForm  = regexp.MustCompile(
+		`^(batch-(cos|debian|hpc-rocky)|projects/[a-z0-9:.-]+/global/images/(family/)?[a-z][a-z0-9-]{0,62})$`)
+	mountOptionForm = regexp.MustCompile(`^[a-z][a-z0-9-]*=[\w./-]+$`)
 )
+
+// reservedMountOptions decide what a mount shows and who may write to it, or would keep it from starting.
+var reservedMountOptions = []string{
+	"o", "ro", "rw", "only-dir", "config-file", "implicit-dirs", "file-mode", "dir-mode", "foreground", "help", "version",
+}
+
+// GCSFuseOptions returns MountOptions as NAME=VALUE, however they were typed.
+// Each gets a value, since a flag without one could take the next flag, such as -o ro, for its own.
+func (b *Batch) GCSFuseOptions() []string {
+	var options []string
+	for _, typed := range b.MountOptions {
+		option := strings.Join(strings.Fields(strings.TrimLeft(typed, "- ")), "=")
+		if !strings.Contains(option, "=") {
+			option += "=true"
+		}
+		options = append(options, option)
+	}
+	return options
+}
 
 func (b *Batch) validate(at document.Place, errs *document.Errors) {
 	if !regionForm.MatchString(b.Region) {
@@ -45,5 +76,38 @@ func (b *Batch) validate(at document.Place, errs *document.Errors) {
 	checkForm(b.ServiceAccount, accountForm, "NAME@PROJECT.iam.gserviceaccount.com", at.Field("serviceAccount"), errs)
 	if b.NoExternalAddress && (b.Network == "" || b.Subnetwork == "") {
 		errs.Add(at.Field("noExternalAddress"), "needs `network` and `subnetwork`")
+	}
+	checkForm(b.BootImage, bootImageForm,
+		"batch-cos, batch-debian, batch-hpc-rocky or projects/P/global/images/[family/]NAME", at.Field("bootImage"), errs)
+	b.validateNetworkTags(at.Field("networkTags"), errs)
+	b.validateMountOptions(at.Field("mountOptions"), errs)
+}
+
+func (b *Batch) validateNetworkTags(at document.Place, errs *document.Errors) {
+	const mostTags = 64
+	if len(b.NetworkTags) > mostTags {
+		errs.Add(at, "has %d tags, and a machine takes at most %d", len(b.NetworkTags), mostTags)
+		return
+	}
+	for i, tag := range b.NetworkTags {
+		switch {
+		case !networkTagForm.MatchString(tag):
+			errs.Add(at.Index(i), "must be up to 63 lower-case letters, digits and inner hyphens, "+
+				"starting with a letter, not %s", document.Quote(tag))
+		case slices.Contains(b.NetworkTags[:i], tag):
+			errs.Add(at.Index(i), "%s is listed twice", document.Quote(tag))
+		}
+	}
+}
+
+func (b *Batch) validateMountOptions(at document.Place, errs *document.Errors) {
+	for i, option := range b.GCSFuseOptions() {
+		name, _, _ := strings.Cut(option, "=")
+		switch typed := document.Quote(b.MountOptions[i]); {
+		case slices.Contains(reservedMountOptions, name):
+			errs.Add(at.Index(i), "%s cannot be set: Chute decides what a mount shows, and whether it is read-only", typed)
+		case !mountOptionForm.MatchString(option):
+			errs.Add(at.Index(i), "must be one gcsfuse option, such as metadata-cache-ttl-secs=600, not %s", typed)
+		}
 	}
 }

@@ -1,5 +1,7 @@
 package job
 
+import "slices"
+
 // BatchTarget is a region of Google Batch, with what the operator and the request say about its machines.
 type BatchTarget struct {
 	Region            string   `json:"region"`
@@ -9,6 +11,10 @@ type BatchTarget struct {
 	NoExternalAddress bool     `json:"noExternalAddress,omitempty"`
 	ServiceAccount    string   `json:"serviceAccount,omitempty"`
 	ContainerOptions  string   `json:"containerOptions,omitempty"`
+	NetworkTags       []string `json:"networkTags,omitempty"`
+	BootImage         string   `json:"bootImage,omitempty"`
+	// MountOptions are gcsfuse's, each as NAME=VALUE.
+	MountOptions []string `json:"mountOptions,omitempty"`
 }
 
 // VM is a machine on Batch. A template excludes all but the drivers.
@@ -26,4 +32,8 @@ type VM struct {
 	Reservation    string `json:"reservation,omitempty"`
 }
 
-func (s *Spec) needsFormat2OnBatch() bool { return false }
+func (s *Spec) needsFormat2OnBatch() bool {
+	return slices.ContainsFunc(s.Targets, func(t Target) bool {
+		return t.Batch != nil && (len(t.Batch.NetworkTags) > 0 || t.Batch.BootImage != "" || len(t.Batch.MountOptions) > 0)
+	})
+}

@@ -124,10 +124,21 @@ func (c checker) atMost(most, asked int64, at document.Place, format func(int64)
 
 func (c checker) size(role string, variant job.Variant, machine job.Machine) {
 	at := c.fieldOf(role, "resources", c.req.Roles[role].Resources != nil)
-	c.atMost(int64(c.Max.CPU), machine.MilliCPU, at.Field("cpu"), job.FormatCPU)
+	cpuAt, memoryAt := at.Field("cpu"), at.Field("memory")
+	// What the request leaves out comes from the machine that it names.
+	if stated := c.req.Role(role).Resources; machine.VM != nil && c.req.Batch.NamesMachines() && stated.Size == "" {
+		named := c.req.At.Field("batch").Field("machineType")
+		if stated.CPU == 0 {
+			cpuAt = named
+		}
+		if stated.Memory == 0 {
+			memoryAt = named
+		}
+	}
+	c.atMost(int64(c.Max.CPU), machine.MilliCPU, cpuAt, job.FormatCPU)
 	c.atMost(int64(c.Max.Disk), machine.Disk, at.Field("disk"), job.FormatBytes)
 	if variant.MemoryStep == 0 {
-		c.atMost(int64(c.Max.Memory), machine.Memory, at.Field("memory"), job.FormatBytes)
+		c.atMost(int64(c.Max.Memory), machine.Memory, memoryAt, job.FormatBytes)
 	}
 	asked := machine.Accelerator
 	if most := config.ByType(c.Max.Accelerators)[asked.Type]; c.Max.Accelerators != nil && asked.Count > most {

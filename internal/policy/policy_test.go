@@ -149,3 +149,20 @@ func TestAMaximumOfZeroContainersDeniesEveryJob(t *testing.T) {
 		t.Errorf("got %s: %s, want %s", got.Reason, got.Message, job.ReasonDenied)
 	}
 }
+
+func TestTheMaximumJudgesWhatATaskTakesFromItsMachine(t *testing.T) {
+	t.Parallel()
+	cfg := parse(t, `policy: {machineTypes: ["*"], max: {cpu: 8, memory: 32Gi, accelerators: {l4: 0}}}`).WithLocalTarget()
+	for fields, want := range map[string]string{
+		`batch: {machineType: n2-highcpu-16}`:     "batch.machineType: the policy allows at most 8, not 16",
+		`batch: {machineType: n2-highmem-8}`:      "batch.machineType: the policy allows at most 32 GiB, not 64 GiB",
+		`batch: {machineType: g2-custom-4-16384}`: "allows at most 0 l4, not 1",
+	} {
+		if got := preview(cfg, fields); got.State != job.Rejected || !strings.Contains(got.Message, want) {
+			t.Errorf("%s: %s: %s", fields, got.State, got.Message)
+		}
+	}
+	if got := preview(cfg, `batch: {machineType: n2-standard-8}`); got.State != job.Queued {
+		t.Errorf("a machine within the maximum: %s: %s", got.State, got.Message)
+	}
+}

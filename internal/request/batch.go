@@ -50,6 +50,12 @@ func (b Batch) MachineTypes() []string {
 	return strings.FieldsFunc(strings.ToLower(b.MachineType), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
+// NamesMachines reports whether MachineType has only exact names: no glob, and no template.
+func (b Batch) NamesMachines() bool {
+	_, isTemplate := b.Template()
+	return !isTemplate && len(b.MachineTypes()) > 0 && !strings.ContainsAny(b.MachineType, "*?[")
+}
+
 func (b Batch) validate(at document.Place, errs *document.Errors) {
 	errs.Check(at.Field("machineType"), b.checkMachineType())
 	if b.Scratch != nil {

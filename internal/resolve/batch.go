@@ -23,17 +23,20 @@ const (
 	leastBootDiskGB = 30
 	leastDiskGB     = 10
 	mostDiskGB      = 65536
-	// mostTasksOnVM is how many of an array's tasks Batch puts on one machine.
-	mostTasksOnVM = 20
 )
 
 func (r *resolver) batchTarget(name string, from *config.Batch) *job.BatchTarget {
-	if _, ok := r.req.Batch.Template(); ok && from.Network+from.Subnetwork != "" {
+	_, isTemplate := r.req.Batch.Template()
+	if isTemplate && from.Network+from.Subnetwork != "" {
 		r.warn("on Batch, the instance template overrides the network settings of %s", name)
+	}
+	if isTemplate && from.BootImage != "" {
+		r.warn("on Batch, the instance template overrides the boot image of %s", name)
 	}
 	target := &job.BatchTarget{
 		Region: from.Region, Network: from.Network, Subnetwork: from.Subnetwork, NoExternalAddress: from.NoExternalAddress,
 		ServiceAccount: from.ServiceAccount, ContainerOptions: from.ContainerOptions,
+		NetworkTags: from.NetworkTags, BootImage: from.BootImage, MountOptions: from.GCSFuseOptions(),
 	}
 	for _, location := range from.Locations {
 		// Batch takes a region or its zones, not both, and the region is the default.
@@ -47,13 +50,26 @@ func (r *resolver) batchTarget(name string, from *config.Batch) *job.BatchTarget
 }
 
 func (r *resolver) vm(role role) (job.Machine, error) {
+	machine, err := r.describeVM(role)
+	if err != nil {
+		return job.Machine{}, err
+	}
+	usesGPUs := machine.VM.InstallDrivers || machine.Accelerator.Count > 0
+	if usesGPUs && role.Script == "" && len(role.Command) == 0 {
+		r.warn("on Batch, a job with GPUs may skip its image's ENTRYPOINT; set `command` or `script`")
+	}
+	return machine, nil
+}
+
+func (r *resolver) describeVM(role role) (job.Machine, error) {
 	asked, needs := r.req.Batch, role.needs
 	if err := r.checkBatch(needs); err != nil {
 		return job.Machine{}, err
 	}
 	if template, ok := asked.Template(); ok {
 		r.warnOverridden(needs)
-		return job.Machine{Resources: needs, VM: &job.VM{Template: template, InstallDrivers: r.installsDrivers(needs)}}, nil
+		vm := &job.VM{Template: template, InstallDrivers: r.installsDrivers(needs, "")}
+		return job.Machine{Resources: needs, VM: vm}, nil
 	}
 	vm := &job.VM{MinCPUPlatform: asked.MinCPUPlatform, FlexStart: asked.FlexStart, Reservation: asked.Reservation}
 	if err := r.addDisks(vm, needs); err != nil {
@@ -77,12 +93,40 @@ func (r *resolver) vm(role role) (job.Machine, error) {
 	if vm.ScratchGB > 0 {
 		vm.ScratchType = cmp.Or(vm.ScratchType, catalog.DefaultDisk(choice.Name))
 	}
-	vm.Type, vm.InstallDrivers = choice.Name, r.installsDrivers(needs)
-	return job.Machine{Resources: needs, VM: vm, HourlyCost: choice.HourlyPrice / float64(r.tasksOn(choice, vm, needs))}, r.checkProvisioning(needs, gpu)
+	vm.Type, vm.InstallDrivers = choice.Name, r.installsDrivers(needs, choice.Name)
+	machine := job.Machine{Resources: needs, VM: vm}
+	if asked.NamesMachines() {
+		r.takeMachine(&machine, role.defaults, choice.MachineType)
+	}
+	machine.HourlyCost = choice.HourlyPrice / float64(r.tasksOn(choice.MachineType, machine))
+	return machine, r.checkProvisioning(needs, gpu)
 }
 
-func (r *resolver) installsDrivers(needs job.Resources) bool {
-	return *cmp.Or(r.req.Batch.InstallGPUDrivers, new(needs.Accelerator.Count > 0))
+// takeMachine gives the task the CPUs and memory of the machine type that it named, where the request states none.
+// Policy and queues then judge it by those.
+func (r *resolver) takeMachine(machine *job.Machine, defaults defaults, named catalog.MachineType) {
+	if r.sharesMachines(*machine) {
+		if defaults.cpu && defaults.memory {
+			r.warn("on Batch, the array's tasks share each %s, with the default %s each; "+
+				"set resources.cpu and resources.memory for more", named.Name, defaultResources)
+		}
+		return
+	}
+	if defaults.cpu {
+		machine.MilliCPU = cmp.Or(named.MilliCPU, machine.MilliCPU)
+	}
+	switch {
+	case !defaults.memory, r.req.Retry.MaxMemory > 0: // Memory that is to grow starts from the default.
+	case named.Memory == 0:
+		r.warn("the catalogue lacks %s, so the task gets %s of its memory; set resources.memory",
+			named.Name, job.FormatBytes(machine.Memory))
+	default:
+		machine.Memory = named.Memory / humanize.MiByte * humanize.MiByte // Batch counts whole MiB.
+	}
+}
+
+func (r *resolver) installsDrivers(needs job.Resources, machineType string) bool {
+	return *cmp.Or(r.req.Batch.InstallGPUDrivers, new(needs.Accelerator.Count > 0 || catalog.HasGPUs(machineType)))
 }
 
 func (r *resolver) checkBatch(needs job.Resources) error {
@@ -108,6 +152,8 @@ func (r *resolver) checkProvisioning(needs job.Resources, gpu catalog.GPU) error
 	switch {
 	case needs.Spot && (asked.FlexStart || reserved):
 		return errors.New("resources.spot cannot be used with batch.flexStart or batch.reservation")
+	case gpu.NeedsReservation && !reserved:
+		return fmt.Errorf("%s is sold only by reservation; set batch.reservation", gpu.Name)
 	case scarce && !needs.Spot && !asked.FlexStart && (!reserved || gpu.OnDemandFrom > 0):
 		return fmt.Errorf("%d %s is not sold on demand; set resources.spot or batch.flexStart", needs.Accelerator.Count, gpu.Name)
 	}
@@ -138,23 +184,26 @@ func (r *resolver) chooseMachine(vm *job.VM, needs job.Resources) (catalog.Choic
 	} else {
 		wish.DiskType = vm.ScratchType
 	}
-	isExact := len(wish.Types) == 1 && !strings.ContainsAny(wish.Types[0], "*?[")
-	if isExact && !slices.ContainsFunc(machines, func(m catalog.MachineType) bool { return m.Name == wish.Types[0] }) {
-		if gpu, ok := catalog.LookUpGPU(needs.Accelerator.Type); ok && !catalog.Carries(machines, wish.Types[0], gpu) {
-			return catalog.Choice{}, fmt.Errorf("%s is not of a family that has %s; leave batch.machineType out, or add the type to the configuration", wish.Types[0], gpu.Name)
+	if r.req.Batch.NamesMachines() && len(wish.Types) == 1 {
+		if described, isListed := catalog.Describe(machines, wish.Types[0]); !isListed {
+			// Its processors are not known, so Batch checks those.
+			machines, wish.MinCPUPlatform = append(slices.Clone(machines), described), ""
 		}
-		return catalog.Choice{MachineType: catalog.MachineType{Name: wish.Types[0]}, LocalSSDs: wish.LocalSSDs}, nil
 	}
 	return catalog.Cheapest(machines, wish)
 }
 
+func (r *resolver) sharesMachines(machine job.Machine) bool {
+	return r.req.Array != nil && machine.Accelerator.Count == 0 && machine.VM.ScratchGB == 0
+}
+
 // tasksOn returns how many of the job's tasks share a machine.
-func (r *resolver) tasksOn(choice catalog.Choice, vm *job.VM, needs job.Resources) int64 {
-	if r.req.Array == nil || choice.GPUs > 0 || vm.ScratchGB > 0 {
+func (r *resolver) tasksOn(machineType catalog.MachineType, machine job.Machine) int64 {
+	if !r.sharesMachines(machine) {
 		return 1
 	}
 	tasks := int64(r.req.Array.Count + len(r.req.Array.Tasks))
-	return max(1, min(choice.MilliCPU/needs.MilliCPU, choice.Memory/needs.Memory, mostTasksOnVM, tasks, int64(r.req.Array.AtOnce())))
+	return max(1, min(machineType.TasksThatFit(machine.Resources), tasks, int64(r.req.Array.AtOnce())))
 }
 
 func (r *resolver) warnOverridden(needs job.Resources) {

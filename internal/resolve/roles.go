@@ -17,11 +17,17 @@ const (
 	defaultMemory   = 2 << 30
 )
 
+var defaultResources = job.Resources{MilliCPU: defaultMilliCPU, Memory: defaultMemory}
+
+// defaults says which resources neither the request nor its size states.
+type defaults struct{ cpu, memory bool }
+
 // role is what a set of replicas runs, and what each needs on any target.
 type role struct {
 	job.Role
-	needs  job.Resources
-	limits config.Limits
+	needs    job.Resources
+	limits   config.Limits
+	defaults defaults
 }
 
 // roles returns the roles in the order of their ranks: the chief, the workers, then the others by name.
@@ -51,6 +57,10 @@ func (r *resolver) role(name string) role {
 		resolved.Env = asked.Env
 	}
 	resolved.needs, resolved.limits = r.resources(*asked.Resources, at.Field("resources"))
+	resolved.defaults = defaults{cpu: resolved.needs.MilliCPU == 0, memory: resolved.needs.Memory == 0}
+	resolved.needs.MilliCPU = cmp.Or(resolved.needs.MilliCPU, defaultMilliCPU)
+	resolved.needs.Memory = cmp.Or(resolved.needs.Memory, defaultMemory)
+	r.warnOfAccelerator(resolved)
 	if resolved.needs.Accelerator.Topology != "" {
 		hosts := int(catalog.SliceHosts(resolved.needs.Accelerator))
 		if hosts > 1 && (name != "" || r.req.Array != nil) {
@@ -61,6 +71,17 @@ func (r *resolver) role(name string) role {
 	return resolved
 }
 
+func (r *resolver) warnOfAccelerator(role role) {
+	accelerator := role.needs.Accelerator
+	if gpu, _ := catalog.LookUpGPU(accelerator.Type); gpu.RetiredOn != "" {
+		r.warn("Google ended its support for %s on %s, so the job may find no machine", gpu.Name, gpu.RetiredOn)
+	}
+	if accelerator.Count > 0 && role.defaults.cpu && role.defaults.memory && !r.req.Batch.NamesMachines() {
+		r.warn("the default %s is little beside %s; set resources.cpu and resources.memory", defaultResources, accelerator.Type)
+	}
+}
+
+// resources leaves CPU and memory at zero if nothing states them.
 func (r *resolver) resources(asked request.Resources, at document.Place) (job.Resources, config.Limits) {
 	var (
 		builtIn job.Resources
@@ -74,8 +95,8 @@ func (r *resolver) resources(asked request.Resources, at document.Place) (job.Re
 	request.CheckChoice(asked.Size, slices.Concat(names, slices.Sorted(maps.Keys(r.cfg.Sizes))), at.Field("size"), &r.errs)
 	own := r.cfg.Sizes[asked.Size]
 	return job.Resources{
-		MilliCPU:    cmp.Or(int64(asked.CPU), int64(own.CPU), builtIn.MilliCPU, defaultMilliCPU),
-		Memory:      cmp.Or(int64(asked.Memory), int64(own.Memory), builtIn.Memory, defaultMemory),
+		MilliCPU:    cmp.Or(int64(asked.CPU), int64(own.CPU), builtIn.MilliCPU),
+		Memory:      cmp.Or(int64(asked.Memory), int64(own.Memory), builtIn.Memory),
 		Disk:        cmp.Or(int64(asked.Disk), int64(own.Disk), builtIn.Disk),
 		Accelerator: cmp.Or(asked.Accelerator.Hardware(), own.Accelerator.Hardware(), builtIn.Accelerator),
 		Spot:        asked.Spot || cmp.Or(asked.Accelerator, own.Accelerator).Spot,

@@ -29,6 +29,10 @@ func gpus() string {
 	for _, gpu := range catalog.GPUs() {
 		var note string
 		switch {
+		case gpu.RetiredOn != "":
+			note = "Google ended its support on " + gpu.RetiredOn + ", on GKE too"
+		case gpu.NeedsReservation:
+			note = "Needs a named reservation"
 		case gpu.IsAttached():
 			note = "Attached to an N1 machine"
 		case gpu.OnDemandFrom == 0:

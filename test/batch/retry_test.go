@@ -131,7 +131,8 @@ func TestAQuotaOfZeroShowsAndEndsAtTheStartDeadline(t *testing.T) {
 
 func TestEachTargetThatRefusesIsPassedOver(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, twoRegions)
+	// The configuration overstates the type, so that only Batch can tell.
+	c := harness.Start(t, twoRegions+"\nmachines: {n4-standard-2: {cpu: 8, memory: 8Gi}}")
 	record := c.AwaitEnd(c.Submit(script("true")+"resources: {cpu: 8}\nbatch: {machineType: n4-standard-2}"), job.Failed, job.ReasonBackendRefused)
 	expect.Equal(t, "attempts", attempts(record), []string{"us, n4-standard-2: BackendRefused", "eu, n4-standard-2: BackendRefused"})
 	harness.Contains(t, record.Message, "eu refused the job", "cannot satisfy compute_resource")

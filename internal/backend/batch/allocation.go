@@ -23,9 +23,15 @@ func allocation(run job.Run, settings cloud.Settings) *batchpb.AllocationPolicy 
 	if template := machine.VM.Template; template != "" {
 		instance.PolicyTemplate = &batchpb.AllocationPolicy_InstancePolicyOrTemplate_InstanceTemplate{InstanceTemplate: template}
 	} else {
-		instance.PolicyTemplate = &batchpb.AllocationPolicy_InstancePolicyOrTemplate_Policy{Policy: instancePolicy(machine)}
+		instance.PolicyTemplate = &batchpb.AllocationPolicy_InstancePolicyOrTemplate_Policy{
+			Policy: instancePolicy(machine, target.BootImage),
+		}
 	}
-	policy := &batchpb.AllocationPolicy{Instances: []*batchpb.AllocationPolicy_InstancePolicyOrTemplate{instance}, Labels: labels(run, settings.Installation)}
+	policy := &batchpb.AllocationPolicy{
+		Instances: []*batchpb.AllocationPolicy_InstancePolicyOrTemplate{instance},
+		Labels:    labels(run, settings.Installation),
+		Tags:      target.NetworkTags,
+	}
 	if len(target.Locations) > 0 {
 		policy.Location = &batchpb.AllocationPolicy_LocationPolicy{AllowedLocations: target.Locations}
 	}
@@ -41,7 +47,7 @@ func allocation(run job.Run, settings cloud.Settings) *batchpb.AllocationPolicy 
 	return policy
 }
 
-func instancePolicy(machine job.Machine) *batchpb.AllocationPolicy_InstancePolicy {
+func instancePolicy(machine job.Machine, bootImage string) *batchpb.AllocationPolicy_InstancePolicy {
 	vm := machine.VM
 	policy := &batchpb.AllocationPolicy_InstancePolicy{
 		MachineType: vm.Type, MinCpuPlatform: vm.MinCPUPlatform, ProvisioningModel: batchpb.AllocationPolicy_STANDARD, Reservation: vm.Reservation,
@@ -62,8 +68,11 @@ func instancePolicy(machine job.Machine) *batchpb.AllocationPolicy_InstancePolic
 		policy.Accelerators = []*batchpb.AllocationPolicy_Accelerator{{Type: vm.AttachedGPU, Count: machine.Accelerator.Count}}
 	}
 	// Batch's own choice of boot disk is one that the newest families do not take.
-	if kind := catalog.DefaultDisk(vm.Type); vm.BootDiskGB > 0 || kind != catalog.BalancedDisk {
+	if kind := catalog.DefaultDisk(vm.Type); vm.BootDiskGB > 0 || kind != catalog.BalancedDisk || bootImage != "" {
 		policy.BootDisk = &batchpb.AllocationPolicy_Disk{Type: kind, SizeGb: vm.BootDiskGB}
+	}
+	if bootImage != "" {
+		policy.BootDisk.DataSource = &batchpb.AllocationPolicy_Disk_Image{Image: bootImage}
 	}
 	if vm.ScratchGB > 0 {
 		policy.Disks = []*batchpb.AllocationPolicy_AttachedDisk{{

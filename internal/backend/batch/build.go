@@ -27,6 +27,10 @@ const (
 // hostsFile lists the machines of a multi-node job, in the order of their ranks.
 const hostsFile = "/etc/cloudbatch-taskgroup-hosts"
 
+// gcloudPython is a variable that Batch sets to the machine's Python, which an image need not have.
+// When it is empty, gcloud finds the image's own.
+const gcloudPython = "CLOUDSDK_PYTHON"
+
 // Build returns the Batch job for an attempt.
 func Build(run job.Run, settings cloud.Settings) *batchpb.Job {
 	return &batchpb.Job{
@@ -50,14 +54,13 @@ func notifications(run job.Run, topic string) []*batchpb.JobNotification {
 }
 
 func taskGroup(run job.Run) *batchpb.TaskGroup {
-	group, machine := &batchpb.TaskGroup{TaskSpec: taskSpec(run), TaskCount: 1}, run.Machines[0]
+	group := &batchpb.TaskGroup{TaskSpec: taskSpec(run), TaskCount: 1}
 	switch {
 	case run.Spec.Array != nil:
 		group.TaskCount = int64(run.Indexes.Len())
 		group.Parallelism = int64(run.Spec.AtOnce(0, run.Indexes.Len()))
 		retryFaults(group.GetTaskSpec(), run.Spec.Retry.Preemptions)
-		// Tasks on one machine would share its GPUs and its scratch disk.
-		if machine.Accelerator.Count > 0 || machine.VM.ScratchGB > 0 {
+		if !sharesMachines(run) {
 			group.TaskCountPerNode = 1
 		}
 	case run.Spec.IsGroup():
@@ -88,7 +91,10 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 	c, machine := container.For(run, 0), run.Machines[0]
 	memory := catalog.Units(machine.Memory, humanize.MiByte)
 	// PyTorch's loaders need more shared memory than Docker's 64 MiB.
-	options := []string{fmt.Sprintf("--shm-size=%dm", memory)}
+	options := []string{fmt.Sprintf("--shm-size=%dm", memory), fmt.Sprintf("--memory=%dm", memoryLimitMiB(run))}
+	if _, isSecret := run.Target.Secrets[gcloudPython]; !isSecret {
+		c.SetDefault(gcloudPython, "")
+	}
 	runnable := &batchpb.Runnable_Container{ImageUri: c.Image, Commands: c.Args}
 	if len(c.Command) > 0 {
 		// Batch's entrypoint is one word.
@@ -105,7 +111,11 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 	}
 	var extra []string
 	for _, mount := range c.Mounts {
-		spec.Volumes = append(spec.Volumes, bucketVolume(mount))
+		volume := bucketVolume(mount)
+		for _, option := range run.Target.Batch.MountOptions {
+			volume.MountOptions = append(volume.MountOptions, "--"+option)
+		}
+		spec.Volumes = append(spec.Volumes, volume)
 	}
 	if machine.VM.ScratchGB > 0 {
 		spec.Volumes = append(spec.Volumes, &batchpb.Volume{Source: &batchpb.Volume_DeviceName{DeviceName: scratchDevice}, MountPath: scratchPath})

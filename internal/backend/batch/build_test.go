@@ -69,7 +69,7 @@ func TestATargetsSettingsReachTheJob(t *testing.T) {
 		"computeResource": {"cpuMilli": 1000, "memoryMib": 8192, "bootDiskMib": 20480}, "maxRunDuration": "86400s",
 		"environment": {"secretVariables": {"TOKEN": "projects/acme/secrets/token/versions/latest"}}}`,
 		protocmp.IgnoreFields(&batchpb.TaskSpec{}, "runnables"), protocmp.IgnoreFields(&batchpb.Environment{}, "variables"))
-	if got := containerOf(built).GetOptions(); got != "--shm-size=8192m --cap-add SYS_PTRACE" {
+	if got := containerOf(built).GetOptions(); got != "--shm-size=8192m --memory=7424m --cap-add SYS_PTRACE" {
 		t.Errorf("the container's options are %q", got)
 	}
 	if got := batch.Build(firstRun(t, ""), settings).GetAllocationPolicy().GetServiceAccount().GetEmail(); got != settings.WorkloadAccount {

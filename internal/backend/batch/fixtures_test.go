@@ -31,6 +31,12 @@ const (
       noExternalAddress: true
       serviceAccount: private@acme.iam.gserviceaccount.com
       containerOptions: --cap-add SYS_PTRACE
+  - name: tuned
+    batch:
+      region: us-central1
+      networkTags: [jobs, no-ingress]
+      bootImage: projects/acme/global/images/family/hardened
+      mountOptions: [metadata-cache-ttl-secs=600, --max-conns-per-host 20, --app-name]
 secrets: {token: {batch: projects/acme/secrets/token/versions/latest}}`
 )
 

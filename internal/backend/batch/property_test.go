@@ -64,7 +64,7 @@ func requests() *rapid.Generator[any] {
 		}
 	}
 	return some(choices{
-		"name": text.AsAny(), "labels": rapid.MapOfN(text, text, 0, 33).AsAny(), "targets": oneOf([]string{"private"}),
+		"name": text.AsAny(), "labels": rapid.MapOfN(text, text, 0, 33).AsAny(), "targets": oneOf([]string{"private"}, []string{"tuned"}),
 		"inputs": paths("IN"), "outputs": paths("OUT"), "secrets": oneOf(fields{"TOKEN": "token"}), "timeout": oneOf("1s", "7d", "8d", "14d", "15d"),
 		"resources": some(choices{
 			"size": oneOf("small", "large", "highmem", "small-gpu"), "cpu": oneOf("100m", "1", "7.5", "30", "96", "224", "225"), "disk": sizes, "spot": oneOf(true),
@@ -79,7 +79,9 @@ func requests() *rapid.Generator[any] {
 		),
 		"roles": rapid.MapOfN(rapid.SampledFrom([]string{"worker", "ps"}), some(choices{"replicas": oneOf(2, 1000, 1001)}), 0, 2).AsAny(),
 		"batch": some(choices{
-			"machineType": oneOf("*", "n2-*,c2-*", "n1-standard-8", "e2-*", "a3-*", "g2-standard-24", "c3-*", "n4-custom-80-163840", "template://ours"),
+			"machineType": oneOf("*", "n2-*,c2-*", "n1-standard-8", "e2-*", "a3-*", "g2-standard-24", "c3-*", "n4-custom-80-163840", "template://ours",
+				"n4-*,c4-*", "c3d-*", "t2d-*", "m3-*", "g2-custom-8-49152", "n2-custom-24-49152", "n2d-custom-96-98304", "e2-custom-4-8192",
+				"c3-standard-44-lssd", "c4-highmem-32-lssd", "c4a-standard-8", "n1-highcpu-4"),
 			"scratch": rapid.Custom(func(t *rapid.T) any {
 				return fields{"type": oneOf("local-ssd", "", "pd-standard", "hyperdisk-balanced").Draw(t, "type"), "size": sizes.Draw(t, "size")}
 			}),
@@ -123,7 +125,7 @@ func TestARequestIsRejectedOrGivesJobsThatBatchTakes(t *testing.T) {
 	}
 }
 
-var hyperdiskOnly = regexp.MustCompile(`^(n4|a4|g4|a3-ultragpu)-`)
+var hyperdiskOnly = regexp.MustCompile(`^(n4|c4a?|a4x?|g4|a3-ultragpu)-`)
 
 // laterRules are those that Batch or Compute Engine enforce only once the job exists, or whose breach goes unreported.
 func laterRules(built *batchpb.Job) map[string]bool {

@@ -111,14 +111,14 @@ func (j *liveJob) container() *batchpb.Runnable_Container {
 
 // prepare makes a task's folder afresh.
 func (j *liveJob) prepare(ctx context.Context, dir string, index int64, retry int) (runner.Task, error) {
-	spec, container := j.spec.GetTaskSpec(), j.container()
+	container := j.container()
 	env, err := j.environment(index, retry)
 	if err != nil {
 		return runner.Task{}, err
 	}
 	task := runner.Task{
 		Image: container.GetImageUri(), Entrypoint: container.GetEntrypoint(), Commands: container.GetCommands(),
-		Env: env, MemoryMiB: cmp.Or(spec.GetComputeResource().GetMemoryMib(), defaultMemoryMiB),
+		Env: env, MemoryMiB: j.memoryLimitMiB(),
 		Scratch: filepath.Join(dir, "scratch"),
 	}
 	if err := os.RemoveAll(dir); err != nil {
@@ -172,6 +172,7 @@ func (j *liveJob) environment(index int64, retry int) (map[string]string, error)
 		"BATCH_TASK_INDEX":         strconv.FormatInt(index, 10),
 		"BATCH_TASK_COUNT":         strconv.FormatInt(j.spec.GetTaskCount(), 10),
 		"BATCH_TASK_RETRY_ATTEMPT": strconv.Itoa(retry),
+		"CLOUDSDK_PYTHON":          "/usr/bin/python3",
 	}
 	if j.spec.GetRequireHostsFile() {
 		env["BATCH_HOSTS_FILE"] = hostsFile

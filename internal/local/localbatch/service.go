@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -131,6 +132,8 @@ func (s *service) ListTasks(_ context.Context, req *batchpb.ListTasksRequest) (*
 			return nil, err
 		}
 		if filter == nil || task.GetStatus().GetState().String() == filter[1] {
+			// Batch promises no order, so a reader that counts on one must fail here too.
+			slices.Reverse(task.GetStatus().GetStatusEvents())
 			reply.Tasks = append(reply.Tasks, task)
 		}
 	}

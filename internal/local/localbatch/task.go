@@ -19,6 +19,9 @@ const (
 	exitTimeLimit   = 50005
 )
 
+// exitKilled is the exit code of a container that reached its memory limit.
+const exitKilled = 137
+
 // finishTask runs a task, again as often as its retry policy says, until it has ended or ctx has.
 func (j *liveJob) finishTask(ctx context.Context, index, slots int64) error {
 	task, err := j.server.db.task(j.job, index)
@@ -39,6 +42,10 @@ func (j *liveJob) runOnce(ctx context.Context, task *batchpb.Task, index int64) 
 	code := exitPreempted
 	if _, _, id := j.place(); !j.isSpot() || !j.server.faults.take(Preempt, id) {
 		code = j.execute(ctx, index, failedRuns(task))
+	}
+	if code == exitKilled && j.canFillMachine() {
+		// On Batch no limit would have stopped the program, and its machine would have hung.
+		code = exitMachineLost
 	}
 	switch {
 	case ctx.Err() == nil || code == 0:

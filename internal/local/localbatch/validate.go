@@ -1,18 +1,14 @@
 package localbatch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/chutejobs/chute/internal/catalog"
 )
 
 var (
@@ -26,7 +22,8 @@ var (
 	networkURL    = regexp.MustCompile(`(^|/)global/networks/[^/]+$|^$`)
 	subnetworkURL = regexp.MustCompile(`(^|/)regions/[^/]+/subnetworks/[^/]+$|^$`)
 	mountOption   = regexp.MustCompile(`^[\w ./=-]+$`)
-	machineCPUs   = regexp.MustCompile(`^[a-z]\d[a-z]?-[a-z]+-(\d+)(-lssd)?$`)
+	networkTag    = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
+	bootImage     = regexp.MustCompile(`^batch-(cos|debian|hpc-rocky)$|(^|/)projects/[^/]+/global/images/(family/)?[^/]+$|^$`)
 )
 
 // Validate returns each of Batch's documented rules that a create call breaks.
@@ -104,6 +101,10 @@ func (r *rules) task(spec *batchpb.TaskSpec) {
 
 func (r *rules) allocation(policy *batchpb.AllocationPolicy, task *batchpb.TaskSpec, region string) {
 	r.labels(policy.GetLabels(), 61)
+	r.require(len(policy.GetTags()) <= 64, "a machine has at most 64 network tags")
+	for _, tag := range policy.GetTags() {
+		r.require(networkTag.MatchString(tag), "the network tag %q does not comply with RFC 1035", tag)
+	}
 	locations := policy.GetLocation().GetAllowedLocations()
 	r.require(len(locations) == 1 || !slices.Contains(locations, "regions/"+region), "the locations are one region, or zones")
 	for _, location := range locations {
@@ -132,6 +133,9 @@ func (r *rules) allocation(policy *batchpb.AllocationPolicy, task *batchpb.TaskS
 func (r *rules) instance(policy *batchpb.AllocationPolicy_InstancePolicy, task *batchpb.TaskSpec) {
 	r.require(fits(task.GetComputeResource(), policy.GetMachineType()), "machine_type %q cannot satisfy compute_resource", policy.GetMachineType())
 	r.require(policy.GetBootDisk().GetSizeGb() == 0 || policy.GetBootDisk().GetSizeGb() >= 30, "a boot disk is no smaller than its image of 30 GB")
+	image := policy.GetBootDisk().GetImage()
+	r.require(bootImage.MatchString(image), "%q is neither an image's URL nor one of Batch's images", image)
+	r.hardware(policy)
 	reserved := policy.GetReservation() != "" && policy.GetReservation() != "NO_RESERVATION"
 	r.require(policy.GetProvisioningModel() != batchpb.AllocationPolicy_SPOT || !reserved, "Spot machines cannot use a reservation")
 	r.require(policy.GetProvisioningModel() != batchpb.AllocationPolicy_FLEX_START || policy.GetReservation() == "NO_RESERVATION", "FLEX_START needs the reservation NO_RESERVATION")
@@ -142,20 +146,4 @@ func (r *rules) instance(policy *batchpb.AllocationPolicy_InstancePolicy, task *
 		fresh := disk.GetNewDisk()
 		r.require(fresh.GetType() != "local-ssd" || fresh.GetSizeGb() > 0 && fresh.GetSizeGb()%375 == 0, "local SSD comes in multiples of 375 GB")
 	}
-}
-
-// fits knows a type outside the catalogue only by the CPUs in its name.
-func fits(needs *batchpb.ComputeResource, machineType string) bool {
-	milliCPU, memory := cmp.Or(needs.GetCpuMilli(), defaultMilliCPU), cmp.Or(needs.GetMemoryMib(), defaultMemoryMiB)<<20
-	for _, machine := range catalog.Machines(nil) {
-		if machine.Name == machineType {
-			return milliCPU <= machine.MilliCPU && memory <= machine.Memory
-		}
-	}
-	match := machineCPUs.FindStringSubmatch(machineType)
-	if match == nil {
-		return true
-	}
-	cpus, _ := strconv.ParseInt(match[1], 10, 32) // Too many digits read as the largest number.
-	return milliCPU <= cpus*1000
 }
