@@ -27,8 +27,19 @@ provider() {
 	cp -Rl "$prefix/plugins/registry.terraform.io/hashicorp/$1/$2" "$mirror/"
 }
 
+# go_program PROGRAM MODULE VERSION
+# A Go program records the version of its module, so one that has it is not built again.
+go_program() {
+	built=$(go version -m "$tools/bin/$1" 2>/dev/null | awk '$1 == "mod" { print $2 "@" $3 }')
+	[ "$built" = "$2@$3" ] || GOBIN=$tools/bin go install "$2@$3"
+}
+
 conda golangci-lint 2.12.2 golangci-lint
 conda opentofu 1.11.5 tofu
 conda tflint 0.62.1 tflint
 provider google 7.33.0
 provider kubernetes 3.1.0
+# gcsfuse runs only on Linux.
+if [ "$(uname)" = Linux ]; then
+	go_program gcsfuse github.com/googlecloudplatform/gcsfuse/v3 v3.10.0
+fi
