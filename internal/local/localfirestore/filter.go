@@ -1,6 +1,7 @@
 package localfirestore
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -18,6 +19,8 @@ type match struct {
 	path     fieldPath
 	elements bool
 	values   []*firestorepb.Value
+	// listed is set if the query gave the values as a list.
+	listed bool
 }
 
 // comparison asks that a field be above or below a value of the same kind.
@@ -37,6 +40,9 @@ func parseFilters(where *firestorepb.StructuredQuery_Filter) (filters, error) {
 		if disjunctions *= len(m.values); disjunctions == 0 || disjunctions > maxDisjunctions {
 			return filters{}, invalid("the query's lists of values make %d combinations; it needs 1 to %d", disjunctions, maxDisjunctions)
 		}
+		if m.elements && slices.Equal(m.path, namePath) {
+			return filters{}, invalid("__name__ is not an array")
+		}
 		if m.elements {
 			arrays++
 		}
@@ -44,7 +50,41 @@ func parseFilters(where *firestorepb.StructuredQuery_Filter) (filters, error) {
 	if arrays > 1 {
 		return filters{}, invalid("the query has %d array-contains filters; the limit is 1", arrays)
 	}
+	f.matches = intersect(f.matches)
 	return f, nil
+}
+
+// intersect makes one match of all those on the same field, since an index holds a field once.
+func intersect(matches []match) (merged []match) {
+	for _, m := range matches {
+		if m.listed {
+			m.values = slices.DeleteFunc(slices.Clone(m.values), equalsNothing)
+		}
+		i := slices.IndexFunc(merged, func(earlier match) bool { return earlier.servedBy(m.indexField()) })
+		if i < 0 {
+			merged = append(merged, m)
+			continue
+		}
+		keys := sortKeys(m.values, ascending)
+		merged[i].values = slices.DeleteFunc(merged[i].values, func(value *firestorepb.Value) bool {
+			return !slices.ContainsFunc(keys, func(key []byte) bool { return bytes.Equal(key, sortKey(value, ascending)) })
+		})
+	}
+	return merged
+}
+
+// equalsNothing reports whether a value in a list matches no document. Null and NaN have filters of their own.
+func equalsNothing(value *firestorepb.Value) bool {
+	return kindOf(value) == kindNull || kindOf(value) == kindNaN
+}
+
+// parseQueryField reads a field that a query filters or orders by.
+func parseQueryField(field *firestorepb.StructuredQuery_FieldReference) (fieldPath, error) {
+	path, err := parsePath(field.GetFieldPath())
+	if err == nil && !slices.Equal(path, namePath) && slices.ContainsFunc(path, reserved) {
+		return nil, invalid(`the field %q is not allowed: a name like "__x__" is reserved`, field.GetFieldPath())
+	}
+	return path, err
 }
 
 func (f *filters) add(filter *firestorepb.StructuredQuery_Filter) error {
@@ -76,7 +116,7 @@ func (f *filters) add(filter *firestorepb.StructuredQuery_Filter) error {
 }
 
 func (f *filters) addField(field *firestorepb.StructuredQuery_FieldReference, op firestorepb.StructuredQuery_FieldFilter_Operator, value *firestorepb.Value) error {
-	path, err := parsePath(field.GetFieldPath())
+	path, err := parseQueryField(field)
 	if err != nil {
 		return err
 	}
@@ -85,11 +125,11 @@ func (f *filters) addField(field *firestorepb.StructuredQuery_FieldReference, op
 	case firestorepb.StructuredQuery_FieldFilter_EQUAL:
 		f.matches = append(f.matches, match{path: path, values: one})
 	case firestorepb.StructuredQuery_FieldFilter_IN:
-		f.matches = append(f.matches, match{path: path, values: list})
+		f.matches = append(f.matches, match{path: path, values: list, listed: true})
 	case firestorepb.StructuredQuery_FieldFilter_ARRAY_CONTAINS:
 		f.matches = append(f.matches, match{path: path, values: one, elements: true})
 	case firestorepb.StructuredQuery_FieldFilter_ARRAY_CONTAINS_ANY:
-		f.matches = append(f.matches, match{path: path, values: list, elements: true})
+		f.matches = append(f.matches, match{path: path, values: list, listed: true, elements: true})
 	case firestorepb.StructuredQuery_FieldFilter_LESS_THAN:
 		f.comparisons = append(f.comparisons, comparison{path: path, value: value})
 	case firestorepb.StructuredQuery_FieldFilter_LESS_THAN_OR_EQUAL:
@@ -109,9 +149,13 @@ func (f *filters) addField(field *firestorepb.StructuredQuery_FieldReference, op
 func (f filters) order(orderBy []*firestorepb.StructuredQuery_Order) (index, error) {
 	var order index
 	for _, by := range orderBy {
-		path, err := parsePath(by.GetField().GetFieldPath())
+		path, err := parseQueryField(by.GetField())
 		if err != nil {
 			return nil, err
+		}
+		settles := func(earlier indexField) bool { return earlier.isName() || slices.Equal(earlier.path, path) }
+		if slices.ContainsFunc(order, settles) {
+			return nil, invalid("the query orders by %s twice, or after __name__", by.GetField().GetFieldPath())
 		}
 		field := indexField{path, ascending}
 		if by.GetDirection() == firestorepb.StructuredQuery_DESCENDING {

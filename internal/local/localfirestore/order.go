@@ -94,7 +94,10 @@ func appendValue(key []byte, value *firestorepb.Value) []byte {
 	case kindNumber:
 		return appendNumber(key, value)
 	case kindTimestamp:
-		return appendInt(key, value.GetTimestampValue().AsTime().UnixMicro())
+		key = appendInt(key, value.GetTimestampValue().AsTime().UnixMicro())
+		if value.GetTimestampValue().GetNanos()%1000 != 0 {
+			return past(key) // Only a query has such a time, which lies between two that can be stored.
+		}
 	case kindString:
 		return appendText(key, value.GetStringValue())
 	case kindBytes:

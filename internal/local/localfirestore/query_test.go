@@ -95,6 +95,7 @@ func TestQueriesThatFirestoreRefusesAreRefused(t *testing.T) {
 		"one filter too many":         {jobs.Where("shard", "==", 0).Where("x", "==", 0).Where("due", ">", 0), codes.FailedPrecondition},
 		"a mode the override omits":   {jobs.OrderBy("labels.a", firestore.Desc), codes.FailedPrecondition},
 		"equality and order":          {things.Where("a", "==", 0).OrderBy("b", firestore.Asc), codes.FailedPrecondition},
+		"ids descending":              {things.OrderBy(firestore.DocumentID, firestore.Desc), codes.FailedPrecondition},
 		"31 values":                   {things.Where("a", "in", make([]int, 31)), codes.InvalidArgument},
 		"no values":                   {things.Where("a", "in", []int{}), codes.InvalidArgument},
 		"36 combinations":             {things.Where("a", "in", make([]int, 6)).Where("b", "in", make([]int, 6)), codes.InvalidArgument},

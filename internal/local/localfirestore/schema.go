@@ -150,6 +150,9 @@ func (f fieldDefinition) mode(scope string) (mode, error) {
 
 // singleFieldIndexes returns the indexes of path alone. The most specific override decides.
 func (g group) singleFieldIndexes(path fieldPath) []index {
+	if slices.Equal(path, namePath) {
+		return nil // Names have only nameIndex, so a descending order by name alone needs an index.
+	}
 	modes, depth := automaticModes, -1
 	for _, o := range g.overrides {
 		if n := len(o.path); n > depth && n <= len(path) && slices.Equal(o.path, path[:n]) {

@@ -251,6 +251,19 @@ func TestOtherFeaturesAnswerUnimplemented(t *testing.T) {
 	}
 }
 
+func TestAListenersTargetIsRemovedWithTheCause(t *testing.T) {
+	stream, err := start(t).raw(t).Listen(t.Context())
+	expect.NoError(t, err)
+	target := &firestorepb.ListenRequest_AddTarget{AddTarget: &firestorepb.Target{TargetId: 7}}
+	expect.NoError(t, stream.Send(&firestorepb.ListenRequest{TargetChange: target}))
+	reply, err := stream.Recv()
+	expect.NoError(t, err)
+	change := reply.GetTargetChange()
+	wantEqual(t, change.GetTargetChangeType(), firestorepb.TargetChange_REMOVE)
+	wantEqual(t, change.GetTargetIds(), []int32{7})
+	wantCode(t, status.ErrorProto(change.GetCause()), codes.Unimplemented)
+}
+
 func TestWebPagesAreRefused(t *testing.T) {
 	t.Parallel()
 	loopbacktest.CheckGRPC(t, start(t).server.Addr(), "/google.firestore.v1.Firestore/Commit")

@@ -3,6 +3,8 @@ package localfirestore
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 
 	"cloud.google.com/go/firestore/apiv1/firestorepb"
 	"google.golang.org/grpc/codes"
@@ -49,13 +51,29 @@ func (s *service) BatchGetDocuments(req *firestorepb.BatchGetDocumentsRequest, s
 	return sendAll(stream.Send, replies)
 }
 
-// Listen refuses only after the first request. If the stream ended before Google's
-// client had sent that, the client would report an empty result instead.
+// Listen refuses each target as Firestore does, by removing it with a cause. A stream that
+// only ends with an error is one that some of Google's clients open again, and never report.
 func (*service) Listen(stream firestorepb.Firestore_ListenServer) error {
-	if _, err := stream.Recv(); err != nil {
-		return err
+	for {
+		req, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if req.GetAddTarget() == nil {
+			continue
+		}
+		refusal := &firestorepb.ListenResponse_TargetChange{TargetChange: &firestorepb.TargetChange{
+			TargetChangeType: firestorepb.TargetChange_REMOVE,
+			TargetIds:        []int32{req.GetAddTarget().GetTargetId()},
+			Cause:            status.Convert(unimplemented("listeners")).Proto(),
+		}}
+		if err := stream.Send(&firestorepb.ListenResponse{ResponseType: refusal}); err != nil {
+			return err
+		}
 	}
-	return unimplemented("listeners")
 }
 
 // lookUp answers once for each distinct name.
