@@ -20,6 +20,7 @@ import (
 	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/loopback"
+	"github.com/chutejobs/chute/test/emulator"
 	"github.com/chutejobs/chute/test/harness"
 	"github.com/chutejobs/chute/test/infra"
 )
@@ -32,30 +33,63 @@ type Installation struct {
 	Terraform infra.State
 }
 
-// Start runs an installation until the test ends. config is the text of
-// chute.yaml, and must have a target. Options.Watch has no effect on it.
-func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Installation {
+// Release is the functions' program, and what Terraform makes of a configuration.
+type Release struct {
+	config, binary string
+	terraform      infra.State
+}
+
+// Build takes longer than most tests. config is the text of chute.yaml, and must have a target.
+func Build(tb testing.TB, config string) Release {
 	tb.Helper()
 	archive := Package(tb)
-	in := &Installation{
-		Functions: map[string]*Function{},
-		Terraform: infra.Apply(tb, infra.Variables{Project: dev.Project, Inbox: dev.Inbox, Config: config, SourceArchive: archive}),
+	state := infra.Apply(tb, infra.Variables{Project: dev.Project, Inbox: dev.Inbox, Config: config, SourceArchive: archive})
+	binary := build(tb, archive, state.Functions(tb)[cloud.Requests].Build[0].Environment)
+	return Release{config: config, binary: binary, terraform: state}
+}
+
+// Start builds a release and starts it.
+func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Installation {
+	tb.Helper()
+	return Build(tb, config).Start(tb, change...)
+}
+
+// Start runs an installation until the test ends. Options.Watch has no effect on it.
+func (r Release) Start(tb testing.TB, change ...func(*dev.Options)) *Installation {
+	tb.Helper()
+	return r.start(tb, "", change)
+}
+
+// StartBehindPubSubEmulator is Start with Google's emulator as the only Pub/Sub that the functions
+// and the commands know. One such installation can run at a time.
+func (r Release) StartBehindPubSubEmulator(tb testing.TB, change ...func(*dev.Options)) *Installation {
+	tb.Helper()
+	return r.start(tb, emulator.PubSub(tb), change)
+}
+
+func (r Release) start(tb testing.TB, pubSubEmulator string, change []func(*dev.Options)) *Installation {
+	tb.Helper()
+	in := &Installation{Functions: map[string]*Function{}, Terraform: r.terraform}
+	routes, relays := http.NewServeMux(), http.NewServeMux()
+	front := serve(tb, routes)
+	localPushURL := front
+	if pubSubEmulator != "" {
+		localPushURL = serve(tb, relays)
 	}
-	resources := in.Terraform.Functions(tb)
-	binary, routes := build(tb, archive, resources[cloud.Requests].Build[0].Environment), http.NewServeMux()
-	front := httptest.NewServer(loopback.Guard(routes))
-	tb.Cleanup(front.Close)
 	var sweepEvery time.Duration
-	in.Chute = harness.Start(tb, config, func(opts *dev.Options) {
+	in.Chute = harness.Start(tb, r.config, func(opts *dev.Options) {
 		for _, apply := range change {
 			apply(opts)
 		}
-		opts.FunctionsURL, sweepEvery = front.URL, cmp.Or(opts.SweepEvery, time.Second)
+		opts.FunctionsURL, sweepEvery = localPushURL, cmp.Or(opts.SweepEvery, time.Second)
 	})
+	if pubSubEmulator != "" {
+		in.usePubSubEmulator(tb, pubSubEmulator, front, relays)
+	}
 
-	for _, resource := range resources {
+	for _, resource := range in.Terraform.Functions(tb) {
 		target := resource.Build[0].EntryPoint
-		f := &Function{Log: new(harness.Buffer), URL: front.URL + "/" + target, binary: binary, env: in.environment(tb, resource)}
+		f := &Function{Log: new(harness.Buffer), URL: front + "/" + target, binary: r.binary, env: in.environment(tb, resource)}
 		in.Functions[target] = f
 		routes.Handle("/"+target, f)
 		expect.NoError(tb, f.Start())
@@ -69,6 +103,13 @@ func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Installa
 	scheduler.Go(func() { schedule(tb.Context(), in.Functions["Sweep"].URL, sweepEvery) })
 	tb.Cleanup(scheduler.Wait)
 	return in
+}
+
+// serve returns the URL of a server that ends with the test.
+func serve(tb testing.TB, handler http.Handler) string {
+	server := httptest.NewServer(loopback.Guard(handler))
+	tb.Cleanup(server.Close)
+	return server.URL
 }
 
 // environment mounts the function's secret under a temporary root, and moves the paths that lead there.

@@ -3,6 +3,7 @@ package deployed_test
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,31 +30,48 @@ func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 
 const secret = "s3cret-7f3a9c"
 
-// TestTheDeployedFunctions shares one installation, since building it takes longer than all that follows.
+// TestTheDeployedFunctions shares one release, since building it takes longer than all that follows.
 func TestTheDeployedFunctions(t *testing.T) {
 	k := cluster.Shared(t)
 	access := k.Join(t)
 	config := "installation: lab\ntargets:\n  - {name: batch, batch: {region: us-central1}}\n" + access.Target("gke") +
 		"secrets: {token: {batch: projects/acme/secrets/token/versions/latest, gke: token/value}}\n"
-	in := deployed.Start(t, config, func(opts *dev.Options) { opts.Deliveries = 3 })
+	release := deployed.Build(t, config)
 
-	expect.NoError(t, os.MkdirAll(filepath.Join(in.Dir, "secrets"), 0o700))
-	expect.NoError(t, os.WriteFile(filepath.Join(in.Dir, "secrets", "token"), []byte(secret), 0o600))
-	_, err := k.Core.Secrets(access.Namespace).Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: "token"}, StringData: map[string]string{"value": secret},
-	}, metav1.CreateOptions{})
-	expect.NoError(t, err)
+	t.Run("on the stand-ins", func(t *testing.T) {
+		in := release.Start(t, func(opts *dev.Options) { opts.Deliveries = 3 })
+		expect.NoError(t, os.MkdirAll(filepath.Join(in.Dir, "secrets"), 0o700))
+		expect.NoError(t, os.WriteFile(filepath.Join(in.Dir, "secrets", "token"), []byte(secret), 0o600))
+		_, err := k.Core.Secrets(access.Namespace).Create(t.Context(), &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: "token"}, StringData: map[string]string{"value": secret},
+		}, metav1.CreateOptions{})
+		expect.NoError(t, err)
+		runEach(t, in, scenarios{
+			"a job passes from one process to the next":                    handOver,
+			"a job outlives every process":                                 restart,
+			"an Eventarc upload and its replayed notification are one job": eventarcUpload,
+			"the doctor finds no fault, and runs a job on each target":     healthy,
+			"the doctor names a function that is down":                     functionDown,
+			"each metric counts a line that the functions write":           metrics,
+			"an Eventarc message is a request":                             eventarcMessage,
+			"a secret reaches the task and nothing else":                   secrecy,
+		})
+	})
+	t.Run("behind Google's PubSub emulator", func(t *testing.T) {
+		// No sweep comes in time to make up for a push that failed.
+		in := release.StartBehindPubSubEmulator(t, func(opts *dev.Options) { opts.SweepEvery = time.Hour })
+		runEach(t, in, scenarios{
+			"each function answers a push":                    eachAnswers,
+			"a job passes from one process to the next":       handOver,
+			"a request that became a dead letter is replayed": deadLetter,
+		})
+	})
+}
 
-	for name, test := range map[string]func(*testing.T, *deployed.Installation){
-		"a job passes from one process to the next":                    handOver,
-		"a job outlives every process":                                 restart,
-		"an Eventarc upload and its replayed notification are one job": eventarcUpload,
-		"the doctor finds no fault, and runs a job on each target":     healthy,
-		"the doctor names a function that is down":                     functionDown,
-		"each metric counts a line that the functions write":           metrics,
-		"an Eventarc message is a request":                             eventarcMessage,
-		"a secret reaches the task and nothing else":                   secrecy,
-	} {
+type scenarios map[string]func(*testing.T, *deployed.Installation)
+
+func runEach(t *testing.T, in *deployed.Installation, all scenarios) {
+	for name, test := range all {
 		t.Run(name, func(t *testing.T) {
 			own := *in
 			own.Chute = in.For(t)
@@ -99,22 +118,26 @@ func awaitLine(t *testing.T, f *deployed.Function, part string) {
 func handOver(t *testing.T, in *deployed.Installation) {
 	onBatch, openBatch := gated(t, "batch")
 	onGKE, openGKE := gated(t, "gke")
-	in.Upload("gs://chute-inbox/handed.job.yaml", onGKE+"key: handed")
+	key := rand.Text() // Installations share the cluster's namespace, where a job's id names its objects.
+	in.Upload("gs://chute-inbox/handed.job.yaml", onGKE+"key: "+key)
 	for _, path := range []struct {
 		id, first, last string
 		open            func()
 	}{
 		{in.Submit(onBatch), "OnRequest", "WatchBatch", openBatch},
-		{job.ID("", "handed"), "OnUpload", "WatchGKE", openGKE},
+		{job.ID("", key), "OnUpload", "WatchGKE", openGKE},
 	} {
 		in.Await(path.id, running)
 		path.open()
 		in.AwaitEnd(path.id, job.Succeeded, job.ReasonCompleted)
 		awaitLine(t, in.Functions[path.first], `"jobId":"`+path.id+`","state":"Submitting"`)
 		awaitLine(t, in.Functions[path.last], `"jobId":"`+path.id+`","state":"Succeeded"`)
-		if len(in.Journal()[path.id]) == 0 {
-			t.Errorf("%s was not announced", path.id)
-		}
+		harness.Eventually(t, func() error {
+			if len(in.Journal()[path.id]) == 0 {
+				return errors.New(path.id + " was not announced")
+			}
+			return nil
+		})
 	}
 }
 

@@ -5,6 +5,7 @@ package harness
 import (
 	"context"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -77,6 +78,21 @@ func Connect(tb testing.TB, dir string) *Chute {
 	tb.Helper()
 	env, err := dev.Environment(dir)
 	expect.NoError(tb, err)
+	return connect(tb, dir, env)
+}
+
+// With returns the same installation, as seen with one variable changed.
+func (c *Chute) With(name, value string) *Chute {
+	c.tb.Helper()
+	env := maps.Clone(c.Env)
+	env[name] = value
+	other := connect(c.tb, c.Dir, env)
+	other.Local = c.Local
+	return other
+}
+
+func connect(tb testing.TB, dir string, env map[string]string) *Chute {
+	tb.Helper()
 	settings, err := cloud.ReadSettings(env)
 	expect.NoError(tb, err)
 	clients, err := cloud.Connect(context.Background(), settings)
