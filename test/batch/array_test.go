@@ -86,7 +86,8 @@ func TestATasksMissingFileFailsTheJob(t *testing.T) {
 	noInput := c.Submit(script("true") + "array: {tasks: [{}, {inputs: {A: gs://chute-inbox/none}}]}")
 	noOutput := c.Submit(script("true") + "array: {tasks: [{outputs: {B: gs://chute-results/none}}]}")
 	expect.Equal(t, "message", c.AwaitEnd(noInput, job.Failed, job.ReasonInputMissing).Message, "task-1: input A: gs://chute-inbox/none does not exist")
-	expect.Equal(t, "message", c.AwaitEnd(noOutput, job.Failed, job.ReasonOutputMissing).Message, "task-0: output B: gs://chute-results/none does not exist")
+	expect.Equal(t, "message", c.AwaitEnd(noOutput, job.Failed, job.ReasonOutputMissing).Message,
+		"1 of 1 tasks failed; task-0: output B: gs://chute-results/none does not exist")
 }
 
 func TestARetryDoesNotNeedTheInputsOfTasksThatAreDone(t *testing.T) {
