@@ -29,9 +29,16 @@ func HasGPUs(machineType string) bool {
 
 // platformFamilies lists, for a minimum CPU platform, the families on which it can be asked for.
 var platformFamilies = map[string][]string{
-	"Intel Sandy Bridge": {"n1"}, "Intel Ivy Bridge": {"n1"}, "Intel Haswell": {"n1"}, "Intel Broadwell": {"n1", "m1"}, "Intel Skylake": {"n1", "m1"},
-	"Intel Cascade Lake": {"n2", "c2", "g2", "a2"}, "Intel Ice Lake": {"n2", "m3"}, "Intel Sapphire Rapids": {"c3", "a3"},
-	"AMD Rome": {"n2d"}, "AMD Milan": {"n2d", "c2d", "t2d"},
+	"Intel Sandy Bridge":    {"n1"},
+	"Intel Ivy Bridge":      {"n1"},
+	"Intel Haswell":         {"n1"},
+	"Intel Broadwell":       {"n1", "m1"},
+	"Intel Skylake":         {"n1", "m1"},
+	"Intel Cascade Lake":    {"n2", "c2", "g2", "a2"},
+	"Intel Ice Lake":        {"n2", "m3"},
+	"Intel Sapphire Rapids": {"c3", "a3"},
+	"AMD Rome":              {"n2d"},
+	"AMD Milan":             {"n2d", "c2d", "t2d"},
 }
 
 func offers(machineType, platform string) bool {

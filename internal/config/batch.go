@@ -45,7 +45,8 @@ var (
 
 // reservedMountOptions decide what a mount shows and who may write to it, or would keep it from starting.
 var reservedMountOptions = []string{
-	"o", "ro", "rw", "only-dir", "config-file", "implicit-dirs", "file-mode", "dir-mode", "foreground", "help", "version",
+	"o", "ro", "rw", "only-dir", "config-file", "implicit-dirs", "file-mode", "dir-mode",
+	"foreground", "help", "version",
 }
 
 // GCSFuseOptions returns MountOptions as NAME=VALUE, however they were typed.
@@ -77,8 +78,8 @@ func (b *Batch) validate(at document.Place, errs *document.Errors) {
 	if b.NoExternalAddress && (b.Network == "" || b.Subnetwork == "") {
 		errs.Add(at.Field("noExternalAddress"), "needs `network` and `subnetwork`")
 	}
-	checkForm(b.BootImage, bootImageForm,
-		"batch-cos, batch-debian, batch-hpc-rocky or projects/P/global/images/[family/]NAME", at.Field("bootImage"), errs)
+	const images = "batch-cos, batch-debian, batch-hpc-rocky or projects/P/global/images/[family/]NAME"
+	checkForm(b.BootImage, bootImageForm, images, at.Field("bootImage"), errs)
 	b.validateNetworkTags(at.Field("networkTags"), errs)
 	b.validateMountOptions(at.Field("mountOptions"), errs)
 }
@@ -105,7 +106,8 @@ func (b *Batch) validateMountOptions(at document.Place, errs *document.Errors) {
 		name, _, _ := strings.Cut(option, "=")
 		switch typed := document.Quote(b.MountOptions[i]); {
 		case slices.Contains(reservedMountOptions, name):
-			errs.Add(at.Index(i), "%s cannot be set: Chute decides what a mount shows, and whether it is read-only", typed)
+			errs.Add(at.Index(i),
+				"%s cannot be set: Chute decides what a mount shows and whether it is read-only", typed)
 		case !mountOptionForm.MatchString(option):
 			errs.Add(at.Index(i), "must be one gcsfuse option, such as metadata-cache-ttl-secs=600, not %s", typed)
 		}

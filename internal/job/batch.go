@@ -34,6 +34,7 @@ type VM struct {
 
 func (s *Spec) needsFormat2OnBatch() bool {
 	return slices.ContainsFunc(s.Targets, func(t Target) bool {
-		return t.Batch != nil && (len(t.Batch.NetworkTags) > 0 || t.Batch.BootImage != "" || len(t.Batch.MountOptions) > 0)
+		b := t.Batch
+		return b != nil && (len(b.NetworkTags) > 0 || b.BootImage != "" || len(b.MountOptions) > 0)
 	})
 }

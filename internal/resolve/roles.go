@@ -77,7 +77,8 @@ func (r *resolver) warnOfAccelerator(role role) {
 		r.warn("Google ended its support for %s on %s, so the job may find no machine", gpu.Name, gpu.RetiredOn)
 	}
 	if accelerator.Count > 0 && role.defaults.cpu && role.defaults.memory && !r.req.Batch.NamesMachines() {
-		r.warn("the default %s is little beside %s; set resources.cpu and resources.memory", defaultResources, accelerator.Type)
+		r.warn("the default %s is little beside %s; set resources.cpu and resources.memory",
+			defaultResources, accelerator.Type)
 	}
 }
 

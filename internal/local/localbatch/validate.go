@@ -23,7 +23,8 @@ var (
 	subnetworkURL = regexp.MustCompile(`(^|/)regions/[^/]+/subnetworks/[^/]+$|^$`)
 	mountOption   = regexp.MustCompile(`^[\w ./=-]+$`)
 	networkTag    = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	bootImage     = regexp.MustCompile(`^batch-(cos|debian|hpc-rocky)$|(^|/)projects/[^/]+/global/images/(family/)?[^/]+$|^$`)
+	bootImage     = regexp.MustCompile(
+		`^batch-(cos|debian|hpc-rocky)$|(^|/)projects/[^/]+/global/images/(family/)?[^/]+$|^$`)
 )
 
 // Validate returns each of Batch's documented rules that a create call breaks.

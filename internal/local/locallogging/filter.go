@@ -15,7 +15,8 @@ import (
 // leadingTerm matches a comparison and what joins it to the next. In Cloud
 // Logging's language, a space alone also means AND.
 var leadingTerm = regexp.MustCompile(
-	`^(logName|labels\.job_uid|labels\.task_id|timestamp)\s*(<=|>=|<|>|=~|=)\s*("(?:[^"\\]|\\.)*"|[\w.-]+)(?:\s+AND\s+\b|\s+|$)`)
+	`^(logName|labels\.job_uid|labels\.task_id|timestamp)\s*(<=|>=|<|>|=~|=)\s*` +
+		`("(?:[^"\\]|\\.)*"|[\w.-]+)(?:\s+AND\s+\b|\s+|$)`)
 
 var operators = map[string][]string{
 	"logName": {"="}, "labels.job_uid": {"="}, "labels.task_id": {"=", "=~"}, "timestamp": {"<=", ">=", "<", ">", "="},

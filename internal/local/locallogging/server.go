@@ -110,7 +110,8 @@ func (s *service) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntrie
 			continue
 		}
 		if len(page.Entries) == q.pageSize {
-			page.NextPageToken = fmt.Sprintf(tokenFormat, page.Entries[q.pageSize-1].GetTimestamp().AsTime().UnixNano(), 0)
+			last := page.Entries[q.pageSize-1].GetTimestamp().AsTime()
+			page.NextPageToken = fmt.Sprintf(tokenFormat, last.UnixNano(), 0)
 			break
 		}
 		page.Entries = append(page.Entries, entry)
