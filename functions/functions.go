@@ -13,7 +13,9 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/caarlos0/env/v11"
 	"k8s.io/klog/v2"
@@ -57,18 +59,39 @@ func (f Function) Handler(a *app.App) http.HandlerFunc {
 			return
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+		e := event{cloudEventType: r.Header.Get("Ce-Type"), cloudEventTime: r.Header.Get("Ce-Time"), body: body}
+		e.isStorageEvent = f.Topic == cloud.Uploads && strings.HasPrefix(e.cloudEventType, eventarcStorage)
 		if err == nil {
-			err = f.serve(r.Context(), a, event{cloudEventType: r.Header.Get("Ce-Type"), body: body})
+			err = f.serve(r.Context(), a, e)
 		}
-		switch {
-		case errors.Is(err, errNotAnEvent):
-			log.ErrorContext(r.Context(), "dropped a call that no retry could mend", "error", err)
-		case err != nil:
+		if err != nil {
+			err = f.handleFailure(r.Context(), a, e, err)
+		}
+		if err != nil {
 			log.ErrorContext(r.Context(), "the event will be delivered again", "error", err)
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
 		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+// handleFailure returns nil if the event can be acknowledged in spite of its failure.
+func (f Function) handleFailure(ctx context.Context, a *app.App, e event, failure error) error {
+	log := a.Log.With("function", f.Name, "error", failure)
+	message, _ := e.message() // A call that holds none is never a dead letter.
+	switch dispose(f.Topic, time.Since(message.PublishTime), failure) {
+	case drop:
+		log.ErrorContext(ctx, "dropped a call that no retry could mend")
+		return nil
+	case deadLetter:
+		if err := keepDeadLetter(ctx, a.Clients, f.Topic, message); err != nil {
+			return errors.Join(failure, fmt.Errorf("keep the dead letter: %w", err))
+		}
+		log.ErrorContext(ctx, "kept as a dead letter an event that no retry could mend", "messageId", message.ID)
+		return nil
+	default:
+		return failure
 	}
 }
 
@@ -123,6 +146,9 @@ func connect(ctx context.Context) (*app.App, error) {
 // event is the body of a call, from a Pub/Sub push or from Eventarc.
 type event struct {
 	cloudEventType string
+	cloudEventTime string
+	// isStorageEvent is set for Eventarc's storage events, which only OnUpload takes.
+	isStorageEvent bool
 	body           []byte
 }
 
@@ -130,6 +156,9 @@ var errNotAnEvent = errors.New("the body is not an event that this function take
 
 // message reads a Pub/Sub message, which a push and Eventarc wrap alike.
 func (e event) message() (intake.Message, error) {
+	if e.isStorageEvent {
+		return e.notification(), nil
+	}
 	var envelope struct {
 		Message intake.Message `json:"message"`
 	}

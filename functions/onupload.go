@@ -6,38 +6,48 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
+	"time"
+
+	"cloud.google.com/go/storage"
 
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/events"
+	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/rule"
 )
 
 const eventarcStorage = "google.cloud.storage.object.v1."
 
+var errBadUpload = errors.New("cannot read the uploaded object's description " +
+	"(a notification needs the payload format JSON_API_V1)")
+
 // onUpload takes a new object, from a Cloud Storage notification or an Eventarc storage event.
 func onUpload(ctx context.Context, a *app.App, e event) error {
-	resource, finalized, backfillRule := e.body, e.cloudEventType == eventarcStorage+"finalized", ""
-	if !strings.HasPrefix(e.cloudEventType, eventarcStorage) {
-		message, err := e.message()
-		if err != nil {
-			return err
-		}
-		resource, finalized = message.Data, message.Attributes["eventType"] == "OBJECT_FINALIZE"
-		backfillRule = message.Attributes[events.AttrBackfill]
+	message, err := e.message()
+	if err != nil || message.Attributes["eventType"] != storage.ObjectFinalizeEvent {
+		return err
 	}
-	if !finalized {
-		return nil
-	}
-	object, err := parseObject(resource)
+	object, err := parseObject(message.Data)
 	if err != nil {
-		// Not acknowledged: the upload is real, and its dead letter is the only trace of it.
-		return fmt.Errorf("read the uploaded object's description (a notification needs the payload format JSON_API_V1): %w", err)
+		return fmt.Errorf("%w: %w", errBadUpload, err)
 	}
-	if backfillRule != "" {
+	if backfillRule := message.Attributes[events.AttrBackfill]; backfillRule != "" {
 		return a.Intake.Backfill(ctx, object, backfillRule)
 	}
 	return a.Intake.Upload(ctx, object)
+}
+
+// notification spells an Eventarc storage event as Cloud Storage's own message, so that it can be a dead letter.
+func (e event) notification() intake.Message {
+	message := intake.Message{Data: e.body, Attributes: map[string]string{}}
+	message.PublishTime, _ = time.Parse(time.RFC3339, e.cloudEventTime) // Without a time it counts as old.
+	if e.cloudEventType == eventarcStorage+"finalized" {
+		message.Attributes["eventType"] = storage.ObjectFinalizeEvent
+	}
+	if object, err := parseObject(e.body); err == nil {
+		message.Attributes["bucketId"], message.Attributes["objectId"] = object.Bucket, object.Name
+	}
+	return message
 }
 
 func parseObject(resource []byte) (rule.Object, error) {

@@ -1,0 +1,72 @@
+package functions
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// disposition is what becomes of an event that a function failed to handle. Refused pushes
+// slow their whole subscription down, so an event is refused only if a retry can help.
+type disposition int
+
+const (
+	redeliver disposition = iota
+	// deadLetter acknowledges the event once it is kept for `chute replay`.
+	deadLetter
+	// drop acknowledges the event, and leaves only a line in the log.
+	drop
+)
+
+// rollOutTime is how long a new grant, or a revision that reads a newer record, may take to arrive.
+const rollOutTime = 10 * time.Minute
+
+// dispose decides on an event of the given topic and age.
+func dispose(topic string, age time.Duration, err error) disposition {
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	_, unreadable := errors.AsType[*job.UnreadableError](err)
+	storageCode := 0
+	if answer, ok := errors.AsType[*googleapi.Error](err); ok {
+		storageCode = answer.Code
+	}
+	invalid := errors.Is(err, errBadUpload) || storageCode == http.StatusBadRequest ||
+		status.Code(err) == codes.InvalidArgument
+	needsRollOut := unreadable || storageCode == http.StatusForbidden
+	switch {
+	case tooLarge || errors.Is(err, errNotAnEvent):
+		return drop
+	case !invalid && !needsRollOut:
+		return redeliver
+	case topic == cloud.Batch || topic == cloud.Wake:
+		return drop // These are hints, and the job's timer stands in for one.
+	case topic == cloud.Sweep:
+		return redeliver // Only the scheduler's call fails, and its status should show that.
+	case needsRollOut && age < rollOutTime:
+		return redeliver
+	default:
+		return deadLetter
+	}
+}
+
+// keepDeadLetter publishes a message as Pub/Sub does after its last try.
+func keepDeadLetter(ctx context.Context, clients *cloud.Clients, topic string, message intake.Message) error {
+	attributes := map[string]string{}
+	maps.Copy(attributes, message.Attributes)
+	attributes["CloudPubSubDeadLetterSourceSubscription"] = clients.Settings.TopicID(topic)
+	_, err := clients.PubSub.TopicAdminClient.Publish(ctx, &pubsubpb.PublishRequest{
+		Topic:    clients.Settings.TopicName(cloud.DeadLetters),
+		Messages: []*pubsubpb.PubsubMessage{{Data: message.Data, Attributes: attributes}},
+	})
+	return err
+}
