@@ -28,7 +28,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 	defer cancel()
 	type duty = func(context.Context) error
 	duties := []duty{
-		func(ctx context.Context) error { return a.Store.ShareConfig(ctx, a.Intake.Config) },
+		func(ctx context.Context) error { return a.Store.ShareConfig(ctx, a.Intake.Config, a.Intake.Inbox) },
 		func(ctx context.Context) error { return a.Sweeper.Sweep(ctx, by) },
 		a.reviewPauses,
 		a.Watcher.Revive,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,8 @@ func (c *cli) environment() (map[string]string, error) {
 	return local, err
 }
 
-func (c *cli) settings() (cloud.Settings, error) {
+// namedSettings are those that the environment and the flags give.
+func (c *cli) namedSettings() (cloud.Settings, error) {
 	environment, err := c.environment()
 	if err != nil {
 		return cloud.Settings{}, err
@@ -40,10 +42,26 @@ func (c *cli) settings() (cloud.Settings, error) {
 	return settings.Override(c.project, c.installation), err
 }
 
+// settings are for a command that calls no service, and so cannot ask which bucket is the inbox.
+func (c *cli) settings() (cloud.Settings, error) {
+	settings, err := c.namedSettings()
+	settings.Inbox = cmp.Or(settings.Inbox, settings.DefaultInbox())
+	return settings, err
+}
+
+// askForInbox returns the inbox that the installation has shared, or else the default one.
+func askForInbox(ctx context.Context, chute *client.Client) string {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	// Uploading needs no right to read the store. A command that does need it reports the error itself.
+	shared, _ := chute.Store.Inbox(ctx)
+	return cmp.Or(shared, chute.Cloud.Settings.DefaultInbox())
+}
+
 // connected makes a command's body from a function that needs the installation.
 func (c *cli) connected(body func(context.Context, *client.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		settings, err := c.settings()
+		settings, err := c.namedSettings()
 		if err == nil {
 			err = checkAlive(cmd.Context(), settings)
 		}
@@ -57,7 +75,12 @@ func (c *cli) connected(body func(context.Context, *client.Client, []string) err
 			return err
 		}
 		chute := client.New(clients).Reporting(newSkipWarner(c.stderr).warn)
-		run := func(ctx context.Context) error { return body(ctx, chute, args) }
+		run := func(ctx context.Context) error {
+			if settings.Inbox == "" {
+				clients.Settings.Inbox = askForInbox(ctx, chute)
+			}
+			return body(ctx, chute, args)
+		}
 		return errors.Join(whileDevRuns(cmd.Context(), settings, run), clients.Close())
 	}
 }

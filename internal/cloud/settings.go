@@ -122,6 +122,9 @@ func (s Settings) SubscriptionName(topic string) string {
 // Database returns the id of the installation's Firestore database.
 func (s Settings) Database() string { return s.Installation + "-jobs" }
 
+// DefaultInbox returns the name of the inbox that a deployment makes unless it is given one.
+func (s Settings) DefaultInbox() string { return s.Project + "-" + s.Installation + "-inbox" }
+
 // EventSource is the ce-source of the installation's completion events.
 func (s Settings) EventSource() string {
 	return "//chute/projects/" + s.Project + "/installations/" + s.Installation

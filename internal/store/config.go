@@ -13,18 +13,29 @@ import (
 var ErrNoConfig = errors.New("the installation has not shared its configuration; Sweep does that within a minute of a deployment")
 
 type configDocument struct {
-	JSON string `firestore:"json"`
+	JSON  string `firestore:"json"`
+	Inbox string `firestore:"inbox,omitempty"`
 }
 
-// ShareConfig keeps a copy of the configuration in force, for clients to read. It writes only a change.
-func (s *Store) ShareConfig(ctx context.Context, cfg *config.Config) error {
-	var stored configDocument
-	encoded, encodeErr := json.Marshal(cfg)
-	_, err := read(ctx, s.settings.Doc("config"), &stored)
-	if err = errors.Join(encodeErr, err); err != nil || stored.JSON == string(encoded) {
+// ShareConfig keeps the configuration in force and the inbox's name, for clients to read. It writes only a change.
+func (s *Store) ShareConfig(ctx context.Context, cfg *config.Config, inbox string) error {
+	encoded, err := json.Marshal(cfg)
+	if err != nil {
 		return err
 	}
-	return overwrite(ctx, s.settings.Doc("config"), configDocument{string(encoded)})
+	var stored configDocument
+	current := configDocument{JSON: string(encoded), Inbox: inbox}
+	if _, err := read(ctx, s.settings.Doc("config"), &stored); err != nil || stored == current {
+		return err
+	}
+	return overwrite(ctx, s.settings.Doc("config"), current)
+}
+
+// Inbox returns the name that ShareConfig has kept, which is empty if there is none yet.
+func (s *Store) Inbox(ctx context.Context) (string, error) {
+	var stored configDocument
+	_, err := read(ctx, s.settings.Doc("config"), &stored)
+	return stored.Inbox, err
 }
 
 // Config returns the configuration that ShareConfig has kept.

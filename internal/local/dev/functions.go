@@ -76,7 +76,7 @@ func (in *Installation) catchUp(ctx context.Context) error {
 	if in.opts.FunctionsURL != "" {
 		return nil
 	}
-	if err := in.App.Store.ShareConfig(ctx, in.config); err != nil {
+	if err := in.App.Store.ShareConfig(ctx, in.config, Inbox); err != nil {
 		return err
 	}
 	for _, bucket := range rule.Watched(in.config, Inbox) {
