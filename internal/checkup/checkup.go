@@ -7,11 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
+	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/config"
@@ -29,6 +34,8 @@ type Finding struct {
 	// Fault is empty if all is well.
 	Fault string `json:"fault,omitempty"`
 	Mend  string `json:"mend,omitempty"`
+	// MayPass is set for a fault that a new deployment also has, for some minutes.
+	MayPass bool `json:"mayPass,omitempty"`
 }
 
 // Judge makes a finding, which is a fault unless err is nil.
@@ -36,7 +43,20 @@ func Judge(subject string, err error, mend string) Finding {
 	if err == nil {
 		return Finding{Subject: subject}
 	}
-	return Finding{Subject: subject, Fault: err.Error(), Mend: mend}
+	return Finding{Subject: subject, Fault: err.Error(), Mend: mend, MayPass: IsDenied(err) || isIndexBuilding(err)}
+}
+
+// IsDenied reports whether a Google service or a cluster refused a call for want of a grant.
+func IsDenied(err error) bool {
+	answer, _ := errors.AsType[*googleapi.Error](err)
+	return status.Code(err) == codes.PermissionDenied || apierrors.IsForbidden(err) ||
+		answer != nil && answer.Code == http.StatusForbidden
+}
+
+// isIndexBuilding goes by Firestore's wording, since a missing index has the same code.
+func isIndexBuilding(err error) bool {
+	return status.Code(err) == codes.FailedPrecondition &&
+		(strings.Contains(err.Error(), "currently building") || strings.Contains(err.Error(), "not ready yet"))
 }
 
 // Report is what one function sees. It holds nothing from the message that asked for it.
@@ -46,11 +66,15 @@ type Report struct {
 	Inbox  string         `json:"inbox"`
 	Config *config.Config `json:"config"`
 	Access []Finding      `json:"access"`
+	// SmokeBucket is where the doctor's jobs write. Empty means the inbox.
+	SmokeBucket string `json:"smokeBucket,omitempty"`
 }
 
 // Answer tries the function's access to each watched bucket and each target, and stores its report.
 func Answer(ctx context.Context, a *app.App, function string) error {
-	report := Report{At: app.Now(), Inbox: a.Intake.Inbox, Config: a.Intake.Config}
+	report := Report{
+		At: app.Now(), Inbox: a.Intake.Inbox, Config: a.Intake.Config, SmokeBucket: a.Clients.Settings.SmokeBucket,
+	}
 	for _, bucket := range rule.Watched(report.Config, report.Inbox) {
 		report.Access = append(report.Access, tryBucket(ctx, a, bucket))
 	}
@@ -85,8 +109,10 @@ func tryTarget(ctx context.Context, a *app.App, target config.Target) Finding {
 	place := target.GKE.Place()
 	denied, err := a.Backends.GKE.Denied(ctx, place, target.WhenFull == "next")
 	if err == nil && len(denied) > 0 {
-		return Judge(subject, fmt.Errorf("may not %s", strings.Join(denied, ", ")),
+		finding := Judge(subject, fmt.Errorf("may not %s", strings.Join(denied, ", ")),
 			"Set gke_cluster and run `make deploy`, or bind the roles of infra/gke/rbac.yaml to the functions' accounts in the namespace "+place.Namespace+".")
+		finding.MayPass = true
+		return finding
 	}
 	return Judge(subject, err, "Check that the cluster runs, and that its DNS endpoint allows external traffic: a function has no fixed address.")
 }

@@ -39,7 +39,9 @@ type Settings struct {
 	ConfigFile string `env:"CHUTE_CONFIG"`
 	// WorkloadAccount is the service account of Batch jobs whose target names none.
 	WorkloadAccount string `env:"CHUTE_WORKLOAD_ACCOUNT"`
-	Emulators       Emulators
+	// SmokeBucket is where the jobs of `chute doctor --smoke` write. Empty means the inbox.
+	SmokeBucket string `env:"CHUTE_SMOKE_BUCKET"`
+	Emulators   Emulators
 }
 
 // Emulators are the addresses of stand-ins for Google's services. Either all
@@ -67,6 +69,7 @@ func (s Settings) Environment() map[string]string {
 		"CHUTE_INBOX":             s.Inbox,
 		"CHUTE_CONFIG":            s.ConfigFile,
 		"CHUTE_WORKLOAD_ACCOUNT":  s.WorkloadAccount,
+		"CHUTE_SMOKE_BUCKET":      s.SmokeBucket,
 		"CHUTE_DATABASE":          s.Database(),
 		"CHUTE_REQUESTS_TOPIC":    s.TopicID(Requests),
 		"CHUTE_COMPLETIONS_TOPIC": s.TopicID(Completions),

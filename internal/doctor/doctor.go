@@ -5,22 +5,24 @@ package doctor
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"google.golang.org/api/googleapi"
+	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/checkup"
 	"github.com/chutejobs/chute/internal/client"
 )
 
 const (
 	callTimeout = 20 * time.Second
-	redeploy    = "Run `make deploy`, which restores it."
+	// longestPause is the most time between two askings of one question.
+	longestPause = 15 * time.Second
+	redeploy     = "Run `make deploy`, which restores it."
 )
 
 // Finding is the result of one check.
@@ -29,7 +31,7 @@ type Finding = checkup.Finding
 // Doctor examines one installation.
 type Doctor struct {
 	Chute *client.Client
-	// Patience is how long a function may take to answer, and the scheduler to call.
+	// Patience is how long a function may take to answer, the scheduler to call, and a new grant or index to work.
 	Patience time.Duration
 	// Show hears of each finding, from one goroutine.
 	Show func(Finding)
@@ -44,16 +46,38 @@ func (d *Doctor) Faults() int { return d.faults }
 
 // Examine makes every check that starts no job.
 func (d *Doctor) Examine(ctx context.Context) {
-	d.note(d.topics(ctx)...)
-	subscriptions, pushed := d.subscriptions(ctx)
-	d.note(subscriptions...)
-	d.note(d.deadLetters(ctx))
-	d.note(d.indexes(ctx)...)
-	d.note(d.functions(ctx, pushed)...)
+	until := time.Now().Add(d.Patience)
+	examine := func(check func(context.Context) []Finding) { d.note(askAgain(ctx, until, check)...) }
+	examine(d.topics)
+	var pushed []functions.Function
+	examine(func(ctx context.Context) (findings []Finding) {
+		findings, pushed = d.subscriptions(ctx)
+		return findings
+	})
+	examine(func(ctx context.Context) []Finding { return []Finding{d.deadLetters(ctx)} })
+	examine(d.indexes)
+	examine(func(ctx context.Context) []Finding { return d.functions(ctx, pushed) })
 	// Only a function knows which buckets and configuration are in force.
 	if d.live != nil {
-		d.note(d.notifications(ctx)...)
+		examine(d.notifications)
 		d.note(d.sweep(ctx))
+	}
+}
+
+// askAgain repeats a check until it finds no fault that may pass, or the time is up. It returns the last findings.
+func askAgain(ctx context.Context, until time.Time, check func(context.Context) []Finding) []Finding {
+	pauses := backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 2, MaxInterval: longestPause}
+	for {
+		findings := check(ctx)
+		left := time.Until(until)
+		if left <= 0 || !slices.ContainsFunc(findings, func(f Finding) bool { return f.MayPass }) {
+			return findings
+		}
+		select {
+		case <-time.After(min(pauses.NextBackOff(), left)):
+		case <-ctx.Done():
+			return findings
+		}
 	}
 }
 
@@ -68,8 +92,7 @@ func (d *Doctor) note(findings ...Finding) {
 
 // judge is checkup.Judge, except that it blames the caller for a call that is refused.
 func judge(subject string, err error, mend string) Finding {
-	answer, _ := errors.AsType[*googleapi.Error](err)
-	if slices.Contains([]codes.Code{codes.PermissionDenied, codes.Unauthenticated}, status.Code(err)) || answer != nil && answer.Code == http.StatusForbidden {
+	if checkup.IsDenied(err) || status.Code(err) == codes.Unauthenticated {
 		mend = "Check the project's id, run `gcloud auth application-default login`, and have your account added to access.operators."
 	}
 	return checkup.Judge(subject, err, mend)

@@ -1,9 +1,14 @@
 package doctor_test
 
 import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,6 +16,7 @@ import (
 	"cloud.google.com/go/storage"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/doctor"
 	"github.com/chutejobs/chute/internal/expect"
@@ -43,11 +49,12 @@ func TestASoundInstallationPassesAndKeepsNoJobFile(t *testing.T) {
 	c := harness.Start(t, `
 targets: [{name: a, batch: {region: us-central1}}, {name: b, batch: {region: us-east1}}]
 queues: {default: {targets: [a]}, east: {targets: [b]}}
-rules: [{name: photos, bucket: photos, match: "*.jpg", job: {image: alpine}}]`)
+rules: [{name: photos, bucket: photos, match: "*.jpg", job: {image: alpine}}, {name: all, match: "**", job: {image: alpine}}]`)
 	harness.Contains(t, c.Run("doctor", "--smoke"), "topic chute-wake", "index jobs (shard, dueAt)", "function Sweep",
-		"notification of gs://photos", "scheduled sweep", "job on the target a", "job on the target b")
-	if len(c.Journal()) != 2 {
-		t.Errorf("%d jobs were announced, want 2", len(c.Journal()))
+		"notification of gs://photos", "scheduled sweep", "job on the target a, with an input and an output",
+		"job on the target b, with an input and an output", "log of a failed job on the target b")
+	if len(c.Journal()) != 4 {
+		t.Errorf("%d jobs were announced, want 4", len(c.Journal()))
 	}
 	if left, _ := c.Cloud.Storage.Bucket(dev.Inbox).Objects(t.Context(), nil).Next(); left != nil {
 		t.Errorf("%s is left in the inbox", left.Name)
@@ -98,8 +105,45 @@ func TestAJobThatSweepNeglectsIsNamed(t *testing.T) {
 func TestASmokeJobThatThePolicyDeniesAsksForAnImage(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, `policy: {images: ["us-docker.pkg.dev/acme/**"]}`)
-	harness.Contains(t, faults(t, c, 1, "--smoke")["job on the target local"], "Rejected (Denied)", "--image")
+	found := faults(t, c, 2, "--smoke")
+	harness.Contains(t, found["job on the target local, with an input and an output"], "Rejected (Denied)", "--image")
 	c.Run("doctor", "--smoke", "--image", "us-docker.pkg.dev/acme/tools/base")
+}
+
+func TestTheSmokeMountsWhatThePolicyAndTheAccountAllow(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, `
+policy: {buckets: ["acme-*"]}
+targets:
+  - {name: a, batch: {region: us-central1}}
+  - {name: b, batch: {region: us-central1, serviceAccount: own@acme-data.iam.gserviceaccount.com}}`)
+	harness.Contains(t, c.Run("doctor", "--smoke"), "target a, with an input and an output", "target b, without buckets")
+}
+
+func TestTheSmokeOutlastsANotificationThatStartsLate(t *testing.T) {
+	t.Parallel()
+	var routes atomic.Pointer[http.ServeMux]
+	routes.Store(http.NewServeMux())
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if bytes.Contains(body, []byte("-1.job.json")) {
+			return // Each job's first file goes unannounced.
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		routes.Load().ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	c := harness.Start(t, "", func(opts *dev.Options) { opts.FunctionsURL = front.URL })
+	served := http.NewServeMux()
+	for _, f := range functions.All() {
+		served.Handle("/"+f.Name, f.Handler(c.Local.App))
+	}
+	routes.Store(served)
+	expect.NoError(t, c.Local.App.Sweep(t.Context(), time.Now()))
+	c.Run("doctor", "--smoke", "--patience", "30s")
+	if len(c.Journal()) != 2 {
+		t.Errorf("%d jobs were announced, want 2", len(c.Journal()))
+	}
 }
 
 func TestAClusterIsAskedAboutEachRight(t *testing.T) {
@@ -109,7 +153,7 @@ func TestAClusterIsAskedAboutEachRight(t *testing.T) {
 	expect.NoError(t, err)
 	const survey = "    whenFull: next\n"
 	c := harness.Start(t, "targets:\n"+k.Join(t).Target("granted")+survey+stranger.Target("plain")+stranger.Target("surveyed")+survey)
-	found := faults(t, c, 2)
+	found := faults(t, c, 2, "--patience", "15s")
 	harness.Contains(t, found["access to the target plain"], "may not create jobs", "get pods/log", "get services | ", "rbac.yaml")
 	harness.Contains(t, found["access to the target surveyed"], "list nodes in the whole cluster")
 }

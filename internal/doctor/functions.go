@@ -35,7 +35,10 @@ func (d *Doctor) functions(ctx context.Context, pushed []functions.Function) (fi
 		if a.err == nil {
 			answered = append(answered, a)
 			if first := answered[0]; !reflect.DeepEqual(a.report.Config, first.report.Config) {
-				findings = append(findings, judge("function "+a.function, errors.New("its configuration is not that of "+first.function), "A roll-out is unfinished. Run `make deploy` again."))
+				findings = append(findings, Finding{
+					Subject: "function " + a.function, Fault: "its configuration is not that of " + first.function,
+					Mend: "A roll-out is unfinished. Run `make deploy` again.", MayPass: true,
+				})
 				continue
 			}
 		}

@@ -38,7 +38,9 @@ func eventarcUpload(t *testing.T, in *deployed.Installation) {
 
 func healthy(t *testing.T, in *deployed.Installation) {
 	in.Run("replay", "--patience", "1s") // Another test's kill may have left some.
-	harness.Contains(t, in.Run("doctor", "--smoke"), "function WatchGKE", "access to the target gke", "job on the target batch", "job on the target gke")
+	harness.Contains(t, in.Run("doctor", "--smoke"), "function WatchGKE", "access to the target gke",
+		"job on the target batch, with an input and an output", "job on the target gke, with an input and an output",
+		"log of a failed job on the target batch", "log of a failed job on the target gke")
 }
 
 func functionDown(t *testing.T, in *deployed.Installation) {
