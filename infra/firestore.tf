@@ -2,6 +2,8 @@ locals {
   # Local mode enforces the same file, so a query that it does not serve fails a test.
   firestore = jsondecode(file("${path.module}/firestore.indexes.json"))
   database  = "${local.installation}-jobs"
+  # A TTL policy takes ten minutes or more, and changes that meet one another get a 409 and are tried again.
+  firestore_timeout = "90m"
 }
 
 resource "google_firestore_database" "jobs" {
@@ -33,6 +35,11 @@ resource "google_firestore_index" "this" {
       array_config = try(fields.value.arrayConfig, null)
     }
   }
+
+  timeouts {
+    create = local.firestore_timeout
+    delete = local.firestore_timeout
+  }
 }
 
 resource "google_firestore_field" "this" {
@@ -57,5 +64,11 @@ resource "google_firestore_field" "this" {
   dynamic "ttl_config" {
     for_each = try(each.value.ttl, false) ? [true] : []
     content {}
+  }
+
+  timeouts {
+    create = local.firestore_timeout
+    update = local.firestore_timeout
+    delete = local.firestore_timeout
   }
 }

@@ -54,64 +54,48 @@ resource "google_secret_manager_secret_version" "config" {
   deletion_policy = "ABANDON"
 }
 
-resource "google_cloudfunctions2_function" "this" {
-  for_each = local.functions
-
-  project  = var.project
-  location = var.region
-  name     = local.function_names[each.key]
-  labels   = local.labels
-
-  build_config {
-    runtime           = "go126"
-    entry_point       = each.value.entry_point
-    service_account   = local.account_name["build"]
-    docker_repository = google_artifact_registry_repository.functions.id
-    # Leaves out Cloud Storage's gRPC transport and gRPC's debug pages, which nearly double the program and slow its start.
-    environment_variables = { GOFLAGS = "-tags=disable_grpc_modules,grpcnotrace" }
-
-    source {
-      storage_source {
-        bucket = google_storage_bucket_object.source.bucket
-        object = google_storage_bucket_object.source.name
-      }
-    }
+locals {
+  function_inputs = {
+    for topic, function in local.functions :
+    topic => { name = local.function_names[topic], entry_point = function.entry_point, account = local.email[topic] }
   }
 
-  service_config {
-    service_account_email = local.email[each.key]
-    ingress_settings      = "ALLOW_INTERNAL_ONLY"
-    # Longer than WatchGKE's window, and shorter than the ack deadline.
-    timeout_seconds                  = 570
-    available_cpu                    = "1"
-    available_memory                 = "1Gi"
-    max_instance_request_concurrency = 32
-    max_instance_count               = var.max_instances
-
-    environment_variables = {
+  function_common = {
+    project       = var.project
+    region        = var.region
+    labels        = local.labels
+    max_instances = var.max_instances
+    environment = {
       CHUTE_PROJECT          = var.project
       CHUTE_INSTALLATION     = local.installation
       CHUTE_INBOX            = local.inbox
-      CHUTE_CONFIG           = "/etc/chute/chute.yaml"
+      CHUTE_SMOKE_BUCKET     = contains(local.writable_buckets, local.inbox) ? local.inbox : local.results
       CHUTE_WORKLOAD_ACCOUNT = local.email["workload"]
-      # A small heap is otherwise collected several times during a cold start. The watcher's is large.
-      GOGC       = each.key == "wake" ? "100" : "400"
-      GOMEMLIMIT = "800MiB"
     }
-
-    secret_volumes {
-      mount_path = "/etc/chute"
-      project_id = data.google_project.this.number
-      secret     = google_secret_manager_secret.config.secret_id
-
-      versions {
-        path    = "chute.yaml"
-        version = google_secret_manager_secret_version.config.version
-      }
+    build = {
+      account    = local.account_name["build"]
+      repository = google_artifact_registry_repository.functions.id
+      bucket     = google_storage_bucket_object.source.bucket
+      object     = google_storage_bucket_object.source.name
+    }
+    config = {
+      project_number = data.google_project.this.number
+      secret         = google_secret_manager_secret.config.secret_id
+      version        = google_secret_manager_secret_version.config.version
     }
   }
 
-  # The indexes take minutes to build, which also lets the grants take effect.
+  deployed = merge(module.first_function.functions, module.other_functions.functions)
+}
+
+# A region's first function makes Google's bucket gcf-v2-sources-*. Others that start with it would fail with a 409.
+module "first_function" {
+  source = "./functions"
+
+  functions = { requests = local.function_inputs["requests"] }
+  common    = local.function_common
+
+  # The indexes and the TTL policies take minutes, which also lets the grants take effect.
   depends_on = [
     google_firestore_index.this,
     google_firestore_field.this,
@@ -123,7 +107,17 @@ resource "google_cloudfunctions2_function" "this" {
     google_secret_manager_secret_iam_member.config,
     google_service_account_iam_member.run_as,
     google_storage_bucket_iam_member.this,
+    google_pubsub_topic_iam_member.batch_notifications,
+    google_compute_instance_template_iam_member.this,
   ]
+}
+
+module "other_functions" {
+  source = "./functions"
+
+  functions  = { for topic, function in local.function_inputs : topic => function if topic != "requests" }
+  common     = local.function_common
+  depends_on = [module.first_function]
 }
 
 # A binding, so that each apply removes any other invoker.
@@ -132,7 +126,7 @@ resource "google_cloud_run_service_iam_binding" "invoker" {
 
   project  = var.project
   location = var.region
-  service  = google_cloudfunctions2_function.this[each.key].name
+  service  = local.deployed[each.key].name
   role     = "roles/run.invoker"
   members  = [local.member["invoker"]]
 }
@@ -147,11 +141,11 @@ resource "google_cloud_scheduler_job" "sweep" {
 
   http_target {
     http_method = "POST"
-    uri         = "${google_cloudfunctions2_function.this["sweep"].service_config[0].uri}/"
+    uri         = "${local.deployed["sweep"].service_config[0].uri}/"
 
     oidc_token {
       service_account_email = local.email["invoker"]
-      audience              = google_cloudfunctions2_function.this["sweep"].service_config[0].uri
+      audience              = local.deployed["sweep"].service_config[0].uri
     }
   }
 

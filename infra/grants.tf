@@ -12,7 +12,7 @@ locals {
       members  = [for topic in keys(local.functions) : local.member[topic]]
       project  = ["roles/batch.jobsEditor", "roles/logging.viewer"]
       database = ["roles/datastore.user"]
-      topics   = ["completions", "sweep", "wake"]
+      topics   = ["completions", "dead-letters", "sweep", "wake"]
       buckets  = { "roles/storage.objectViewer" = local.job_buckets }
     },
     {
@@ -94,6 +94,26 @@ resource "google_pubsub_topic_iam_member" "publisher" {
   topic   = google_pubsub_topic.this[each.value.on].name
   role    = each.value.role
   member  = each.value.member
+}
+
+# Batch's guide asks this of whoever submits a job with notifications. It is on that one topic, which carries only hints.
+resource "google_pubsub_topic_iam_member" "batch_notifications" {
+  for_each = local.functions
+
+  project = var.project
+  topic   = google_pubsub_topic.this["batch"].name
+  role    = "roles/pubsub.editor"
+  member  = local.member[each.key]
+}
+
+# Batch's guide asks this of whoever submits a job from a template. On the project it would show every machine's metadata.
+resource "google_compute_instance_template_iam_member" "this" {
+  for_each = { for pair in setproduct(keys(local.functions), var.instance_templates) : join(" ", pair) => pair }
+
+  project = var.project
+  name    = each.value[1]
+  role    = "roles/compute.viewer"
+  member  = local.member[each.value[0]]
 }
 
 resource "google_storage_bucket_iam_member" "this" {

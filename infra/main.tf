@@ -18,7 +18,7 @@ data "google_project" "this" {
 resource "google_project_service" "api" {
   for_each = toset(concat(length(local.cluster_projects) > 0 ? ["container"] : [], [
     "artifactregistry", "batch", "cloudbuild", "cloudfunctions", "cloudresourcemanager", "cloudscheduler", "compute",
-    "firestore", "iam", "logging", "monitoring", "pubsub", "run", "secretmanager", "storage",
+    "firestore", "iam", "logging", "monitoring", "pubsub", "run", "secretmanager", "storage", "workloadidentity",
   ]))
 
   project = var.project

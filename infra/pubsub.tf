@@ -3,6 +3,12 @@ locals {
   pubsub_agent = "serviceAccount:service-${data.google_project.this.number}@gcp-sa-pubsub.iam.gserviceaccount.com"
 }
 
+# Google makes a service agent on first use, and refuses a grant to one that does not exist yet.
+resource "google_workload_identity_service_agent" "pubsub" {
+  parent     = "projects/${data.google_project.this.number}/locations/global/serviceProducers/pubsub.googleapis.com"
+  depends_on = [google_project_service.api]
+}
+
 resource "google_pubsub_topic" "this" {
   for_each = setunion(keys(local.functions), ["completions", "dead-letters"])
 
@@ -23,7 +29,7 @@ resource "google_pubsub_subscription" "push" {
   ack_deadline_seconds = 600
 
   push_config {
-    push_endpoint = google_cloudfunctions2_function.this[each.key].service_config[0].uri
+    push_endpoint = local.deployed[each.key].service_config[0].uri
     oidc_token {
       service_account_email = local.email["invoker"]
     }
@@ -65,6 +71,8 @@ resource "google_pubsub_topic_iam_member" "dead_letters" {
   topic   = google_pubsub_topic.this["dead-letters"].name
   role    = "roles/pubsub.publisher"
   member  = local.pubsub_agent
+
+  depends_on = [google_workload_identity_service_agent.pubsub]
 }
 
 resource "google_pubsub_subscription_iam_member" "dead_letters" {
@@ -74,11 +82,14 @@ resource "google_pubsub_subscription_iam_member" "dead_letters" {
   subscription = google_pubsub_subscription.push[each.key].name
   role         = "roles/pubsub.subscriber"
   member       = local.pubsub_agent
+
+  depends_on = [google_workload_identity_service_agent.pubsub]
 }
 
 resource "google_service_account_iam_member" "push_tokens" {
   service_account_id = local.account_name["invoker"]
   role               = "roles/iam.serviceAccountTokenCreator"
   member             = local.pubsub_agent
-  depends_on         = [google_pubsub_topic.this]
+
+  depends_on = [google_workload_identity_service_agent.pubsub]
 }

@@ -93,10 +93,22 @@ variable "notification_channels" {
   default     = []
 }
 
+variable "instance_templates" {
+  description = "The names of the project's instance templates that requests may use as template://NAME."
+  type        = set(string)
+  default     = []
+}
+
 variable "max_instances" {
-  description = "The most instances of each function."
+  description = "The most instances of each of the five functions. Each takes 1 vCPU of Cloud Run's quota for the region."
   type        = number
-  default     = 20
+  # A small project has 20 vCPU. This leaves five for the new revisions of a roll-out.
+  default = 3
+
+  validation {
+    condition     = var.max_instances == null ? true : var.max_instances >= 1 && floor(var.max_instances) == var.max_instances
+    error_message = "max_instances must be a whole number, 1 or more. Google takes 0 for its own default, not for none."
+  }
 }
 
 variable "deletion_protection" {

@@ -35,6 +35,7 @@ module "chute" {
   access                = var.access
   subscribers           = var.subscribers
   notification_channels = var.notification_channels
+  instance_templates    = var.instance_templates
   max_instances         = var.max_instances
   deletion_protection   = var.deletion_protection
 }

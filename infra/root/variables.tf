@@ -72,9 +72,14 @@ variable "notification_channels" {
   default = []
 }
 
+variable "instance_templates" {
+  type    = set(string)
+  default = []
+}
+
 variable "max_instances" {
   type    = number
-  default = 20
+  default = 3
 }
 
 variable "deletion_protection" {

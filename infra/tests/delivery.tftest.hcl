@@ -41,7 +41,7 @@ run "no_message_is_dropped" {
     error_message = "Pub/Sub must be able to publish a dead letter."
   }
   assert {
-    condition     = alltrue([for key, s in google_pubsub_subscription.push : s.ack_deadline_seconds > google_cloudfunctions2_function.this[key].service_config[0].timeout_seconds])
+    condition     = alltrue([for key, s in google_pubsub_subscription.push : s.ack_deadline_seconds > local.deployed[key].service_config[0].timeout_seconds])
     error_message = "A push must wait for as long as its function may run."
   }
   assert {
@@ -92,4 +92,57 @@ run "a_configuration_needs_a_target" {
     config = "installation: lab"
   }
   expect_failures = [var.config]
+}
+
+run "the_functions_fit_a_small_projects_quota_during_a_roll_out" {
+  command = plan
+  assert {
+    condition     = sum([for f in local.deployed : (f.service_config[0].max_instance_count + 1) * f.service_config[0].available_cpu]) <= 20
+    error_message = "A small project has 20 vCPU in a region."
+  }
+}
+
+run "firestore_gets_an_hour_or_more" {
+  command = plan
+  assert {
+    condition = alltrue([
+      for limit in concat(
+        [for index in google_firestore_index.this : index.timeouts.create],
+        [for field in google_firestore_field.this : field.timeouts.create],
+        [for field in google_firestore_field.this : field.timeouts.update],
+      ) : tonumber(trimsuffix(limit, "m")) >= 60
+    ])
+    error_message = "The provider's own 20 minutes are too few for several TTL policies."
+  }
+}
+
+run "max_instances_cannot_be_zero" {
+  command = plan
+  variables {
+    max_instances = 0
+  }
+  expect_failures = [var.max_instances]
+}
+
+run "max_instances_cannot_be_negative" {
+  command = plan
+  variables {
+    max_instances = -1
+  }
+  expect_failures = [var.max_instances]
+}
+
+run "max_instances_cannot_be_a_fraction" {
+  command = plan
+  variables {
+    max_instances = 2.5
+  }
+  expect_failures = [var.max_instances]
+}
+
+run "max_instances_can_be_left_to_google" {
+  command = plan
+  variables {
+    max_instances = null
+  }
 }

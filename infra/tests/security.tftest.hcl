@@ -24,7 +24,7 @@ variables {
 
 run "least_privilege" {
   assert {
-    condition     = length(distinct([for f in google_cloudfunctions2_function.this : f.service_config[0].service_account_email])) == 5
+    condition     = length(distinct([for f in local.deployed : f.service_config[0].service_account_email])) == 5
     error_message = "Each function must have an account of its own."
   }
   assert {
@@ -40,13 +40,13 @@ run "least_privilege" {
   }
   assert {
     condition = toset([for grant in google_project_iam_member.database : grant.member if grant.role != "roles/datastore.viewer"]) == toset([
-      for f in google_cloudfunctions2_function.this : "serviceAccount:${f.service_config[0].service_account_email}"
+      for f in local.deployed : "serviceAccount:${f.service_config[0].service_account_email}"
     ])
     error_message = "Only the functions may write records."
   }
   assert {
     condition = toset([for grant in google_pubsub_topic_iam_member.publisher : grant.member if grant.topic == "lab-completions"]) == toset([
-      for f in google_cloudfunctions2_function.this : "serviceAccount:${f.service_config[0].service_account_email}"
+      for f in local.deployed : "serviceAccount:${f.service_config[0].service_account_email}"
     ])
     error_message = "Only the functions may publish completions."
   }
@@ -115,7 +115,7 @@ run "least_privilege" {
     error_message = "Only the invoker account may call a function."
   }
   assert {
-    condition     = alltrue([for f in google_cloudfunctions2_function.this : f.service_config[0].ingress_settings == "ALLOW_INTERNAL_ONLY"])
+    condition     = alltrue([for f in local.deployed : f.service_config[0].ingress_settings == "ALLOW_INTERNAL_ONLY"])
     error_message = "A function can be reached from the internet."
   }
   assert {
@@ -140,6 +140,29 @@ run "jobs_can_be_kept_from_submitting" {
   assert {
     condition     = [for grant in google_storage_bucket_iam_member.this : grant.role if grant.member == "serviceAccount:${output.workload_account}" && grant.bucket == output.buckets.inbox] == ["roles/storage.objectViewer"]
     error_message = "A job can still write to the inbox."
+  }
+  assert {
+    condition     = alltrue([for f in local.deployed : f.service_config[0].environment_variables["CHUTE_SMOKE_BUCKET"] == output.buckets.results])
+    error_message = "The doctor's job must write where jobs may."
+  }
+}
+
+run "batchs_own_demands_are_met_on_single_resources" {
+  command = plan
+  variables {
+    instance_templates = ["tested"]
+  }
+  assert {
+    condition = toset([for grant in google_pubsub_topic_iam_member.batch_notifications : "${grant.member} ${grant.role} ${grant.topic}"]) == toset([
+      for email in output.function_accounts : "serviceAccount:${email} roles/pubsub.editor lab-batch"
+    ])
+    error_message = "The functions must edit Batch's topic, and no other."
+  }
+  assert {
+    condition = toset([for grant in google_compute_instance_template_iam_member.this : "${grant.member} ${grant.role} ${grant.name}"]) == toset([
+      for email in output.function_accounts : "serviceAccount:${email} roles/compute.viewer tested"
+    ])
+    error_message = "The functions must see the templates that were named, and no other."
   }
 }
 

@@ -53,7 +53,8 @@ func TestTerraformAndGoAgree(t *testing.T) {
 	state := infra.Apply(t, infra.Variables{Project: project, Config: text, SourceArchive: file})
 	settings, err := cloud.ReadSettings(state.Outputs.Environment.Value)
 	expect.NoError(t, err)
-	equal(t, "the output environment", settings, cloud.Settings{Project: project, Installation: installation, Inbox: project + "-" + installation + "-inbox"})
+	equal(t, "the output environment", settings,
+		cloud.Settings{Project: project, Installation: installation, Inbox: settings.DefaultInbox()})
 
 	t.Run("topics and the database", func(t *testing.T) {
 		want := map[string]named{}
@@ -88,13 +89,14 @@ func TestTerraformAndGoAgree(t *testing.T) {
 // checkEveryResource also covers those that the module's own tests do not name.
 func checkEveryResource(t *testing.T, state infra.State, installation string) {
 	tooMuch := regexp.MustCompile(`"(roles/(owner|editor|viewer|[^"]*[aA]dmin)|allUsers|allAuthenticatedUsers)"`)
-	for _, resource := range state.RootModule.Resources {
+	for _, resource := range state.RootModule.All() {
 		address := resource.Type + "." + resource.Name + "[" + resource.Index + "]"
 		if found := tooMuch.Find(resource.Values); found != nil {
 			t.Errorf("%s has %s", address, found)
 		}
-		// An API is the project's, and a grant to someone else's account is the same whoever makes it.
-		shared := resource.Mode == "data" || resource.Type == "google_project_service" || strings.Contains(resource.Index, "pipeline@")
+		// An API and its agent are the project's, and a grant to someone else's account is the same whoever makes it.
+		projects := resource.Type == "google_project_service" || resource.Type == "google_workload_identity_service_agent"
+		shared := resource.Mode == "data" || projects || strings.Contains(resource.Index, "pipeline@")
 		if !shared && !strings.Contains(string(resource.Values), installation) {
 			t.Errorf("%s does not name its installation", address)
 		}
@@ -120,7 +122,8 @@ func agreeOnFunctions(t *testing.T, state infra.State, settings cloud.Settings) 
 		own, err := cloud.ReadSettings(service.Environment)
 		expect.NoError(t, err)
 		equal(t, f.Name+"'s configuration file", service.Volumes[0].MountPath+"/"+service.Volumes[0].Versions[0].Path, own.ConfigFile)
-		own.ConfigFile, own.WorkloadAccount = "", ""
+		equal(t, f.Name+"'s bucket for the doctor", own.SmokeBucket, settings.Inbox)
+		own.ConfigFile, own.WorkloadAccount, own.SmokeBucket = "", "", ""
 		equal(t, f.Name+"'s settings", own, settings)
 		if window := watch.DefaultTiming().Window; time.Duration(service.Timeout)*time.Second <= window {
 			t.Errorf("%s times out after %d s, within a watch of %s", f.Name, service.Timeout, window)

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/chutejobs/chute/internal/expect"
@@ -35,12 +36,28 @@ type State struct {
 	Outputs struct {
 		Environment struct{ Value map[string]string }
 	}
-	RootModule struct {
-		Resources []struct {
-			Mode, Type, Name, Index string
-			Values                  json.RawMessage
-		}
-	} `json:"root_module"`
+	RootModule Module `json:"root_module"`
+}
+
+// Module is the part of a state that one module has made.
+type Module struct {
+	Resources []Resource
+	Children  []Module `json:"child_modules"`
+}
+
+// Resource is one instance of a resource or a data source.
+type Resource struct {
+	Mode, Type, Name, Index string
+	Values                  json.RawMessage
+}
+
+// All returns the resources of the module and of those that it calls.
+func (m Module) All() []Resource {
+	all := slices.Clone(m.Resources)
+	for _, child := range m.Children {
+		all = append(all, child.All()...)
+	}
+	return all
 }
 
 const mockedApply = `
@@ -52,31 +69,54 @@ mock_provider "google" {
 run "apply" {}
 `
 
-// Apply runs OpenTofu offline. Where that is not installed it skips the test, except in CI.
-func Apply(tb testing.TB, variables Variables) State {
+// Tofu returns the path of OpenTofu. Where that is not installed it skips the test, except in CI.
+func Tofu(tb testing.TB) string {
 	tb.Helper()
-	tools, dir := filepath.Join(Repository(), ".tools"), tb.TempDir()
+	tools := filepath.Join(Repository(), ".tools")
 	if _, err := os.Stat(filepath.Join(tools, "providers")); err != nil && os.Getenv("CI") != "true" {
 		tb.Skip("OpenTofu is not installed: run scripts/tools.sh")
 	}
-	values, err := json.Marshal(variables)
-	expect.NoError(tb, err)
-	files := map[string][]byte{"terraform.tfvars.json": values, "apply.tftest.hcl": []byte(mockedApply)}
-	entries, err := os.ReadDir(filepath.Join(Repository(), "infra"))
+	return filepath.Join(tools, "bin", "tofu")
+}
+
+// initialized copies the module, and returns the copy's folder and a function that runs OpenTofu there, offline.
+func initialized(tb testing.TB) (dir string, tofu func(args ...string) []byte) {
+	tb.Helper()
+	program, source := Tofu(tb), filepath.Join(Repository(), "infra")
+	dir = tb.TempDir()
+	expect.NoError(tb, os.CopyFS(filepath.Join(dir, "functions"), os.DirFS(filepath.Join(source, "functions"))))
+	entries, err := os.ReadDir(source)
 	expect.NoError(tb, err)
 	for _, entry := range entries {
 		if !entry.IsDir() {
-			files[entry.Name()], err = os.ReadFile(filepath.Join(Repository(), "infra", entry.Name()))
+			content, err := os.ReadFile(filepath.Join(source, entry.Name()))
 			expect.NoError(tb, err)
+			expect.NoError(tb, os.WriteFile(filepath.Join(dir, entry.Name()), content, 0o600))
 		}
 	}
-	for name, content := range files {
-		expect.NoError(tb, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	tofu = func(args ...string) []byte {
+		return Run(tb, dir, []string{"TF_CLI_CONFIG_FILE=" + os.DevNull}, program, args...)
 	}
+	tofu("init", "-plugin-dir="+filepath.Join(Repository(), ".tools", "providers"))
+	return dir, tofu
+}
 
-	tofu, env := filepath.Join(tools, "bin", "tofu"), []string{"TF_CLI_CONFIG_FILE=" + os.DevNull}
-	Run(tb, dir, env, tofu, "init", "-plugin-dir="+filepath.Join(tools, "providers"))
-	for line := range bytes.Lines(Run(tb, dir, env, tofu, "test", "-json", "-verbose")) {
+// Graph returns the order in which OpenTofu makes the module's resources, in the DOT language.
+func Graph(tb testing.TB) string {
+	tb.Helper()
+	_, tofu := initialized(tb)
+	return string(tofu("graph"))
+}
+
+// Apply applies the module to the mock provider.
+func Apply(tb testing.TB, variables Variables) State {
+	tb.Helper()
+	dir, tofu := initialized(tb)
+	values, err := json.Marshal(variables)
+	expect.NoError(tb, err)
+	expect.NoError(tb, os.WriteFile(filepath.Join(dir, "terraform.tfvars.json"), values, 0o600))
+	expect.NoError(tb, os.WriteFile(filepath.Join(dir, "apply.tftest.hcl"), []byte(mockedApply), 0o600))
+	for line := range bytes.Lines(tofu("test", "-json", "-verbose")) {
 		var message struct {
 			State *struct{ Values State } `json:"test_state"`
 		}
@@ -93,7 +133,7 @@ func Apply(tb testing.TB, variables Variables) State {
 func Resources[T any](tb testing.TB, state State, kind, name string) map[string]T {
 	tb.Helper()
 	found := map[string]T{}
-	for _, resource := range state.RootModule.Resources {
+	for _, resource := range state.RootModule.All() {
 		if resource.Type == kind && resource.Name == name {
 			found[resource.Index] = harness.Decode[T](tb, string(resource.Values))
 		}
