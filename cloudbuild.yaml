@@ -30,9 +30,9 @@ steps:
       installation=$(bin/chute check "$CONFIG" --project "$PROJECT" --inbox "$INBOX") &&
         bin/chute doctor --project "$PROJECT" --installation "$installation" --patience 7m --smoke --image "$SMOKE_IMAGE"
 
-timeout: 5400s
+# It runs on the default machine, since a new project often has no quota for a larger one.
+timeout: 14400s
 options:
-  machineType: E2_HIGHCPU_8
   logging: CLOUD_LOGGING_ONLY
   env:
     - PROJECT=$PROJECT_ID

@@ -42,6 +42,7 @@ func newCheckout(t *testing.T) checkout {
 	c.write("dist/functions.zip", "")
 	c.write("bin/tofu", note)
 	c.write("bin/make", note)
+	c.write("bin/sleep", note)
 	c.write("bin/gcloud", note+`[ "$3" != describe ] || [ -n "$HAS_STATE" ]`)
 	c.write("bin/chute", note+`[ "$1" != check ] || `+asChute+"=1 '"+self+`' "$@"`)
 	dirname, err := exec.LookPath("dirname")
@@ -109,6 +110,7 @@ func TestABadConfigurationIsNotRolledOut(t *testing.T) {
 func TestAMissingSettingStopsTheDeployment(t *testing.T) {
 	for fault, script := range map[string]string{
 		"make deploy PROJECT=ID": "scripts/deploy.sh",
+		"aply is not apply":      "PROJECT=acme-prod scripts/deploy.sh aply",
 		"lab.yaml":               "PROJECT=acme-prod CONFIG=lab.yaml scripts/deploy.sh",
 		"lab.tfvars":             "PROJECT=acme-prod VARS=lab.tfvars scripts/deploy.sh",
 	} {
@@ -124,9 +126,15 @@ func TestCloudBuildsScriptsDeployTheNamedInstallation(t *testing.T) {
 	var build struct {
 		Substitutions map[string]string
 		Steps         []struct{ Script string }
-		Options       struct{ Env []string }
+		Options       struct {
+			Env         []string
+			MachineType string `yaml:"machineType"`
+		}
 	}
 	expect.NoError(t, yaml.Unmarshal([]byte(read(t, "cloudbuild.yaml")), &build))
+	if build.Options.MachineType != "" {
+		t.Errorf("a new project may have no quota for %s", build.Options.MachineType)
+	}
 	build.Substitutions["PROJECT_ID"] = "acme-prod"
 	variables := []string{"HAS_STATE=1"}
 	for _, variable := range build.Options.Env {
