@@ -23,7 +23,8 @@ func (c *cli) dev() *cobra.Command {
 		Long: "Runs Chute's functions against local stand-ins for Pub/Sub, Cloud Storage, Firestore and Batch,\n" +
 			"on free loopback ports, until interrupted. Jobs and buckets stay in the data folder.\n\n" +
 			"Once it is ready it writes the file env there. Other chute commands in this folder find it by\n" +
-			"themselves; for other programs, run `source .chute/env`.",
+			"themselves; for other programs, run `source .chute/env`. In that shell, gcloud then uses the\n" +
+			"local services, and not your account or project.",
 		Example: "  chute dev\n  chute dev --runner container --config chute.yaml",
 		Args:    cobra.NoArgs,
 	}
@@ -42,7 +43,7 @@ func (c *cli) dev() *cobra.Command {
 		}
 		return c.serveDev(cmd.Context(), opts)
 	}
-	cmd.AddCommand(c.fault())
+	cmd.AddCommand(c.fault(), c.createBucket())
 	return cmd
 }
 

@@ -14,12 +14,12 @@ func (c *cli) fault() *cobra.Command {
 		Use:   "fault KIND",
 		Short: "Make the local Batch misbehave",
 		Long: "Tells a running `chute dev` to let jobs down, so that you can try your retries and subscribers.\n\n" +
-			"  preempt     a Spot task loses its machine as it starts\n" +
+			"  preempt     a Spot task loses its machine as it starts, or --after a time\n" +
 			"  stock-out   a new job finds no machine, until it is stopped\n" +
 			"  quota       a new job waits for quota, until it is stopped\n" +
 			"  throttle    a call is answered with 429\n" +
 			"  lose-reply  a job is created, but the reply is a 502",
-		Example: "  chute dev fault preempt --times 3 --job train",
+		Example: "  chute dev fault preempt --times 3 --job train\n  chute dev fault preempt --after 30s",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 	}
 	for _, kind := range localbatch.FaultKinds() {
@@ -28,9 +28,17 @@ func (c *cli) fault() *cobra.Command {
 	var fault localbatch.Fault
 	cmd.Flags().IntVar(&fault.Times, "times", 1, "how often the fault strikes")
 	cmd.Flags().StringVar(&fault.Prefix, "job", "", "strike only jobs whose ids start with this")
+	cmd.Flags().DurationVar(&fault.After, "after", 0, "for preempt: let the task run this long first")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if fault.Times < 1 {
 			return misused(errors.New("--times must be 1 or more"))
+		}
+		fault.Kind = localbatch.FaultKind(args[0])
+		if fault.After < 0 {
+			return misused(errors.New("--after cannot be negative"))
+		}
+		if fault.After > 0 && fault.Kind != localbatch.Preempt {
+			return misused(errors.New("--after is only for preempt"))
 		}
 		environment, err := c.environment()
 		if err != nil {
@@ -39,7 +47,6 @@ func (c *cli) fault() *cobra.Command {
 		if environment[dev.URLVariable] == "" {
 			return errors.New("faults are only for `chute dev`, and the settings name a deployment")
 		}
-		fault.Kind = localbatch.FaultKind(args[0])
 		return dev.SendFault(cmd.Context(), environment[dev.URLVariable], fault)
 	}
 	return cmd

@@ -72,6 +72,12 @@ func (j *liveJob) run(ctx context.Context, task runner.Task) (int, error) {
 	}
 	var code int
 	err := j.passBarrier(ctx)
+	if j.isSpot() {
+		_, _, id := j.place()
+		var cancel context.CancelFunc
+		ctx, cancel = j.server.faults.preemptible(ctx, id)
+		defer cancel()
+	}
 	if err == nil {
 		err = diskfull.Retry(ctx, func() (err error) {
 			code, err = j.server.opts.Runner.Run(ctx, task)
@@ -79,6 +85,8 @@ func (j *liveJob) run(ctx context.Context, task runner.Task) (int, error) {
 		})
 	}
 	switch {
+	case err != nil && errors.Is(context.Cause(ctx), errPreempted):
+		return exitPreempted, nil
 	case errors.Is(err, context.DeadlineExceeded):
 		return exitTimeLimit, nil
 	case err != nil:

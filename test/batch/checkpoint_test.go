@@ -1,0 +1,33 @@
+package batch
+
+import (
+	"testing"
+
+	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/harness"
+)
+
+func TestATaskThatIsPreemptedLaterResumesFromItsCheckpoint(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	c.Run("dev", "create-bucket", "gs://checkpoints")
+	c.Run("dev", "fault", "preempt", "--after", "2s")
+	const resume = `[ -e "$OUT/step" ] || { echo 41 >"$OUT/step"; sleep 600; }
+  echo $(($(cat "$OUT/step") + 1)) >"$OUT/RESULT"`
+	id := c.Submit(script(resume) + "resources: {spot: true}\noutputs: {OUT: gs://checkpoints/run/}")
+
+	record := c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	expect.Equal(t, "attempts", len(record.Attempts), 2)
+	expect.Equal(t, "end of the first attempt", record.Attempts[0].Reason, job.ReasonPreempted)
+	expect.Equal(t, "result", string(record.Result), "42")
+}
+
+func TestBadDelaysAndBucketsAreRefused(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	harness.Contains(t, c.Try(2, "dev", "fault", "quota", "--after", "1s").Stderr, "only for preempt")
+	harness.Contains(t, c.Try(2, "dev", "fault", "preempt", "--after", "-1s").Stderr, "negative")
+	harness.Contains(t, c.Try(2, "dev", "create-bucket", "Upper").Stderr, `"Upper"`, "lower-case")
+	harness.Contains(t, c.Try(0, "dev", "create-bucket", "chute-inbox").Stderr, "exists already")
+}
