@@ -16,8 +16,12 @@ import (
 	"github.com/chutejobs/chute/internal/local/loopback"
 )
 
-// faultsPath takes a localbatch.Fault as JSON, by POST.
-const faultsPath = "/faults"
+const (
+	// faultsPath takes a localbatch.Fault as JSON, by POST.
+	faultsPath = "/faults"
+	// pubSubPath is the root of Pub/Sub's REST API.
+	pubSubPath = "/pubsub"
+)
 
 func (in *Installation) startControl(context.Context) error {
 	listener, err := loopback.Listen()
@@ -27,6 +31,7 @@ func (in *Installation) startControl(context.Context) error {
 	routes := http.NewServeMux()
 	routes.Handle("/", console.New(client.New(in.App.Clients)))
 	routes.HandleFunc("POST "+faultsPath, in.injectFault)
+	routes.Handle(pubSubPath+"/", http.StripPrefix(pubSubPath, in.PubSub.REST()))
 	server := &http.Server{Handler: loopback.Guard(routes), ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }() // Ends with the listener, which only Close closes.
 	in.onClose(server.Close)

@@ -87,7 +87,7 @@ func Start(ctx context.Context, opts Options) (_ *Installation, err error) {
 	in.opts.MaxTasks = cmp.Or(opts.MaxTasks, DefaultMaxTasks())
 	for _, step := range []func(context.Context) error{
 		in.configure, in.claimDir, in.startPubSub, in.startStorage, in.startFirestore, in.startBatch,
-		in.startFunctions, in.catchUp, in.startScheduler, in.startControl, in.writeEnv,
+		in.startFunctions, in.catchUp, in.startScheduler, in.startControl, in.resetGcloud, in.writeEnv,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, in.Close())

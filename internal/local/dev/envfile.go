@@ -45,6 +45,7 @@ func lock(ctx context.Context, dir string) (unlock func() error, err error) {
 func (in *Installation) Environment() map[string]string {
 	variables := in.Settings.Environment()
 	variables[URLVariable] = in.URL
+	maps.Copy(variables, in.gcloudEnvironment())
 	return variables
 }
 
