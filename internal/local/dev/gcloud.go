@@ -3,10 +3,11 @@ package dev
 import (
 	"context"
 	"os"
+	"path/filepath"
 )
 
 // gcloudFolder takes the place of the user's own gcloud configuration and credentials.
-const gcloudFolder = "gcloud"
+const gcloudFolder = "gcloud-local"
 
 // gcloudEnvironment points gcloud at the stand-ins; it ignores the variables of
 // Google's client libraries. Without credentials, a command for any other
@@ -27,5 +28,5 @@ func (in *Installation) gcloudEnvironment() map[string]string {
 
 // resetGcloud has gcloud forget its unfinished uploads, which it would resume at the last run's port.
 func (in *Installation) resetGcloud(context.Context) error {
-	return os.RemoveAll(in.path(gcloudFolder))
+	return os.RemoveAll(filepath.Join(in.path(gcloudFolder), "surface_data", "storage", "tracker_files"))
 }
