@@ -154,3 +154,8 @@ func (d disk) children(bucket, folder string) ([]string, error) {
 	slices.Sort(names)
 	return names, err
 }
+
+// listManagedFolders finds none. gcloud asks before it removes a folder or a bucket.
+func (*Server) listManagedFolders(w http.ResponseWriter, r *http.Request, _ []object) error {
+	return reply(w, r, storagev1.ManagedFolders{Kind: "storage#managedFolders"})
+}

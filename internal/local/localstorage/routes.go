@@ -49,6 +49,7 @@ var routes = []route{
 	newRoute(`GET `+bucketPath+`/storageLayout`, (*Server).getStorageLayout, "prefix"),
 	newRoute(`GET `+bucketPath+`/notificationConfigs`, (*Server).listNotifications),
 	// No bucket has older versions or managed folders, so asking for them adds nothing.
+	newRoute(`GET `+bucketPath+`/managedFolders`, (*Server).listManagedFolders, "prefix pageSize"),
 	newRoute(`GET `+bucketPath+`/o/?`, (*Server).list,
 		paging, "delimiter startOffset endOffset includeTrailingDelimiter versions includeFoldersAsPrefixes"),
 	newRoute(`(?:POST|PUT|DELETE) (?:/resumable)?/upload`+bucketPath+`/o/?`, (*Server).upload,
