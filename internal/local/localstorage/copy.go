@@ -98,6 +98,10 @@ func (s *Server) compose(w http.ResponseWriter, r *http.Request, at []object) er
 			return err
 		}
 		defer content.Close()
+		// gcloud describes the whole with the first part's attributes, its checksum among them.
+		if len(parts) == 0 && given.Crc32c == attrs.Crc32c {
+			given.Crc32c = ""
+		}
 		parts = append(parts, content)
 		components += max(attrs.ComponentCount, 1)
 	}
