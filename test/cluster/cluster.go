@@ -83,7 +83,10 @@ func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
 		return fmt.Errorf("start the kubelet: %w", err)
 	}
 	c.onClose(c.Kubelet.Close)
-	return errors.Join(c.startProvisioner(ctx), c.startWebhook())
+	if err := c.startProvisioner(ctx); err != nil {
+		return err
+	}
+	return c.startWebhooks(ctx)
 }
 
 func (c *Cluster) makeDir(parent string) (err error) {

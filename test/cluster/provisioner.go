@@ -17,17 +17,22 @@ import (
 
 const diskDriver = "pd.csi.storage.gke.io"
 
-// startProvisioner offers GKE's storage classes, and gives each of their claims
+// diskTypes gives the type of disk of each storage class. GKE installs the first two, and an operator adds the third.
+var diskTypes = map[string]string{"standard-rwo": "pd-balanced", "premium-rwo": "pd-ssd", "hyperdisk": "hyperdisk-balanced"}
+
+// startProvisioner offers those storage classes, and gives each of their claims
 // a volume with nothing behind it, so that its pod can be scheduled.
 func (c *Cluster) startProvisioner(ctx context.Context) error {
 	client, err := storageclient.NewForConfig(c.Admin)
 	if err != nil {
 		return err
 	}
-	for name, isDefault := range map[string]bool{"standard-rwo": true, "premium-rwo": false} {
+	for name, diskType := range diskTypes {
+		isDefault := name == "standard-rwo"
 		class := &storagev1.StorageClass{
 			ObjectMeta:  metav1.ObjectMeta{Name: name, Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": strconv.FormatBool(isDefault)}},
 			Provisioner: diskDriver, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+			Parameters: map[string]string{"type": diskType},
 		}
 		if _, err := client.StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("create storage class %s: %w", name, err)
@@ -66,8 +71,11 @@ func (c *Cluster) provision(ctx context.Context, claim *corev1.PersistentVolumeC
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes,
 			StorageClassName: *claim.Spec.StorageClassName, VolumeMode: claim.Spec.VolumeMode,
-			ClaimRef:               &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: diskDriver, VolumeHandle: volumeName(claim)}},
+			ClaimRef: &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+				Driver: diskDriver, VolumeHandle: volumeName(claim),
+				VolumeAttributes: map[string]string{"type": diskTypes[*claim.Spec.StorageClassName]},
+			}},
 		},
 	}
 	// A failure shows as it would in a real cluster: the pod stays pending.

@@ -74,6 +74,7 @@ func (p *pod) run() {
 	var buckets map[string]bucketVolume
 	if !p.kubelet.opts.Instant {
 		p.reportProgress()
+		p.awaitDisks()
 		buckets = p.awaitBuckets()
 	}
 	var containers sync.WaitGroup

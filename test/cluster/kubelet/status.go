@@ -31,17 +31,27 @@ func (p *pod) reportEnd() {
 	cause := context.Cause(p.allowed)
 	p.writeStatus(func(status *corev1.PodStatus) {
 		p.describe(status, p.containerStatuses())
-		switch {
+		switch evicted, isEvicted := errors.AsType[*eviction](cause); {
+		case isEvicted:
+			status.Phase, status.Reason, status.Message = corev1.PodFailed, "Evicted", evicted.message
+			if evicted.isPressure {
+				setDisrupted(status)
+			}
 		case errors.Is(cause, errDeadline):
 			status.Phase, status.Reason = corev1.PodFailed, "DeadlineExceeded"
 			status.Message = "Pod was active on the node longer than the specified deadline"
 		case errors.Is(cause, errShutdown):
 			status.Phase, status.Reason = corev1.PodFailed, "Terminated"
 			status.Message = "Pod was terminated in response to imminent node shutdown."
-			setCondition(status, corev1.PodCondition{
-				Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonTerminationByKubelet, Message: status.Message,
-			})
+			setDisrupted(status)
 		}
+	})
+}
+
+func setDisrupted(status *corev1.PodStatus) {
+	setCondition(status, corev1.PodCondition{
+		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
+		Reason: corev1.PodReasonTerminationByKubelet, Message: status.Message,
 	})
 }
 
