@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/chutejobs/chute/internal/catalog"
 	"github.com/chutejobs/chute/internal/document"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
@@ -29,8 +30,10 @@ type GKE struct {
 	Namespace string `json:"namespace,omitempty"`
 	// The Kubernetes service account that pods run as.
 	ServiceAccount string `json:"serviceAccount,omitempty"`
-	// The scheduler for the pods, if not the default one.
+	// The scheduler for the pods, if not the default one. With volcano, a job's replicas are scheduled as a gang.
 	SchedulerName string `json:"schedulerName,omitempty"`
+	// The Kueue LocalQueue, in the namespace, that admits the jobs.
+	KueueQueue string `json:"kueueQueue,omitempty"`
 	// The storage class for disks above 10Gi, if not the default one.
 	StorageClass string `json:"storageClass,omitempty"`
 	// The kinds of node. A job gets the first that it fits.
@@ -46,6 +49,9 @@ func (g *GKE) Place() job.Cluster {
 type NodeClass struct {
 	// The name, for messages.
 	Name string `json:"name" jsonschema:"required"`
+	// The models of GPU or TPU that the class is for, such as l4 or v5e, and none for jobs without one.
+	// The default is every job.
+	Accelerators []string `json:"accelerators,omitempty"`
 	// The most that one pod may ask for. What is left out has no limit.
 	Max Maximum `json:"max,omitzero"`
 	// Labels that the node must have.
@@ -56,6 +62,27 @@ type NodeClass struct {
 	RuntimeClass string `json:"runtimeClass,omitempty"`
 	// Annotations for the pod.
 	Annotations map[string]string `json:"annotations,omitempty"`
+	// The storage class for disks above 10Gi on these nodes, if not the target's.
+	StorageClass string `json:"storageClass,omitempty"`
+}
+
+// Takes reports whether the class is for jobs with this accelerator, which may be none.
+func (c NodeClass) Takes(accelerator job.Accelerator) bool {
+	return len(c.Accelerators) == 0 || slices.ContainsFunc(c.Accelerators, func(name string) bool {
+		model, known := acceleratorModel(name)
+		return known && model == accelerator.Type
+	})
+}
+
+// acceleratorModel returns the catalogue's name for any spelling of a model, and "" for none.
+func acceleratorModel(name string) (model string, known bool) {
+	if gpu, isGPU := catalog.LookUpGPU(name); isGPU {
+		return gpu.Name, true
+	}
+	if tpu, isTPU := catalog.LookUpTPU(name); isTPU {
+		return tpu.Name, true
+	}
+	return "", name == "none"
 }
 
 // Maximum bounds one container.
@@ -86,6 +113,8 @@ func (g *GKE) validate(at document.Place, errs *document.Errors) {
 	checkName(g.ServiceAccount, validation.IsDNS1123Subdomain, at.Field("serviceAccount"), errs)
 	checkName(g.SchedulerName, validation.IsDNS1123Subdomain, at.Field("schedulerName"), errs)
 	checkName(g.StorageClass, validation.IsDNS1123Subdomain, at.Field("storageClass"), errs)
+	checkName(g.KueueQueue, validation.IsDNS1123Subdomain, at.Field("kueueQueue"), errs)
+	checkName(g.KueueQueue, validation.IsValidLabelValue, at.Field("kueueQueue"), errs)
 	classes := names{}
 	for i, class := range g.NodeClasses {
 		at := at.Field("nodeClasses").Index(i)
@@ -96,6 +125,13 @@ func (g *GKE) validate(at document.Place, errs *document.Errors) {
 
 func (c NodeClass) validate(at document.Place, errs *document.Errors) {
 	request.CheckNodeSelector(c.NodeSelector, at.Field("nodeSelector"), errs)
+	for i, name := range c.Accelerators {
+		if _, known := acceleratorModel(name); !known {
+			errs.Add(at.Field("accelerators").Index(i),
+				"%s is not a model such as l4 or v5e, without a count, or none", document.Quote(name))
+		}
+	}
+	checkName(c.StorageClass, validation.IsDNS1123Subdomain, at.Field("storageClass"), errs)
 	checkName(c.RuntimeClass, validation.IsDNS1123Subdomain, at.Field("runtimeClass"), errs)
 	for _, key := range slices.Sorted(maps.Keys(c.Annotations)) {
 		checkName(key, validation.IsQualifiedName, at.Field("annotations").Field(key), errs)

@@ -6,6 +6,7 @@ import "github.com/chutejobs/chute/internal/job"
 var advice = map[job.Reason]string{
 	job.ReasonExitCode:           "The program itself failed, so its log has the cause. If a second try could succeed, set `retry.failures`.",
 	job.ReasonOutOfMemory:        "Raise `resources.memory`, or set `retry.maxMemory` to try again with more.",
+	job.ReasonDiskFull:           "Raise `resources.disk`, or have the program remove the files that it no longer needs.",
 	job.ReasonPreempted:          "A Spot machine was taken back. `retry.preemptions` allows more attempts, and `retry.onDemand` a last one without Spot.",
 	job.ReasonInfrastructure:     "The machine failed, not the program. `retry.preemptions` also counts these faults.",
 	job.ReasonTimeout:            "Raise `timeout`, or look in the log for where it was stuck.",
@@ -23,6 +24,7 @@ var advice = map[job.Reason]string{
 	job.ReasonQuota:              "It starts once other machines end, or once the project's quota is raised.",
 	job.ReasonStockOut:           "Google has no such machine free there now. A request with further `targets` moves on at its `startDeadline`.",
 	job.ReasonUnschedulable:      "It starts once a node fits it. The page of queues shows each cluster's room.",
+	job.ReasonSuspended:          "It starts once the cluster resumes it. With Kueue, check the queue's name and its quota.",
 	job.ReasonPodRefused:         "Look at the namespace's quotas and admission policies.",
 	job.ReasonBackendUnavailable: "Chute keeps trying. If this lasts, `chute doctor` looks for the cause.",
 	job.ReasonStorageUnavailable: "Chute keeps trying. If this lasts, `chute doctor` looks for the cause.",

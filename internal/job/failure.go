@@ -32,14 +32,16 @@ func (r Run) DecisiveFailure(failures []TaskFailure) TaskFailure {
 	})
 }
 
-// difficulties ranks failures by how hard they are to fix.
+// difficulties ranks failures, from the likeliest cause of others to the hardest to fix.
 var difficulties = map[Reason]int{
-	ReasonPreempted: 1, ReasonInfrastructure: 2, ReasonOutOfMemory: 3, ReasonExitCode: 4, ReasonTimeout: 5,
+	ReasonPreempted: 1, ReasonInfrastructure: 2, ReasonOutOfMemory: 3,
+	ReasonDiskFull: 4, ReasonExitCode: 5, ReasonTimeout: 6,
 }
 
-// difficulty puts an exit code that the request does not retry above all else.
+// difficulty puts a full disk, and an exit code that the request does not retry, above all else.
 func (r Retry) difficulty(o Outcome) int {
-	if o.Reason == ReasonExitCode && len(r.ExitCodes) > 0 && !slices.Contains(r.ExitCodes, o.code()) {
+	unlisted := o.Reason == ReasonExitCode && len(r.ExitCodes) > 0 && !slices.Contains(r.ExitCodes, o.code())
+	if unlisted || o.Reason == ReasonDiskFull {
 		return len(difficulties) + 1
 	}
 	return difficulties[o.Reason]

@@ -1,6 +1,21 @@
 package job
 
-import "time"
+import (
+	"slices"
+	"time"
+)
+
+// MaxNodeDisk is the most that a pod asks of its node's own disk, which is Autopilot's limit. More takes a volume.
+const MaxNodeDisk = 10 << 30
+
+// SpotLabel is "true" on GKE's Spot nodes.
+const SpotLabel = "cloud.google.com/gke-spot"
+
+// SelectsSpot reports whether a node selector matches only nodes that Google may take back.
+func SelectsSpot(selector map[string]string) bool {
+	return selector[SpotLabel] == "true" || selector["cloud.google.com/gke-preemptible"] == "true" ||
+		slices.Contains([]string{"spot", "preemptible"}, selector["cloud.google.com/gke-provisioning"])
+}
 
 // GKETarget is a namespace of a Kubernetes cluster.
 type GKETarget struct {
@@ -8,6 +23,8 @@ type GKETarget struct {
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	SchedulerName  string `json:"schedulerName,omitempty"`
 	StorageClass   string `json:"storageClass,omitempty"`
+	// KueueQueue is the LocalQueue that admits the Jobs, if one does.
+	KueueQueue string `json:"kueueQueue,omitempty"`
 }
 
 // Cluster says how to reach a namespace. Without a name or a kubeconfig, it is the cluster that Chute runs in.
@@ -57,6 +74,8 @@ type Pod struct {
 	Tolerations  []Toleration      `json:"tolerations,omitempty"`
 	RuntimeClass string            `json:"runtimeClass,omitempty"`
 	Annotations  map[string]string `json:"annotations,omitempty"`
+	// StorageClass is the node class's, and replaces the target's.
+	StorageClass string `json:"storageClass,omitempty"`
 	// AcceleratorResource is the accelerator's name in the pod's limits.
 	AcceleratorResource string `json:"acceleratorResource,omitempty"`
 	// MilliCPULimit is 0 for no limit.
@@ -74,4 +93,14 @@ type Toleration struct {
 	Effect string `json:"effect,omitempty"`
 }
 
-func (s *Spec) needsFormat2OnGKE() bool { return false }
+func (s *Spec) needsFormat2OnGKE() bool {
+	return slices.ContainsFunc(s.Roles, func(role Role) bool { return role.RestartAlone }) ||
+		slices.ContainsFunc(s.Targets, func(target Target) bool {
+			return target.GKE != nil &&
+				(target.GKE.KueueQueue != "" || slices.ContainsFunc(target.Shapes, Shape.hasStorageClass))
+		})
+}
+
+func (s Shape) hasStorageClass() bool {
+	return slices.ContainsFunc(s.Machines, func(m Machine) bool { return m.Pod != nil && m.Pod.StorageClass != "" })
+}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/chutejobs/chute/internal/catalog"
 	"github.com/chutejobs/chute/internal/config"
@@ -21,18 +20,21 @@ const (
 )
 
 func gkeTarget(from *config.GKE) *job.GKETarget {
-	return &job.GKETarget{Cluster: from.Place(), ServiceAccount: from.ServiceAccount, SchedulerName: from.SchedulerName, StorageClass: from.StorageClass}
+	return &job.GKETarget{
+		Cluster: from.Place(), ServiceAccount: from.ServiceAccount, SchedulerName: from.SchedulerName,
+		StorageClass: from.StorageClass, KueueQueue: from.KueueQueue,
+	}
 }
 
-func (r *resolver) pod(target *config.GKE, role role) (job.Machine, error) {
+func (r *resolver) pod(target *config.GKE, role role, variant job.Variant) (job.Machine, error) {
 	needs := role.needs
-	class, err := nodeClass(target.NodeClasses, needs)
+	class, err := chooseNodeClass(target.NodeClasses, needs, variant)
 	if err != nil {
 		return job.Machine{}, err
 	}
 	pod := &job.Pod{
 		NodeSelector: map[string]string{}, Tolerations: slices.Clone(class.Tolerations), RuntimeClass: class.RuntimeClass, Annotations: class.Annotations,
-		MemoryLimit: max(int64(role.limits.Memory), needs.Memory),
+		MemoryLimit: max(int64(role.limits.Memory), needs.Memory), StorageClass: class.StorageClass,
 	}
 	if role.limits.CPU > 0 {
 		pod.MilliCPULimit = max(int64(role.limits.CPU), needs.MilliCPU)
@@ -41,14 +43,21 @@ func (r *resolver) pod(target *config.GKE, role role) (job.Machine, error) {
 		return job.Machine{}, err
 	}
 	if needs.Spot {
-		pod.NodeSelector[gkeLabel+"gke-spot"] = "true"
-		pod.Tolerations = append(pod.Tolerations, job.Toleration{Key: gkeLabel + "gke-spot", Operator: "Equal", Value: "true", Effect: "NoSchedule"})
+		pod.NodeSelector[job.SpotLabel] = "true"
+		pod.Tolerations = append(pod.Tolerations,
+			job.Toleration{Key: job.SpotLabel, Operator: "Equal", Value: "true", Effect: "NoSchedule"})
 	}
 	if err := errors.Join(addSelector(pod, class.NodeSelector), addSelector(pod, r.req.GKE.NodeSelector)); err != nil {
 		return job.Machine{}, err
 	}
 	if policy := gkeLabel + "placement-policy-name"; needs.Accelerator.Type == "tpu7x" && role.Replicas > 1 && role.Name == "" && pod.NodeSelector[policy] == "" {
 		return job.Machine{}, fmt.Errorf("a tpu7x slice of several hosts needs the label %s in gke.nodeSelector", policy)
+	}
+	if variant.OnDemand && job.SelectsSpot(pod.NodeSelector) {
+		return job.Machine{}, errors.New("gke.nodeSelector selects only Spot nodes")
+	}
+	if err := r.checkStorageClass(cmp.Or(class.StorageClass, target.StorageClass), needs, pod); err != nil {
+		return job.Machine{}, err
 	}
 	if len(pod.NodeSelector) == 0 {
 		pod.NodeSelector = nil
@@ -100,48 +109,37 @@ func (r *resolver) selectAccelerator(pod *job.Pod, accelerator job.Accelerator) 
 	return nil
 }
 
-// dimension is one resource by which node classes differ.
-type dimension struct {
-	name   string
-	need   int64
-	most   func(config.NodeClass) int64
-	format func(int64) string
+// hyperdiskAccelerators come only on machines that cannot attach a Persistent Disk.
+var hyperdiskAccelerators = []string{"h200", "b200", "gb200", "rtx-pro-6000", "v6e", "tpu7x"}
+
+// persistentDiskClasses are the storage classes of Persistent Disks that GKE installs.
+var persistentDiskClasses = []string{"standard", "standard-rwo", "premium-rwo"}
+
+// checkStorageClass refuses a volume that the pod's node cannot attach. A cluster's default class
+// is a Persistent Disk unless its owner has changed that, so leaving the choice to it gets a warning.
+func (r *resolver) checkStorageClass(class string, needs job.Resources, pod *job.Pod) error {
+	nodes := cmp.Or(pod.NodeSelector["node.kubernetes.io/instance-type"], pod.NodeSelector[gkeLabel+"machine-family"])
+	switch {
+	case needs.Disk <= job.MaxNodeDisk:
+		return nil
+	case slices.Contains(hyperdiskAccelerators, needs.Accelerator.Type):
+		nodes = needs.Accelerator.Type
+	case nodes == "" || catalog.DefaultDisk(nodes) == catalog.BalancedDisk:
+		return nil
+	}
+	const remedy = "set `storageClass`, on the target or its node class, to a class of Hyperdisk"
+	if slices.Contains(persistentDiskClasses, class) {
+		return fmt.Errorf("%s nodes take only Hyperdisk, and %s is a Persistent Disk; %s", nodes, class, remedy)
+	}
+	if class == "" {
+		r.warnOnce(nodes + " nodes take only Hyperdisk, which GKE's usual default class is not; " + remedy)
+	}
+	return nil
 }
 
-func (d dimension) fits(class config.NodeClass) bool {
-	return d.most(class) == 0 || d.need <= d.most(class)
-}
-
-// nodeClass returns the first class that fits. Without classes, any node will do.
-func nodeClass(classes []config.NodeClass, needs job.Resources) (config.NodeClass, error) {
-	dimensions := []dimension{
-		{"cpu", needs.MilliCPU, func(c config.NodeClass) int64 { return int64(c.Max.CPU) }, job.FormatCPU},
-		{"memory", needs.Memory, func(c config.NodeClass) int64 { return int64(c.Max.Memory) }, job.FormatBytes},
-		{"disk", needs.Disk, func(c config.NodeClass) int64 { return int64(c.Max.Disk) }, job.FormatBytes},
+// warnOnce is for what each of a job's roles, shapes or targets may find again.
+func (r *resolver) warnOnce(warning string) {
+	if !slices.Contains(r.warnings, warning) {
+		r.warn("%s", warning)
 	}
-	fitting := func(except string) []config.NodeClass {
-		return slices.DeleteFunc(slices.Clone(classes), func(class config.NodeClass) bool {
-			return slices.ContainsFunc(dimensions, func(d dimension) bool { return d.name != except && !d.fits(class) })
-		})
-	}
-	if len(classes) == 0 {
-		return config.NodeClass{}, nil
-	}
-	if found := fitting(""); len(found) > 0 {
-		return found[0], nil
-	}
-	var remedies, excesses []string
-	for _, d := range dimensions {
-		largest := func(among []config.NodeClass) config.NodeClass {
-			return slices.MaxFunc(among, func(a, b config.NodeClass) int { return cmp.Compare(d.most(a), d.most(b)) })
-		}
-		if others := fitting(d.name); len(others) > 0 {
-			remedies = append(remedies, fmt.Sprintf("%s %s is too large: with the other resources as they are, the most is %s, in %s",
-				d.name, d.format(d.need), d.format(d.most(largest(others))), largest(others).Name))
-		} else if !slices.ContainsFunc(classes, d.fits) {
-			excesses = append(excesses, fmt.Sprintf("%s %s is too large: the most is %s", d.name, d.format(d.need), d.format(d.most(largest(classes)))))
-		}
-	}
-	return config.NodeClass{}, errors.New("no node class fits; " +
-		cmp.Or(strings.Join(remedies, "; or "), strings.Join(excesses, "; and "), "none has that much cpu, memory and disk together"))
 }

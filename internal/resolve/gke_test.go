@@ -32,15 +32,20 @@ const (
 	googlePrefix = "cloud.google.com/"
 )
 
-// resolvePod returns the first role's machine on the first target, and its replicas.
-func resolvePod(t *testing.T, configuration, fields string) (job.Machine, int, error) {
+func resolveScript(t *testing.T, configuration, fields string) (job.Spec, error) {
 	t.Helper()
 	cfg, cfgErr := config.Parse("chute.yaml", []byte(configuration))
 	req, reqErr := request.Parse("a.job.yaml", []byte("image: alpine\nscript: train\n"+fields))
 	if cfgErr != nil || reqErr != nil {
 		t.Fatal(cfgErr, reqErr)
 	}
-	spec, err := resolve.Resolve(req, cfg, job.Origin{})
+	return resolve.Resolve(req, cfg, job.Origin{})
+}
+
+// resolvePod returns the first role's machine on the first target, and its replicas.
+func resolvePod(t *testing.T, configuration, fields string) (job.Machine, int, error) {
+	t.Helper()
+	spec, err := resolveScript(t, configuration, fields)
 	if err != nil {
 		return job.Machine{}, 0, err
 	}
@@ -177,5 +182,104 @@ func TestWhatAClusterCannotRunIsRefusedWithTheCause(t *testing.T) {
 		if _, _, err := resolvePod(t, classedCluster, fields); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s:\n got %v\nwant %s", fields, err, want)
 		}
+	}
+}
+
+func clusterWith(settings string) string {
+	return "targets: [{name: gke, gke: {inCluster: true, " + settings + "}}]"
+}
+
+func TestANodeClassIsChosenByAccelerator(t *testing.T) {
+	t.Parallel()
+	cluster := clusterWith(`nodeClasses: [
+  {name: cpu, accelerators: [none], runtimeClass: cpu},
+  {name: small, accelerators: [nvidia-l4], max: {cpu: 8}, runtimeClass: small},
+  {name: large, accelerators: [l4, v5litepod], runtimeClass: large}]`)
+	for resources, want := range map[string]string{
+		"cpu: 1": "cpu", "accelerator: l4": "small", "accelerator: l4, cpu: 9": "large", "accelerator: v5e-4": "large",
+	} {
+		machine, _, err := resolvePod(t, cluster, "resources: {"+resources+"}")
+		if err != nil || machine.Pod.RuntimeClass != want {
+			t.Errorf("%s: got %+v (%v), want the class %s", resources, machine.Pod, err, want)
+		}
+	}
+	_, _, err := resolvePod(t, cluster, "resources: {accelerator: t4}")
+	if !strings.Contains(fmt.Sprint(err), "no node class lists t4") {
+		t.Errorf("an accelerator without a class: %v", err)
+	}
+	_, err = config.Parse("chute.yaml", []byte(clusterWith("nodeClasses: [{name: a, accelerators: [l5]}]")))
+	if !strings.Contains(fmt.Sprint(err), "is not a model") {
+		t.Errorf("an unknown model: %v", err)
+	}
+}
+
+func TestTheAttemptWithoutSpotPassesOverAClassOfSpotNodes(t *testing.T) {
+	t.Parallel()
+	spec, err := resolveScript(t,
+		clusterWith("nodeClasses: [{name: a, nodeSelector: {"+job.SpotLabel+": 'true'}}, {name: b, runtimeClass: b}]"),
+		"resources: {spot: true}\nretry: {onDemand: true}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pod := spec.Machines(job.Placement{Target: "gke", Variant: job.Variant{OnDemand: true}})[0].Pod
+	if pod.RuntimeClass != "b" || pod.NodeSelector != nil {
+		t.Errorf("the last attempt gets %+v", pod)
+	}
+}
+
+func TestALargeDiskOnNodesThatTakeOnlyHyperdiskNeedsItsStorageClass(t *testing.T) {
+	t.Parallel()
+	const (
+		b200    = "resources: {accelerator: 'b200:8', cpu: 8, memory: 4Gi, disk: 500Gi}"
+		large   = "resources: {disk: 500Gi}\ngke: {nodeSelector: "
+		premium = "storageClass: premium-rwo"
+	)
+	for _, tc := range []struct {
+		settings, fields string
+		refused          bool
+		warnings         int
+	}{
+		{premium, b200, true, 0},
+		{premium, "resources: {accelerator: v6e-4, disk: 11Gi}", true, 0},
+		{premium, large + "{cloud.google.com/machine-family: n4}}", true, 0},
+		{premium, large + "{node.kubernetes.io/instance-type: c4-standard-8}}", true, 0},
+		{premium, large + "{cloud.google.com/machine-family: n2}}", false, 0},
+		{premium, "resources: {accelerator: v6e-4, cpu: 8, memory: 4Gi, disk: 10Gi}", false, 0},
+		{premium + ", nodeClasses: [{name: a, storageClass: hyperdisk}]", b200, false, 0},
+		{"namespace: jobs", b200 + "\nretry: {maxMemory: 8Gi}", false, 1},
+	} {
+		spec, err := resolveScript(t, clusterWith(tc.settings), tc.fields)
+		named := strings.Contains(fmt.Sprint(err, spec.Warnings), "set `storageClass`")
+		if (err != nil) != tc.refused || len(spec.Warnings) != tc.warnings || named != (tc.refused || tc.warnings > 0) {
+			t.Errorf("%s with %s: got %v and the warnings %q", tc.fields, tc.settings, err, spec.Warnings)
+		}
+	}
+}
+
+func TestOnlyAJobThatUsesANewerSettingOfGKENeedsFormat2(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		settings, fields string
+		want             int
+	}{
+		{"schedulerName: volcano, storageClass: a, nodeClasses: [{name: a, accelerators: [l4]}]",
+			"resources: {accelerator: l4, spot: true}\nretry: {onDemand: true}\nroles: {worker: {}}", 1},
+		{"kueueQueue: a", "", 2},
+		{"nodeClasses: [{name: a, storageClass: a}]", "", 2},
+		{"namespace: jobs", "roles: {worker: {restartAlone: true}}", 2},
+	} {
+		spec, err := resolveScript(t, clusterWith(tc.settings), tc.fields)
+		if got := (&job.Record{Spec: &spec}).Format(); err != nil || got != tc.want {
+			t.Errorf("%s %s: format %d (%v), want %d", tc.settings, tc.fields, got, err, tc.want)
+		}
+	}
+}
+
+func TestBatchWarnsThatNoReplicaRestartsAlone(t *testing.T) {
+	t.Parallel()
+	spec, err := resolveScript(t, "targets: [{name: batch, batch: {region: us-central1}}]",
+		"roles: {worker: {replicas: 2, restartAlone: true}}")
+	if err != nil || !strings.Contains(fmt.Sprint(spec.Warnings), "batch ignores `restartAlone`") {
+		t.Errorf("got the warnings %q (%v)", spec.Warnings, err)
 	}
 }

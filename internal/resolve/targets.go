@@ -32,6 +32,9 @@ func (r *resolver) targets(roles []role) []job.Target {
 			faults = append(faults, fmt.Errorf("%s cannot run this job: %w", candidate.Name, err))
 			continue
 		}
+		if target.Batch != nil && slices.ContainsFunc(roles, func(role role) bool { return role.RestartAlone }) {
+			r.warn("%s ignores `restartAlone`: on Batch, a lost replica restarts the whole group", target.Name)
+		}
 		targets = append(targets, target)
 	}
 	for i, fault := range faults {
@@ -89,10 +92,10 @@ func (r *resolver) variants(roles []role) []variant {
 // target fails only if the job as asked for cannot run there. A retry's form that cannot is left out.
 func (r *resolver) target(from config.Target, variants []variant) (job.Target, error) {
 	target := job.Target{Name: from.Name, NextWhenFull: from.WhenFull == "next"}
-	machineFor := r.vm
+	machineFor := func(role role, _ job.Variant) (job.Machine, error) { return r.vm(role) }
 	if from.GKE != nil {
 		target.GKE = gkeTarget(from.GKE)
-		machineFor = func(role role) (job.Machine, error) { return r.pod(from.GKE, role) }
+		machineFor = func(role role, v job.Variant) (job.Machine, error) { return r.pod(from.GKE, role, v) }
 	} else {
 		target.Batch = r.batchTarget(from.Name, from.Batch)
 	}
@@ -109,10 +112,10 @@ func (r *resolver) target(from config.Target, variants []variant) (job.Target, e
 	return target, err
 }
 
-func shapeOf(v variant, machineFor func(role) (job.Machine, error)) (job.Shape, error) {
+func shapeOf(v variant, machineFor func(role, job.Variant) (job.Machine, error)) (job.Shape, error) {
 	shape := job.Shape{Variant: v.Variant}
 	for _, role := range v.roles {
-		machine, err := machineFor(role)
+		machine, err := machineFor(role, v.Variant)
 		if err != nil {
 			return shape, err
 		}
