@@ -80,7 +80,7 @@ spec:
   template:
     metadata:
       labels: {chute-installation: chute, chute-job: id, chute-attempt: a, label.chute/order: ord-42}
-      annotations: {gke-gcsfuse/volumes: "true"}
+      annotations: {gke-gcsfuse/volumes: "true", cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}
     spec:
       restartPolicy: Never
       enableServiceLinks: false

@@ -70,7 +70,7 @@ func (r *Room) Reserve(run job.Run) bool { return r.Cluster.Reserve(r.missing(ru
 func (r *Room) missing(run job.Run) (all []capacity.Replicas) {
 	for i, role := range run.Spec.Roles {
 		count := run.Spec.AtOnce(i, run.Indexes.Len()) - r.placed[replicaSet{run.Attempt.BackendName, role.Name}]
-		all = append(all, capacity.Replicas{Pod: &corev1.Pod{Spec: podTemplate(run, i).Spec}, Count: count})
+		all = append(all, capacity.Replicas{Pod: asScheduled(podTemplate(run, i)), Count: count})
 	}
 	return all
 }

@@ -120,6 +120,8 @@ type connection struct {
 	nodes    *gentype.ClientWithList[*corev1.Node, *corev1.NodeList]
 	allPods  *gentype.ClientWithList[*corev1.Pod, *corev1.PodList]
 	made     time.Time
+	// gkeName is the cluster's name in the GKE API, if that is known.
+	gkeName string
 }
 
 // connectionLife lets a changed kubeconfig, endpoint or certificate take effect.
@@ -144,6 +146,8 @@ func (b *Backend) connect(ctx context.Context, place job.Cluster) (*connection, 
 		fresh.made = time.Now()
 	case err != nil:
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
+	default:
+		fresh.gkeName = gkeName(place)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -48,7 +48,7 @@ func New(installation string, google Google) *Backend {
 func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, error) {
 	conn, err := b.connect(ctx, run.Target.GKE.Cluster)
 	if err == nil {
-		err = b.checkPools(ctx, run)
+		err = b.checkPools(ctx, conn.gkeName, run)
 	}
 	if err != nil {
 		return job.Observation{}, notSent(err)

@@ -1,6 +1,7 @@
 package gke
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/job"
@@ -22,6 +24,7 @@ func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
 		c.SetDefault("JAX_PLATFORMS", "tpu,cpu")
 	case machine.Accelerator.Count > 0:
 		c.SetDefault("JAX_PLATFORMS", "cuda,cpu")
+		c.AppendDriverPaths()
 	}
 	if run.Spec.IsGroup() {
 		addPeers(&c, run)
@@ -36,7 +39,11 @@ func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
 		}},
 	}}
 	place(&template, machine.Pod)
-	addVolumes(&template, c.Mounts, machine, target.StorageClass)
+	keepFromScaleDown(&template)
+	if run.Attempt.OnDemand && !job.SelectsSpot(machine.Pod.NodeSelector) {
+		template.Spec.Affinity = awayFromSpot()
+	}
+	addVolumes(&template, c.Mounts, machine, cmp.Or(machine.Pod.StorageClass, target.StorageClass))
 	return template
 }
 
@@ -50,6 +57,30 @@ func place(template *corev1.PodTemplateSpec, pod *job.Pod) {
 			Key: t.Key, Operator: corev1.TolerationOperator(t.Operator), Value: t.Value, Effect: corev1.TaintEffect(t.Effect),
 		})
 	}
+}
+
+const safeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+// keepFromScaleDown asks the autoscaler not to evict the pod, unless its node class has its own answer.
+// Autopilot does not allow that for Spot pods or with a custom compute class.
+func keepFromScaleDown(template *corev1.PodTemplateSpec) {
+	selector := template.Spec.NodeSelector
+	_, isSet := template.Annotations[safeToEvictAnnotation]
+	if !isSet && !job.SelectsSpot(selector) && selector[computeClassLabel] == "" {
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, safeToEvictAnnotation, "false")
+	}
+}
+
+// awayFromSpot is needed because a Spot pool has a taint only if its owner gave it one.
+func awayFromSpot() *corev1.Affinity {
+	notSpot := corev1.NodeSelectorRequirement{
+		Key: job.SpotLabel, Operator: corev1.NodeSelectorOpNotIn, Values: []string{"true"},
+	}
+	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{notSpot}}},
+		},
+	}}
 }
 
 func addPeers(c *container.Container, run job.Run) {
@@ -111,17 +142,20 @@ func requirements(m job.Machine, mounts []container.Mount) corev1.ResourceRequir
 		Requests: corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(m.MilliCPU, resource.DecimalSI), corev1.ResourceMemory: bytesOf(m.Memory)},
 		Limits:   corev1.ResourceList{corev1.ResourceMemory: bytesOf(m.Pod.MemoryLimit)},
 	}
-	both := func(name corev1.ResourceName, amount resource.Quantity) {
-		r.Requests[name], r.Limits[name] = amount, amount
-	}
 	if m.Pod.MilliCPULimit > 0 {
 		r.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(m.Pod.MilliCPULimit, resource.DecimalSI)
 	}
 	if m.Disk > 0 && fitsOnNode(m.Disk, mounts) {
-		both(corev1.ResourceEphemeralStorage, bytesOf(m.Disk))
+		r.Requests[corev1.ResourceEphemeralStorage] = bytesOf(m.Disk)
+		// A limit would also bound the files that the buckets' sidecar holds until they are uploaded.
+		if len(mounts) == 0 {
+			r.Limits[corev1.ResourceEphemeralStorage] = bytesOf(m.Disk)
+		}
 	}
 	if m.Accelerator.Count > 0 {
-		both(corev1.ResourceName(m.Pod.AcceleratorResource), *resource.NewQuantity(m.Accelerator.Count, resource.DecimalSI))
+		name := corev1.ResourceName(m.Pod.AcceleratorResource)
+		count := *resource.NewQuantity(m.Accelerator.Count, resource.DecimalSI)
+		r.Requests[name], r.Limits[name] = count, count
 	}
 	return r
 }

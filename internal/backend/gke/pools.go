@@ -1,22 +1,26 @@
 package gke
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	container "google.golang.org/api/container/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/chutejobs/chute/internal/job"
 )
 
 const (
-	googleLabel = "cloud.google.com/"
-	poolsLife   = time.Minute
+	googleLabel       = "cloud.google.com/"
+	computeClassLabel = googleLabel + "compute-class"
+	poolsLife         = time.Minute
 )
 
 // knownPools is the GKE API's last answer about a cluster: nil if it gave none.
@@ -26,18 +30,48 @@ type knownPools struct {
 }
 
 // checkPools refuses an attempt that no node pool can ever take. In doubt, and without the GKE API, it lets it go on.
-func (b *Backend) checkPools(ctx context.Context, run job.Run) error {
-	name := run.Target.GKE.Name
+func (b *Backend) checkPools(ctx context.Context, name string, run job.Run) error {
 	for _, machine := range run.Machines {
-		if name == "" || len(machine.Pod.NodeSelector) == 0 {
+		selector := map[string]string{}
+		if run.Attempt.OnDemand {
+			selector[job.SpotLabel] = "false"
+		}
+		maps.Copy(selector, machine.Pod.NodeSelector)
+		if name == "" || len(selector) == 0 {
 			continue
 		}
-		if cluster := b.pools(ctx, name); cluster != nil && !canMatch(cluster, machine.Pod.NodeSelector) {
+		if cluster := b.pools(ctx, name); cluster != nil && !canMatch(cluster, selector) {
 			return &job.Refusal{Reason: job.ReasonNoCapacity, Message: fmt.Sprintf(
-				"no node pool of %s has %s, and the cluster does not create pools by itself", cluster.Name, formatSelector(machine.Pod.NodeSelector))}
+				"no node pool of %s has %s, and the cluster does not create pools by itself",
+				cluster.Name, formatSelector(selector))}
 		}
 	}
 	return nil
+}
+
+// gcloudName is how gcloud names a kubeconfig's cluster and its context: gke_PROJECT_LOCATION_NAME.
+var gcloudName = regexp.MustCompile(`^gke_([a-z0-9.:-]+)_([a-z0-9-]+)_([a-z0-9-]+)$`)
+
+// gkeName returns the cluster's name in the GKE API, or "" if it is not known to have one.
+func gkeName(place job.Cluster) string {
+	if place.Kubeconfig == "" {
+		return place.Name
+	}
+	file, err := clientcmd.LoadFromFile(place.Kubeconfig)
+	if err != nil {
+		return ""
+	}
+	names := []string{cmp.Or(place.Context, file.CurrentContext)}
+	if entry := file.Contexts[names[0]]; entry != nil {
+		// People rename contexts, and point them elsewhere, so the name of the cluster comes first.
+		names = []string{entry.Cluster, names[0]}
+	}
+	for _, name := range names {
+		if parts := gcloudName.FindStringSubmatch(name); parts != nil {
+			return "projects/" + parts[1] + "/locations/" + parts[2] + "/clusters/" + parts[3]
+		}
+	}
+	return ""
 }
 
 func formatSelector(selector map[string]string) string {
@@ -67,7 +101,7 @@ func (b *Backend) pools(ctx context.Context, name string) *container.Cluster {
 func canMatch(cluster *container.Cluster, selector map[string]string) bool {
 	createsPools := cluster.Autopilot != nil && cluster.Autopilot.Enabled ||
 		cluster.Autoscaling != nil && cluster.Autoscaling.EnableNodeAutoprovisioning ||
-		selector[googleLabel+"compute-class"] != ""
+		selector[computeClassLabel] != ""
 	return createsPools || slices.ContainsFunc(cluster.NodePools, func(pool *container.NodePool) bool {
 		labels := poolLabels(pool)
 		for key, value := range selector {
@@ -92,7 +126,7 @@ func poolLabels(pool *container.NodePool) map[string]string {
 	if config == nil {
 		return labels
 	}
-	labels[googleLabel+"gke-spot"] = strconv.FormatBool(config.Spot)
+	labels[job.SpotLabel] = strconv.FormatBool(config.Spot)
 	labels["node.kubernetes.io/instance-type"] = config.MachineType
 	if !strings.HasPrefix(config.MachineType, "ct") && !strings.HasPrefix(config.MachineType, "tpu") {
 		labels[googleLabel+"gke-tpu-accelerator"] = ""

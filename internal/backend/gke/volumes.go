@@ -7,13 +7,12 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// fitsOnNode reports whether a disk is within the 10Gi that Autopilot allows all of a pod's
-// containers together. GKE adds one for Cloud Storage FUSE, which asks for 5Gi.
+// fitsOnNode reports whether a disk is within what Autopilot allows all of a pod's containers together.
 func fitsOnNode(disk int64, mounts []container.Mount) bool {
 	if len(mounts) > 0 {
-		disk += 5 << 30
+		disk += sidecarDisk
 	}
-	return disk <= 10<<30
+	return disk <= job.MaxNodeDisk
 }
 
 func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, machine job.Machine, storageClass string) {
