@@ -17,6 +17,10 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [create, get]
+  # Only for targets with `schedulerName: volcano`. Kueue needs no further right.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [create]
 ---
 # Only for `chute capacity` and targets with `whenFull: next`.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"google.golang.org/protobuf/encoding/protojson"
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/backend/batch"
 	"github.com/chutejobs/chute/internal/backend/gke"
@@ -20,9 +20,12 @@ func Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error) {
 		return []json.RawMessage{object}, err
 	}
 	built := gke.Build(run, settings.Installation)
-	var objects []runtime.Object
+	var objects []metav1.Object
 	for _, object := range built.Jobs {
 		objects = append(objects, object)
+	}
+	if built.PodGroup != nil {
+		objects = append(objects, built.PodGroup)
 	}
 	if built.Service != nil {
 		objects = append(objects, built.Service)

@@ -18,7 +18,8 @@ import (
 )
 
 // Denied asks the cluster about each right in infra/gke/rbac.yaml, and returns
-// those that the caller lacks. The rights on the whole cluster count only for a survey.
+// those that the caller lacks. The rights on the whole cluster count only for a survey,
+// and those on Volcano's kinds only where it is installed.
 func (b *Backend) Denied(ctx context.Context, place job.Cluster, survey bool) (denied []string, _ error) {
 	conn, connectErr := b.connect(ctx, place)
 	rights, err := neededRights(place.Namespace, survey)
@@ -26,6 +27,9 @@ func (b *Backend) Denied(ctx context.Context, place job.Cluster, survey bool) (d
 		return nil, err
 	}
 	for _, right := range rights {
+		if right.Group == volcanoGroup && !conn.hasVolcano(ctx) {
+			continue
+		}
 		allowed, err := conn.allows(ctx, right)
 		if err != nil {
 			return nil, fmt.Errorf("ask the cluster about access: %w", err)

@@ -34,6 +34,8 @@ type Objects struct {
 	Jobs []*batchv1.Job
 	// Service gives a group's replicas their names; nil for other jobs.
 	Service *corev1.Service
+	// PodGroup has Volcano schedule a group's replicas together; nil for other jobs and schedulers.
+	PodGroup *PodGroup
 }
 
 // Build returns the objects of an attempt.
@@ -44,6 +46,12 @@ func Build(run job.Run, installation string) Objects {
 	}
 	if run.Spec.IsGroup() {
 		objects.Service = buildService(run, installation)
+	}
+	if isGang(run) {
+		objects.PodGroup = buildPodGroup(run, installation)
+		for _, member := range objects.Jobs {
+			metav1.SetMetaDataAnnotation(&member.Spec.Template.ObjectMeta, podGroupAnnotation, objects.PodGroup.Name)
+		}
 	}
 	return objects
 }
@@ -59,6 +67,9 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 		Spec:       batchv1.JobSpec{Template: podTemplate(run, role)},
 	}
 	built.Labels[liveLabel], built.Spec.Template.Labels = "true", podLabels
+	if queue := run.Target.GKE.KueueQueue; queue != "" {
+		built.Labels[kueueQueueLabel], built.Spec.Suspend = queue, new(true)
+	}
 	if array := run.Spec.Array; array != nil {
 		index(&built.Spec, run.Indexes.Len(), run.Spec.AtOnce(role, run.Indexes.Len()))
 		built.Spec.BackoffLimitPerIndex = new(int32(run.Spec.Retry.Preemptions))
@@ -69,6 +80,12 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 	if replicas := run.Spec.Roles[role].Replicas; run.Spec.IsGroup() {
 		index(&built.Spec, replicas, replicas)
 		built.Spec.Template.Spec.Subdomain = run.Attempt.BackendName
+	}
+	if run.Spec.Roles[role].RestartAlone {
+		built.Spec.BackoffLimitPerIndex = new(int32(run.Spec.Retry.Preemptions))
+		built.Spec.MaxFailedIndexes = new(int32(0))
+		built.Spec.PodFailurePolicy = failurePolicy(batchv1.PodFailurePolicyActionCount, batchv1.PodFailurePolicyActionFailJob)
+		return built
 	}
 	built.Spec.BackoffLimit = new(int32(0))
 	// The limit alone would fail the Job too. The rules make its condition name the cause, which outlasts the pod.

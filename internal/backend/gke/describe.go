@@ -24,7 +24,9 @@ type roleView struct {
 	// busy is set if any pod, of whatever age, still has a container.
 	busy bool
 	// expired is set once a deadline that Chute did not set has ended the Job.
-	expired   bool
+	expired bool
+	// evicted is set if the Job was suspended after it had started to run.
+	evicted   bool
 	succeeded job.Indexes
 	// interrupted are the positions whose pods were removed with the Job's end, and so did not fail.
 	interrupted job.Indexes
@@ -39,6 +41,7 @@ func (s snapshot) view(j *jobState) roleView {
 		view.busy = view.busy || !pod.over
 		// The Job controller deletes the pods before it writes why.
 		view.expired = view.expired || !j.expiresAt.IsZero() && pod.wasCutShortSince(j.expiresAt)
+		view.evicted = view.evicted || j.removed(pod) && !pod.startedAt.IsZero() && !pod.exitedBeforeDeletion()
 		if other := latest[pod.position]; other == nil || isLater(pod, other) {
 			latest[pod.position] = pod
 		}
@@ -52,7 +55,7 @@ func (s snapshot) view(j *jobState) roleView {
 	for _, position := range slices.Sorted(maps.Keys(latest)) {
 		// A program that is told to stop may exit with 0 without having finished.
 		pod := *latest[position]
-		if view.halted() && pod.deleted && !pod.exitedBeforeDeletion() {
+		if view.cutShort(&pod) {
 			interrupted = append(interrupted, position)
 			continue
 		}
@@ -74,6 +77,11 @@ func (s snapshot) view(j *jobState) roleView {
 
 // halted reports whether the Job is being ended from outside, by Chute or by a deadline.
 func (v roleView) halted() bool { return v.stopped || v.expired }
+
+// cutShort reports whether a pod was removed with the Job's end or its suspension, before its program had ended.
+func (v roleView) cutShort(pod *podState) bool {
+	return (v.halted() && pod.deleted || v.removed(pod)) && !pod.exitedBeforeDeletion()
+}
 
 // withExitsRead returns the snapshot with each exit code read as the request asks.
 func (s snapshot) withExitsRead(run job.Run) snapshot {
@@ -112,17 +120,32 @@ func isLater(a, b *podState) bool {
 func (v roleView) allSucceeded() bool { return v.succeeded.Len() == v.completions }
 
 // ended needs no word from the Job controller once every pod has succeeded, which saves the second for which it batches.
-func (v roleView) ended() bool { return !v.busy && (v.complete || v.failed || v.allSucceeded()) }
+// A stopped Job that its queue has suspended again may never get that word.
+func (v roleView) ended() bool {
+	return !v.busy && (v.complete || v.failed || v.allSucceeded() || v.stopped && v.drained)
+}
+
+// views returns the view of each role whose Job exists.
+func (s snapshot) views(run job.Run) map[int]roleView {
+	views := map[int]roleView{}
+	for role, name := range JobNames(run) {
+		i := slices.IndexFunc(s.jobs, func(j *jobState) bool { return j.name == name && !j.deleted })
+		if i < 0 {
+			continue
+		}
+		view := s.view(s.jobs[i])
+		// An eviction leaves no pod behind, so the record may be all that knows of the start.
+		wasSuspended := view.evicted || view.wasSuspendedAfter(run.Attempt.StartedAt)
+		view.evicted = wasSuspended && !view.halted() && !view.allSucceeded()
+		views[role] = view
+	}
+	return views
+}
 
 // describe derives an attempt's state from its objects.
 func describe(run job.Run, s snapshot) job.Observation {
-	s = s.withExitsRead(run)
-	views := map[int]roleView{}
-	for role := range run.Spec.Roles {
-		if i := slices.IndexFunc(s.jobs, func(j *jobState) bool { return j.name == jobName(run, role) && !j.deleted }); i >= 0 {
-			views[role] = s.view(s.jobs[i])
-		}
-	}
+	s = s.withExitsRead(run).withRestartsRead(run)
+	views := s.views(run)
 	roles := slices.Sorted(maps.Keys(views))
 	if len(roles) == 0 {
 		return job.Observation{Phase: job.PhaseAbsent}
@@ -134,7 +157,8 @@ func describe(run job.Run, s snapshot) job.Observation {
 		seen.Done, seen.Failed = views[0].succeeded, views[0].failedTasks()
 	}
 	// While no Job has ended and no container is left to stop, a Job's condition is a moment away.
-	if slices.ContainsFunc(roles, func(role int) bool { return views[role].busy || views[role].ended() }) {
+	mayBeSettled := func(role int) bool { return views[role].busy || views[role].ended() || views[role].evicted }
+	if slices.ContainsFunc(roles, mayBeSettled) {
 		seen.Outcome = outcome(run, views, roles)
 	}
 	switch {
@@ -144,6 +168,9 @@ func describe(run job.Run, s snapshot) job.Observation {
 		seen.Wait = s.wait(views, roles)
 	case seen.Phase == job.PhaseRunning && run.Spec.Array != nil && views[0].isStalled():
 		seen.Wait = s.stall(views[0])
+	}
+	if seen.Outcome.Reason == "" && seen.Wait.Reason != "" {
+		seen.Outcome = s.refusal()
 	}
 	return seen
 }
@@ -197,8 +224,9 @@ func later(a, b time.Time) time.Time {
 // failedTasks are those of an array that will not be run again.
 func (v roleView) failedTasks() job.Indexes {
 	failed := v.givenUp.Without(v.interrupted).List()
+	final := []job.Reason{job.ReasonExitCode, job.ReasonOutOfMemory, job.ReasonDiskFull, job.ReasonTimeout}
 	for _, pod := range v.pods {
-		if slices.Contains([]job.Reason{job.ReasonExitCode, job.ReasonOutOfMemory, job.ReasonTimeout}, pod.outcome.Reason) {
+		if slices.Contains(final, pod.outcome.Reason) {
 			failed = append(failed, pod.position)
 		}
 	}

@@ -41,6 +41,10 @@ var (
 func succeededAt(at int) string { return podStatus("Succeeded", exit(0, at, "Completed")) }
 func failedAt(at int) string    { return podStatus("Failed", exit(7, at, "Error")) }
 
+func evicted(message string) string {
+	return podStatus("Failed", exit(137, 2, "Error"), "reason: Evicted, message: '"+message+"'")
+}
+
 func overlay[T any](t *testing.T, object *T, text string) *T {
 	t.Helper()
 	if err := yaml.UnmarshalStrict([]byte(text), object); err != nil {
@@ -77,7 +81,10 @@ func TestWhatAPodsStatusMeans(t *testing.T) {
 		"killed for memory":          {podStatus("Failed", exit(137, 2, "OOMKilled")), "OutOfMemory: killed for using more than its 2.0 GiB"},
 		"a child killed for memory":  {podStatus("Running", exit(0, 2, "OOMKilled")), "OutOfMemory"},
 		"evicted for memory":         {podStatus("Failed", exit(137, 2, "Error"), disruption, "reason: Evicted, message: 'The node was low on resource: memory.'"), "OutOfMemory"},
-		"evicted for disk":           {podStatus("Failed", exit(137, 2, "Error"), "reason: Evicted, message: disk"), "Infrastructure: the pod was evicted: disk"},
+		"evicted for process ids":    {evicted("The node was low on resource: pids."), "Infrastructure: the pod was evicted"},
+		"evicted for inodes":         {evicted("The node was low on resource: inodes."), "DiskFull"},
+		"over a container's disk":    {evicted(`Container main exceeded its local ephemeral storage limit "1Gi".`), "DiskFull"},
+		"refused by a full node":     {evicted("The node had condition: [DiskPressure]."), "Infrastructure"},
 		"a node's shutdown":          {podStatus("Failed", exit(137, 2, "Error"), disruption, "reason: Terminated"), "Preempted: the pod lost its node: taken"},
 		"exit 0 in a shutdown":       {podStatus("Failed", exit(0, 2, "Completed"), disruption, "reason: Terminated"), "Preempted"},
 		"exit 0 in a drain":          {deletedAt5 + podStatus("Succeeded", exit(0, 6, "Completed"), disruption), "Completed"},
@@ -112,12 +119,20 @@ func jobFailed(reason, message string) string {
 func TestWhatAnAttemptsObjectsMean(t *testing.T) {
 	t.Parallel()
 	const (
-		stopped = "spec: {activeDeadlineSeconds: 1}\n"
-		limited = "spec: {activeDeadlineSeconds: 5}\n"
-		expiry  = "Timeout: the cluster ended the Job after 5s, by an activeDeadlineSeconds that Chute did not set"
-		workers = "roles: {worker: {replicas: 2}}"
-		led     = "roles: {chief: {}, worker: {}}"
+		stopped   = "spec: {activeDeadlineSeconds: 1}\n"
+		limited   = "spec: {activeDeadlineSeconds: 5}\n"
+		expiry    = "Timeout: the cluster ended the Job after 5s, by an activeDeadlineSeconds that Chute did not set"
+		workers   = "roles: {worker: {replicas: 2}}"
+		led       = "roles: {chief: {}, worker: {}}"
+		alone     = "roles: {worker: {replicas: 2, restartAlone: true}}"
+		suspended = "spec: {suspend: true}\n"
+		completed = "Ended Completed: finished with exit code 0"
+		eviction  = "Preempted: the Job was suspended while it ran, as Kueue does to evict one"
 	)
+	lost := podStatus("Failed", exit(137, 2, "Error"), disruption)
+	after := func(restarts string) string {
+		return "metadata: {annotations: {" + batchv1.JobIndexFailureCountAnnotation + ": '" + restarts + "'}}\n"
+	}
 	// Each role has its Job's changes, and then its pods.
 	type roles = [][]string
 	for name, tc := range map[string]struct {
@@ -167,6 +182,24 @@ func TestWhatAnAttemptsObjectsMean(t *testing.T) {
 			"roles: {actor: {}, learner: {}, ps: {}}", roles{{"", succeededAt(2)}, {"", succeededAt(3)}, {"", runningPod}}, "Running Completed: finished with exit code 0",
 		},
 		"without workers, one role does not decide": {"roles: {actor: {}, learner: {}}", roles{{"", succeededAt(2)}, {"", runningPod}}, "Running"},
+
+		"exit 0 on an eviction is no success":     {"", roles{{suspended, deletedAt5 + succeededAt(6)}}, "Pending " + eviction},
+		"a success before a suspension stands":    {"", roles{{suspended, succeededAt(2)}}, completed},
+		"a suspension before the start is a wait": {"", roles{{suspended, deletedAt5}}, "Pending"},
+		"an eviction is the cause of another role's exit": {
+			led, roles{{"", failedAt(7)}, {suspended, deletedAt5 + runningPod}}, "Pending " + eviction,
+		},
+
+		"a worker may be lost": {alone, roles{{"", runningPod, after("2") + lost}}, "Running"},
+		"a worker may not be lost too often": {
+			alone, roles{{"", runningPod, after("3") + lost}}, "Running Preempted: worker-1: the pod lost its node: taken",
+		},
+		"a worker's own failure is no loss": {
+			alone, roles{{"", runningPod, failedAt(2)}}, "Running ExitCode: worker-1: failed with exit code 7",
+		},
+		"rank 0 was replaced unseen": {
+			alone, roles{{"", after("1") + runningPod, runningPod}}, "Running Preempted: worker-0: the pod lost its node",
+		},
 
 		"an array runs once any of it does": {"array: {count: 3}", roles{{"", runningPod, ""}}, "Running"},
 		"an array goes on past a failure":   {"array: {count: 2}", roles{{"", failedAt(2), runningPod}}, "Running"},
@@ -226,6 +259,20 @@ func TestAnArrayWithNoActiveTaskSaysWhy(t *testing.T) {
 		}
 		if seen := describe(run, s); seen.Phase != job.PhaseRunning || seen.Wait.Reason != tc.want {
 			t.Errorf("%s: saw %+v, want it running with a wait for %q", name, seen, tc.want)
+		}
+	}
+}
+
+func TestAnEvictionCountsThoughKueueHasAdmittedTheJobAgain(t *testing.T) {
+	t.Parallel()
+	run := runOf(t, "")
+	run.Attempt.StartedAt = submitted.Add(time.Second)
+	for resumedAt, want := range map[int]job.Reason{0: "", 2: "", 60: job.ReasonPreempted} {
+		owner := overlay(t, Build(run, "chute").Jobs[0],
+			"status: {conditions: [{type: Suspended, status: 'False', lastTransitionTime: '"+second(resumedAt)+"'}]}")
+		s := snapshot{jobs: []*jobState{readJob(owner)}, pods: []*podState{podOf(t, owner, 0, runningPod)}}
+		if got := describe(run, s).Outcome.Reason; got != want {
+			t.Errorf("resumed at second %d: got %q, want %q", resumedAt, got, want)
 		}
 	}
 }

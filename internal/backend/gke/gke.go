@@ -1,5 +1,5 @@
-// Package gke runs attempts on Kubernetes: one Job for each role, and a headless
-// Service if replicas must find each other.
+// Package gke runs attempts on Kubernetes: one Job for each role, a headless
+// Service if replicas must find each other, and a PodGroup if Volcano schedules them.
 package gke
 
 import (
@@ -72,7 +72,14 @@ func (b *Backend) create(ctx context.Context, conn *connection, run job.Run) (jo
 		made    snapshot
 		adopted bool
 	)
+	asGang, err := conn.takesPodGroup(ctx, objects.PodGroup)
+	if err != nil {
+		return job.Observation{}, createError(err, run, false)
+	}
 	for _, object := range objects.Jobs {
+		if objects.PodGroup != nil && !asGang {
+			delete(object.Spec.Template.Annotations, podGroupAnnotation)
+		}
 		created, err := conn.jobs.Create(ctx, object, metav1.CreateOptions{})
 		if apierrors.IsAlreadyExists(err) {
 			adopted = true
@@ -81,19 +88,39 @@ func (b *Backend) create(ctx context.Context, conn *connection, run job.Run) (jo
 		if err != nil {
 			return job.Observation{}, createError(err, run, len(made.jobs) > 0)
 		}
+		// What an earlier call chose stands, so that the roles agree.
+		asGang = objects.PodGroup != nil && created.Spec.Template.Annotations[podGroupAnnotation] != ""
 		made.jobs = append(made.jobs, readJob(created))
 	}
-	if service := objects.Service; service != nil {
-		// The Service goes when its owner does, so it needs no clean-up of its own.
-		service.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: made.jobs[0].name, UID: made.jobs[0].uid}}
-		if _, err := conn.services.Create(ctx, service, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-			return job.Observation{}, createError(err, run, true)
-		}
+	if !asGang {
+		objects.PodGroup = nil
+	}
+	if err := createDependents(ctx, conn, objects, made.jobs[0].meta); err != nil {
+		return job.Observation{}, createError(err, run, true)
 	}
 	if adopted {
 		return b.observe(ctx, run)
 	}
 	return describe(run, made), nil
+}
+
+// createDependents makes the objects that go when their owner does, and so need no clean-up of their own.
+// The Service is last, so that it proves the launch whole.
+func createDependents(ctx context.Context, conn *connection, objects Objects, owner meta) error {
+	owners := []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: owner.name, UID: owner.uid}}
+	if group := objects.PodGroup; group != nil {
+		group.OwnerReferences = owners
+		if err := conn.createPodGroup(ctx, group, false); err != nil {
+			return err
+		}
+	}
+	if service := objects.Service; service != nil {
+		service.OwnerReferences = owners
+		if _, err := conn.services.Create(ctx, service, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *Backend) adopt(ctx context.Context, conn *connection, run job.Run, name string) (*batchv1.Job, error) {
@@ -221,11 +248,19 @@ func (b *Backend) Stop(ctx context.Context, run job.Run) error {
 	for _, j := range s.jobs {
 		// A Job that another's deadline is ending keeps that deadline, which tells why it ended.
 		if !j.stopped && !j.complete && !j.failed && j.failure.Reason != job.ReasonTimeout {
-			change := fmt.Sprintf(`{"spec":{"activeDeadlineSeconds":%d}}`, stopDeadline)
-			errs = append(errs, patch(ctx, conn, j.name, change))
+			errs = append(errs, patch(ctx, conn, j.name, stopPatch(j)))
 		}
 	}
 	return b.unlessGone(ctx, run, errors.Join(errs...))
+}
+
+// stopPatch also resumes a Job that a queue manages, since no deadline passes while it is suspended.
+// Without parallelism it starts no pod, however often the queue suspends and admits it again.
+func stopPatch(j *jobState) string {
+	if j.wasEverSuspended() {
+		return fmt.Sprintf(`{"spec":{"activeDeadlineSeconds":%d,"parallelism":0,"suspend":false}}`, stopDeadline)
+	}
+	return fmt.Sprintf(`{"spec":{"activeDeadlineSeconds":%d}}`, stopDeadline)
 }
 
 // Release hands the Jobs to Kubernetes' clean-up. Until now they have no TTL, so no result is deleted unread.

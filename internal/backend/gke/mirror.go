@@ -163,8 +163,12 @@ func (m *Mirror) Observe(run job.Run) (job.Observation, bool) {
 	m.mu.Unlock()
 	// The two watches are not in step. A failed Job may be ahead of the pod that says why,
 	// and a complete one ahead of a pod that ran out of memory and yet exited with 0.
-	mayBeAhead := func(j *jobState) bool { return j.failure.Reason != "" || j.complete && s.view(j).busy }
-	if slices.ContainsFunc(s.jobs, mayBeAhead) {
+	// A pod's deletion may be ahead of the suspension that caused it.
+	anyDeleted := slices.ContainsFunc(s.pods, func(pod *podState) bool { return pod.deleted })
+	mayBeOutOfStep := func(j *jobState) bool {
+		return j.failure.Reason != "" || j.complete && s.view(j).busy || anyDeleted && j.wasEverSuspended()
+	}
+	if slices.ContainsFunc(s.jobs, mayBeOutOfStep) {
 		return job.Observation{}, false
 	}
 	return describe(run, s), true

@@ -15,6 +15,8 @@ func outcome(run job.Run, views map[int]roleView, roles []int) job.Outcome {
 		switch unfinished := failedTasks.Len()+view.succeeded.Len() < view.completions; {
 		case unfinished && view.expired:
 			return view.expiry()
+		case unfinished && view.evicted:
+			return evictedByQueue
 		case unfinished, view.stopped:
 			return job.Outcome{}
 		}
@@ -46,8 +48,11 @@ func taskFailures(
 			}
 		}
 		failure := views[role].failure
-		if views[role].expired {
+		switch {
+		case views[role].expired:
 			failure = views[role].expiry()
+		case views[role].evicted:
+			failure = evictedByQueue
 		}
 		if !succeeded && len(failures) == before && failure.IsFailure() {
 			failures = append(failures, job.TaskFailure{Role: role, Position: -1, Outcome: failure})

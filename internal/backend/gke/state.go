@@ -39,6 +39,7 @@ func (m meta) GetObjectMeta() metav1.Object { return &metav1.ObjectMeta{Name: m.
 
 type jobState struct {
 	meta
+	suspension
 	completions int
 	// stopped is set once Chute has told the Job to stop.
 	stopped, complete, failed bool
@@ -56,8 +57,8 @@ type jobState struct {
 func readJob(object *batchv1.Job) *jobState {
 	s := &jobState{
 		meta: metaOf(object), completions: int(*cmp.Or(object.Spec.Completions, new(int32(1)))),
-		deleted: object.DeletionTimestamp != nil,
-		done:    job.Indexes(object.Status.CompletedIndexes), givenUp: job.Indexes(*cmp.Or(object.Status.FailedIndexes, new(""))),
+		deleted: object.DeletionTimestamp != nil, suspension: readSuspension(object),
+		done: job.Indexes(object.Status.CompletedIndexes), givenUp: job.Indexes(*cmp.Or(object.Status.FailedIndexes, new(""))),
 	}
 	s.readDeadline(object)
 	for _, condition := range object.Status.Conditions {
@@ -107,8 +108,9 @@ func (s *jobState) readFailure(condition batchv1.JobCondition) job.Outcome {
 		return stoppedOnCluster
 	case condition.Reason == batchv1.JobReasonDeadlineExceeded:
 		return s.expiry()
-	case strings.Contains(condition.Message, string(corev1.DisruptionTarget)):
-		return job.Outcome{Reason: job.ReasonPreempted, Message: "the pod lost its node"}
+	case strings.Contains(condition.Message, string(corev1.DisruptionTarget)),
+		condition.Reason == batchv1.JobReasonMaxFailedIndexesExceeded:
+		return lostNode
 	case match != nil && (match[1] == "137" || match[1] == "143"):
 		// This is read only once the pod is gone, so the signal was that of its deletion.
 		return podDeleted
@@ -125,6 +127,8 @@ type podState struct {
 	job      string
 	position int
 	created  time.Time
+	// restarts counts the pods that were lost at this position before.
+	restarts int
 	// over is set once no container runs, and deleted once the pod has been told to go.
 	over, deleted, scheduled bool
 	// outcome is that of the main container, if it has ended or is being taken away.
@@ -155,7 +159,9 @@ func readPod(pod *corev1.Pod) *podState {
 		over:    pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		deleted: pod.DeletionTimestamp != nil, scheduled: pod.Spec.NodeName != "",
 	}
-	s.position, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation]) // A Job that is not indexed has one pod, at 0.
+	// A Job that is not indexed sets neither annotation, and 0 is right for its one pod.
+	s.position, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+	s.restarts, _ = strconv.Atoi(pod.Annotations[batchv1.JobIndexFailureCountAnnotation])
 	var main corev1.ContainerState
 	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == mainContainer }); i >= 0 {
 		main = pod.Status.ContainerStatuses[i].State
@@ -194,10 +200,8 @@ func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outc
 		return job.Exited(0)
 	case exit == nil && !failed && !deleted:
 		return job.Outcome{}
-	case status.Reason == "Evicted" && strings.Contains(status.Message, "resource: memory"):
-		return job.Outcome{Reason: job.ReasonOutOfMemory, Message: status.Message}
 	case status.Reason == "Evicted":
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod was evicted: " + status.Message}
+		return evictionOutcome(status.Message)
 	case disrupted:
 		return job.Outcome{Reason: job.ReasonPreempted, Message: "the pod lost its node: " + cmp.Or(disruption.Message, status.Message)}
 	case status.Reason == "DeadlineExceeded" && pod.Spec.ActiveDeadlineSeconds != nil:
@@ -208,6 +212,24 @@ func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outc
 		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod failed before its container ran: " + status.Reason + " " + status.Message}
 	default:
 		return exitOutcome(exit)
+	}
+}
+
+// fullDiskText is how the kubelet evicts for the limit of a pod, a container or a volume, and for a full node.
+var fullDiskText = regexp.MustCompile(`ephemeral local storage usage exceeds|its local ephemeral storage limit|` +
+	`Usage of EmptyDir volume|low on resource: (ephemeral-storage|inodes)`)
+
+func evictionOutcome(message string) job.Outcome {
+	switch {
+	case strings.Contains(message, "resource: memory"):
+		return job.Outcome{Reason: job.ReasonOutOfMemory, Message: message}
+	case fullDiskText.MatchString(message):
+		return job.Outcome{
+			Reason:  job.ReasonDiskFull,
+			Message: "the pod was evicted for a full disk, so ask for more in `resources.disk`: " + strings.TrimSpace(message),
+		}
+	default:
+		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod was evicted: " + message}
 	}
 }
 

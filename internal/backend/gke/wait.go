@@ -2,6 +2,7 @@ package gke
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -12,7 +13,7 @@ import (
 // waitReasons go from the least telling to the most.
 var waitReasons = []job.Reason{
 	"", job.ReasonScheduling, job.ReasonScalingUp, job.ReasonUnschedulable, job.ReasonStockOut,
-	job.ReasonQuota, job.ReasonContainerSetup, job.ReasonPodRefused, job.ReasonImagePull,
+	job.ReasonQuota, job.ReasonSuspended, job.ReasonContainerSetup, job.ReasonPodRefused, job.ReasonImagePull,
 }
 
 // wait finds the most telling reason for which some pod does not run. It is zero while all goes as usual.
@@ -21,6 +22,7 @@ func (s snapshot) wait(views map[int]roleView, roles []int) job.Wait {
 	var waits []job.Wait
 	for _, role := range roles {
 		view := views[role]
+		waits = append(waits, view.wait())
 		if len(view.pods) < view.completions {
 			waits = append(waits, lastWord(events[view.uid], true))
 		}
@@ -38,6 +40,20 @@ func (s snapshot) stall(view roleView) job.Wait {
 		waits = append(waits, lastWord(events[view.uid], true))
 	}
 	return cmp.Or(mostTelling(waits), job.Wait{Reason: job.ReasonScheduling, Message: "the next tasks' pods are starting"})
+}
+
+// wrongDiskText is how Compute Engine refuses to attach a type of disk to a type of machine.
+var wrongDiskText = regexp.MustCompile(`disk type cannot be used by|features are not compatible for creating instance`)
+
+// refusal ends a wait that cannot pass, and that holds a node meanwhile. It is zero for any other.
+func (s snapshot) refusal() job.Outcome {
+	for _, event := range s.events {
+		if event.wait.Reason == job.ReasonContainerSetup && wrongDiskText.MatchString(event.wait.Message) {
+			return job.Outcome{Reason: job.ReasonBackendRefused, Message: "the node cannot attach the pod's disk; " +
+				"set `storageClass`, on the target or its node class, to one that it can: " + event.wait.Message}
+		}
+	}
+	return job.Outcome{}
 }
 
 func (s snapshot) eventsBySubject() map[types.UID][]*eventState {

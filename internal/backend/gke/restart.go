@@ -1,0 +1,35 @@
+package gke
+
+import (
+	"slices"
+
+	"github.com/chutejobs/chute/internal/job"
+)
+
+var (
+	lostNode = job.Outcome{Reason: job.ReasonPreempted, Message: "the pod lost its node"}
+	// beingReplaced is the end of a pod that the Job controller runs again. It is no failure of the attempt.
+	beingReplaced = job.Outcome{Reason: job.ReasonCancelled, Message: "the pod lost its node, and runs again"}
+)
+
+// withRestartsRead returns the snapshot without the losses that a role with RestartAlone may have.
+func (s snapshot) withRestartsRead(run job.Run) snapshot {
+	names := JobNames(run)
+	s.pods = slices.Clone(s.pods)
+	for i, pod := range s.pods {
+		role := slices.Index(names, pod.job)
+		if role < 0 || !run.Spec.Roles[role].RestartAlone {
+			continue
+		}
+		read := *pod // A mirror shares its states.
+		switch isRank0 := role == 0 && pod.position == 0; {
+		case isRank0 && pod.restarts > 0 && pod.outcome.Reason == "":
+			// A Job has one policy for all of its indexes, so it replaces rank 0 too if Chute is late.
+			read.outcome = lostNode
+		case !isRank0 && pod.outcome.Reason == job.ReasonPreempted && pod.restarts < run.Spec.Retry.Preemptions:
+			read.outcome = beingReplaced
+		}
+		s.pods[i] = &read
+	}
+	return s
+}
