@@ -2,17 +2,13 @@ package gke
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/test/harness"
 )
@@ -47,11 +43,7 @@ func TestADeadlineThatChuteDidNotSetIsNoStop(t *testing.T) {
 func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
 	t.Parallel()
 	s, g := newSite(t), newGate(t)
-	cfg, err := config.Parse("chute.yaml", []byte("targets:\n"+s.access.Target("gke")))
-	expect.NoError(t, err)
-	request := []byte(script(g.wait()) + "array: {count: 3, parallelism: 1}")
-	record := intake.Parse("a.job.yaml", request, "key").Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
-	run, _ := record.FirstRun("gke")
+	run := firstRun(t, s.access.Target("gke"), script(g.wait())+"array: {count: 3, parallelism: 1}")
 	backend := gke.New("chute", gke.NoGoogle())
 	mirror, wait, err := backend.Watch(t.Context(), run.Target.GKE.Cluster, func(string) {})
 	expect.NoError(t, err)

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"golang.org/x/oauth2"
 	container "google.golang.org/api/container/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/backend/gke"
@@ -98,6 +100,41 @@ func TestAClusterByNameAndItsNodePools(t *testing.T) {
 			t.Errorf("%s: %d Jobs (%v), want one", name, jobs, err)
 		case tc.refusal != "" && (!refused || jobs > 0 || !strings.Contains(string(refusal.Reason)+": "+refusal.Message, tc.refusal)):
 			t.Errorf("%s: %d Jobs (%v), want the refusal %q", name, jobs, err, tc.refusal)
+		}
+	}
+}
+
+func TestAKubeconfigFromGcloudGetsThePoolCheck(t *testing.T) {
+	t.Parallel()
+	const (
+		fromGcloud = "gke_acme_us-central1_main"
+		pools      = `"nodePools": [{"name": "cpu", "config": {"machineType": "n2-standard-8"}}]`
+	)
+	s := newSite(t)
+	for name, tc := range map[string]struct {
+		context, cluster string
+		refused          bool
+	}{
+		"as-written":      {fromGcloud, fromGcloud, true},
+		"renamed-context": {"prod", fromGcloud, true},
+		"renamed-cluster": {fromGcloud, "prod", true},
+		"not-gke":         {"kind", "kind", false},
+		"unknown-to-gke":  {fromGcloud, "gke_acme_us-central1_other", false},
+	} {
+		file, err := clientcmd.LoadFromFile(s.access.Kubeconfig)
+		expect.NoError(t, err)
+		entry := file.Contexts[file.CurrentContext]
+		file.Clusters[tc.cluster] = file.Clusters[entry.Cluster]
+		entry.Cluster, file.Contexts[tc.context], file.CurrentContext = tc.cluster, entry, tc.context
+		access := s.access
+		access.Kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
+		expect.NoError(t, clientcmd.WriteToFile(*file, access.Kubeconfig))
+
+		run := firstRun(t, access.Target("gke"), script("true")+"resources: {accelerator: h100}\nname: "+name)
+		_, err = s.named(pools).Launch(t.Context(), run)
+		refusal, refused := errors.AsType[*job.Refusal](err)
+		if refused != tc.refused || refused && refusal.Reason != job.ReasonNoCapacity || !refused && err != nil {
+			t.Errorf("%s: got %v, want a refusal: %t", name, err, tc.refused)
 		}
 	}
 }

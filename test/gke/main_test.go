@@ -20,7 +20,9 @@ import (
 
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/cli"
+	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/cluster"
@@ -201,4 +203,17 @@ func (s *site) expectOneCompletion(id, kind string) {
 			s.t.Errorf("%s has the completion %s (%s), want only one that says %s", id, event.ID, event.Type, kind)
 		}
 	}
+}
+
+// firstRun returns a request's first attempt on the target `gke`, for tests that call the backend themselves.
+func firstRun(t *testing.T, target, request string) job.Run {
+	t.Helper()
+	cfg, err := config.Parse("chute.yaml", []byte("targets:\n"+target))
+	expect.NoError(t, err)
+	record := intake.Parse("a.job.yaml", []byte(request), request).Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
+	if record.State == job.Rejected {
+		t.Fatal(record.Message)
+	}
+	run, _ := record.FirstRun("gke")
+	return run
 }

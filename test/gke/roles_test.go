@@ -174,3 +174,32 @@ func TestAReplicasFailureCountsWhileAnotherRoleHasNoPod(t *testing.T) {
 	id := s.Submit(script("exit 7") + "roles: {worker: {}, ps: {resources: {cpu: 3}}}")
 	harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonExitCode).Message, "worker-0: failed with exit code 7")
 }
+
+func TestAWorkerThatRestartsAloneLeavesTheGroupRunning(t *testing.T) {
+	t.Parallel()
+	s, g := start(t), newGate(t)
+	id := s.Submit(script(g.wait()) + "roles: {worker: {replicas: 2, restartAlone: true}, ps: {script: " + forever + "}}")
+	s.awaitRunning(id)
+	first, lost := s.awaitPod(id, "worker-0", corev1.PodRunning), s.awaitPod(id, "worker-1", corev1.PodRunning)
+	expect.NoError(t, s.cluster.ShutDownPod(t.Context(), lost.Namespace, lost.Name))
+	s.awaitCounts(id, map[string]job.Counts{"worker": {Active: 1}, "ps": {Active: 1}})
+	// The Job controller waits 10 seconds before it replaces the pod.
+	expect.Equal(t, "host name", s.awaitPod(id, "worker-1", corev1.PodRunning).Spec.Hostname, lost.Spec.Hostname)
+	expect.Equal(t, "worker 0's pod", s.awaitPod(id, "worker-0", corev1.PodRunning).Name, first.Name)
+	g.open()
+	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+}
+
+func TestLossesThatRestartTheGroupThoughItsWorkersRestartAlone(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	request := script(firstAttemptHangs) + "roles: {worker: {replicas: 2, restartAlone: true}, ps: {script: " + forever + "}}\n"
+	rank0, spent := s.Submit(request), s.Submit(request+"retry: {preemptions: 0}")
+	for id, replica := range map[string]string{rank0: "worker-0", spent: "worker-1"} {
+		s.awaitRunning(id)
+		pod := s.awaitPod(id, replica, corev1.PodRunning)
+		expect.NoError(t, s.cluster.ShutDownPod(t.Context(), pod.Namespace, pod.Name))
+	}
+	expectAttempts(t, s.awaitSuccess(rank0), job.ReasonPreempted, job.ReasonCompleted)
+	harness.Contains(t, s.AwaitEnd(spent, job.Failed, job.ReasonPreempted).Message, "worker-1: the pod lost its node")
+}
