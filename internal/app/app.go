@@ -49,7 +49,7 @@ func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Backends: backend.New(clients),
 		Log:      log,
 	}
-	objects := files.New(clients.Storage)
+	objects := files.New(clients.Storage).WithBilling(files.FixedBilling(cfg.RequesterPays))
 	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends.GKE, Alarm: a.Events, Look: a.lookThroughMirror, Timing: watch.DefaultTiming(), Log: log}
 	backends := waking{a.Backends, &watch.Waker{Watcher: a.Watcher}}
 	a.Pauses = &pause.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}

@@ -35,7 +35,7 @@ type Client struct {
 
 // New returns a client on connections that its caller closes.
 func New(clients *cloud.Clients) *Client {
-	return &Client{Cloud: clients, Store: store.New(clients.Firestore), Files: files.New(clients.Storage), events: events.NewPublisher(clients), backends: backend.New(clients)}
+	return &Client{Cloud: clients, Store: store.New(clients.Firestore), Files: newFiles(clients), events: events.NewPublisher(clients), backends: backend.New(clients)}
 }
 
 var idPrefix = regexp.MustCompile(`^[a-z][a-z0-9-]{0,40}$`)

@@ -30,6 +30,8 @@ type Config struct {
 	Sizes map[string]Size `json:"sizes,omitempty"`
 	// Secrets that requests can name, with where each backend keeps them.
 	Secrets map[string]Secret `json:"secrets,omitempty"`
+	// The requester-pays buckets that jobs may use, each with the id or number of the project that pays.
+	RequesterPays map[string]string `json:"requesterPays,omitempty"`
 	// Machine types to add to the catalogue, or to take the place of those with the same names.
 	Machines map[string]Machine `json:"machines,omitempty"`
 	// What requests may ask for. Without it, only IAM limits a job.

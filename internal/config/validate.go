@@ -3,10 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/internal/request"
 )
 
 // The forms that names take, which the JSON Schema states too.
@@ -23,6 +26,8 @@ var (
 	installationForm = regexp.MustCompile(InstallationPattern)
 	nameForm         = regexp.MustCompile(NamePattern)
 	regionForm       = regexp.MustCompile(RegionPattern)
+	// An id with a domain is left out, since its colon cannot be in a mount's options.
+	billingProjectForm = regexp.MustCompile(`^(?:[a-z][a-z0-9-]{4,28}[a-z0-9]|[0-9]{1,20})$`)
 )
 
 func (c *Config) validate(errs *document.Errors) {
@@ -35,6 +40,7 @@ func (c *Config) validate(errs *document.Errors) {
 	}
 	c.validateCatalog(errs)
 	c.validateQueues(errs)
+	c.validateRequesterPays(errs)
 	c.Policy.validate(c.At.Field("policy"), errs)
 	checkMaxPerHour(c.JobFiles.MaxPerHour, c.At.Field("jobFiles"), errs)
 	rules := names{}
@@ -44,6 +50,17 @@ func (c *Config) validate(errs *document.Errors) {
 		rule.Job.At = at.Field("job") // A job that was left out has no place yet.
 		rule.validate(at, errs)
 		c.WithLocalTarget().TargetsFor(rule.Job, errs)
+	}
+}
+
+func (c *Config) validateRequesterPays(errs *document.Errors) {
+	for _, bucket := range slices.Sorted(maps.Keys(c.RequesterPays)) {
+		at, project := c.At.Field("requesterPays").Field(bucket), c.RequesterPays[bucket]
+		errs.Check(at, request.CheckBucket(bucket))
+		if !billingProjectForm.MatchString(project) {
+			errs.Add(at, "%s must be a project's number, or an id of 6 to 30 lower-case letters, digits and dashes",
+				document.Quote(project))
+		}
 	}
 }
 

@@ -13,14 +13,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 
 	"github.com/chutejobs/chute/internal/job"
@@ -36,16 +34,21 @@ const (
 
 // Bucket reads objects with Chute's own credentials.
 type Bucket struct {
-	client *storage.Client
+	client  *storage.Client
+	billing Billing
 }
 
 // New returns a reader of every bucket that the client can reach.
-func New(client *storage.Client) *Bucket { return &Bucket{client: client} }
+func New(client *storage.Client) *Bucket { return &Bucket{client: client, billing: FixedBilling(nil)} }
 
 // Read returns up to limit bytes of an object, of the given generation unless
 // that is 0. It returns job.ErrNoObject if that is gone.
 func (b *Bucket) Read(ctx context.Context, at job.Location, generation, limit int64) ([]byte, error) {
-	object := b.client.Bucket(at.Bucket).Object(at.Name)
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	object := bucket.Object(at.Name)
 	if generation != 0 {
 		object = object.Generation(generation)
 	}
@@ -54,29 +57,47 @@ func (b *Bucket) Read(ctx context.Context, at job.Location, generation, limit in
 		err = job.ErrNoObject
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", at, err)
+		return nil, fmt.Errorf("read %s: %w", at, withAdvice(err))
 	}
 	defer reader.Close()
 	return io.ReadAll(io.LimitReader(reader, limit))
 }
 
-// CheckInputs looks for the job's payload and inputs.
+// CheckInputs looks for the job's payload and inputs. One that Cloud Storage
+// would refuse to anyone counts as missing, since the mount would fail too.
 func (b *Bucket) CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck {
-	check, _ := b.check(ctx, spec.RequiredInputs())
-	return check
+	required := spec.RequiredInputs()
+	found := b.WithBilling(FixedBilling(spec.BillingProjects)).findAll(ctx, required)
+	for i, denial := range found.denials {
+		if isRefused(denial) {
+			found.faults[i] = fmt.Sprintf("%s: Cloud Storage refuses to read %s: %v",
+				required[i].Role, required[i].Location, withAdvice(denial))
+		}
+	}
+	return found.sumUp(required)
 }
 
 // CheckOutputs looks for the output files that the job wrote since a time, and reads its result.
 func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck {
-	check, hidden := b.check(ctx, spec.RequiredOutputs(since))
+	billed, required := b.WithBilling(FixedBilling(spec.BillingProjects)), spec.RequiredOutputs(since)
+	found := billed.findAll(ctx, required)
+	check := found.sumUp(required)
 	if check.Missing != "" || check.Error != "" {
 		return check
 	}
-	check = b.readResult(ctx, spec.Outputs, since)
-	if hidden != nil {
-		check.Warning = fmt.Sprintf("%s: Chute may not read %s, so it was not checked", hidden.Role, hidden.Location)
+	check = billed.readResult(ctx, spec.Outputs, since)
+	if i := slices.IndexFunc(found.denials, func(err error) bool { return err != nil }); i >= 0 {
+		check.Warning = notChecked(required[i], found.denials[i])
 	}
 	return check
+}
+
+func notChecked(output job.File, denial error) string {
+	warning := fmt.Sprintf("%s: Chute may not read %s, so it was not checked", output.Role, output.Location)
+	if isRefused(denial) {
+		warning += ": " + withAdvice(denial).Error()
+	}
+	return warning
 }
 
 // readResult passes over a file that an earlier job left in a folder.
@@ -93,6 +114,8 @@ func (b *Bucket) readResult(ctx context.Context, outputs map[string]job.Location
 		switch {
 		case errors.Is(err, job.ErrNoObject), isForbidden(err):
 			continue
+		case isRefused(err):
+			return job.FileCheck{Warning: notChecked(job.File{Location: at, Role: "result"}, err)}
 		case err != nil:
 			return job.FileCheck{Error: err.Error()}
 		}
@@ -129,9 +152,25 @@ func parseResult(at job.Location, content []byte) job.FileCheck {
 	return job.FileCheck{Result: compact.Bytes()}
 }
 
-// check looks for each of the files. hidden is the first that Chute may not see.
-func (b *Bucket) check(ctx context.Context, required []job.File) (_ job.FileCheck, hidden *job.File) {
-	faults, forbidden := make([]string, len(required)), make([]bool, len(required))
+// findings has an entry in each list for each of the files that were looked for.
+type findings struct {
+	faults []string
+	// denials are the answers that asking again would not change.
+	denials []error
+	// outage is an error that may pass.
+	outage error
+}
+
+func (f findings) sumUp(required []job.File) job.FileCheck {
+	check := job.CheckOf(required, f.faults)
+	if f.outage != nil {
+		check.Error = f.outage.Error()
+	}
+	return check
+}
+
+func (b *Bucket) findAll(ctx context.Context, required []job.File) findings {
+	all := findings{faults: make([]string, len(required)), denials: make([]error, len(required))}
 	var group errgroup.Group
 	group.SetLimit(parallelReads)
 	for i, file := range required {
@@ -139,36 +178,30 @@ func (b *Bucket) check(ctx context.Context, required []job.File) (_ job.FileChec
 			found, err := b.find(ctx, file.Location)
 			switch {
 			case err == nil:
-				faults[i] = file.Fault(found)
-			case isForbidden(err):
-				forbidden[i] = true
+				all.faults[i] = file.Fault(found)
+			case isForbidden(err), isRefused(err):
+				all.denials[i] = err
 			default:
 				return err
 			}
 			return nil
 		})
 	}
-	err := group.Wait()
-	check := job.CheckOf(required, faults)
-	if err != nil {
-		check.Error = err.Error()
-	}
-	if i := slices.Index(forbidden, true); i >= 0 {
-		hidden = &required[i]
-	}
-	return check, hidden
+	all.outage = group.Wait()
+	return all
 }
 
 // find describes an object, or some file in a folder. It returns nil if there is none.
 func (b *Bucket) find(ctx context.Context, at job.Location) (*job.Stat, error) {
-	var (
-		attrs *storage.ObjectAttrs
-		err   error
-	)
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	var attrs *storage.ObjectAttrs
 	if at.IsFolder() {
-		attrs, err = b.firstFileIn(ctx, at)
+		attrs, err = firstFileIn(ctx, bucket, at.Name)
 	} else {
-		attrs, err = b.client.Bucket(at.Bucket).Object(at.Name).Attrs(ctx)
+		attrs, err = bucket.Object(at.Name).Attrs(ctx)
 	}
 	switch {
 	case isAbsent(err), errors.Is(err, iterator.Done):
@@ -180,9 +213,9 @@ func (b *Bucket) find(ctx context.Context, at job.Location) (*job.Stat, error) {
 }
 
 // firstFileIn passes over folder markers and the parts of unfinished uploads.
-func (b *Bucket) firstFileIn(ctx context.Context, folder job.Location) (*storage.ObjectAttrs, error) {
+func firstFileIn(ctx context.Context, bucket *storage.BucketHandle, folder string) (*storage.ObjectAttrs, error) {
 	const pageSize = 20
-	objects := b.client.Bucket(folder.Bucket).Objects(ctx, &storage.Query{Prefix: folder.Name})
+	objects := bucket.Objects(ctx, &storage.Query{Prefix: folder})
 	objects.PageInfo().MaxSize = pageSize
 	for {
 		attrs, err := objects.Next()
@@ -199,13 +232,4 @@ func writtenAt(attrs *storage.ObjectAttrs) time.Time {
 		return attrs.Updated
 	}
 	return attrs.Created
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, storage.ErrObjectNotExist) || errors.Is(err, storage.ErrBucketNotExist)
-}
-
-func isForbidden(err error) bool {
-	answer, ok := errors.AsType[*googleapi.Error](err)
-	return ok && answer.Code == http.StatusForbidden
 }

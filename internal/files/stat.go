@@ -22,12 +22,16 @@ func ObjectOf(attrs *storage.ObjectAttrs) rule.Object {
 
 // Stat describes an object as it is now, or returns job.ErrNoObject.
 func (b *Bucket) Stat(ctx context.Context, at job.Location) (rule.Object, error) {
-	attrs, err := b.client.Bucket(at.Bucket).Object(at.Name).Attrs(ctx)
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return rule.Object{}, err
+	}
+	attrs, err := bucket.Object(at.Name).Attrs(ctx)
 	if isAbsent(err) {
 		err = job.ErrNoObject
 	}
 	if err != nil {
-		return rule.Object{}, fmt.Errorf("look for %s: %w", at, err)
+		return rule.Object{}, fmt.Errorf("look for %s: %w", at, withAdvice(err))
 	}
 	return ObjectOf(attrs), nil
 }
@@ -35,12 +39,17 @@ func (b *Bucket) Stat(ctx context.Context, at job.Location) (rule.Object, error)
 // Pages yields the objects whose names start with a prefix, up to size at a time.
 func (b *Bucket) Pages(ctx context.Context, prefix job.Location, size int) iter.Seq2[[]rule.Object, error] {
 	return func(yield func([]rule.Object, error) bool) {
-		pager := iterator.NewPager(b.client.Bucket(prefix.Bucket).Objects(ctx, &storage.Query{Prefix: prefix.Name}), size, "")
+		bucket, err := b.handle(ctx, prefix.Bucket)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		pager := iterator.NewPager(bucket.Objects(ctx, &storage.Query{Prefix: prefix.Name}), size, "")
 		for {
 			var page []*storage.ObjectAttrs
 			next, err := pager.NextPage(&page)
 			if err != nil {
-				yield(nil, fmt.Errorf("list %s: %w", prefix, err))
+				yield(nil, fmt.Errorf("list %s: %w", prefix, withAdvice(err)))
 				return
 			}
 			objects := make([]rule.Object, len(page))

@@ -96,7 +96,7 @@ type Facts struct {
 
 // FileCheck is what Cloud Storage says about a job's inputs or outputs.
 type FileCheck struct {
-	// Missing describes the first file that is not there, or is too old.
+	// Missing describes the first file that is not there or is too old, or an input that no job could read.
 	Missing string
 	// Tasks are those of an array that lack an output. Missing is then about the first of them.
 	Tasks Indexes

@@ -15,5 +15,6 @@ func (r *Record) Format() int {
 }
 
 func (s *Spec) needsFormat2() bool {
-	return s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || s.needsFormat2OnBatch() || s.needsFormat2OnGKE()
+	return s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || s.needsFormat2ToMount() ||
+		s.needsFormat2OnBatch() || s.needsFormat2OnGKE()
 }

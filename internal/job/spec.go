@@ -16,6 +16,8 @@ type Spec struct {
 	Outputs map[string]Location `json:"outputs,omitempty"`
 	// ReuseOutputs counts an output that is older than the job as written.
 	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
+	// BillingProjects has, for each requester-pays bucket that the job uses, the project that pays.
+	BillingProjects map[string]string `json:"billingProjects,omitempty"`
 	Origin
 	// Targets has at least one entry, in order of preference.
 	Targets  []Target `json:"targets"`

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/chutejobs/chute/internal/document"
 	"github.com/chutejobs/chute/internal/job"
@@ -35,15 +34,36 @@ func (r *resolver) locations(at document.Place, paths map[string]string) map[str
 	return locations
 }
 
-// outputs refuses what would split a mount's options: an output's folder is one of them.
-func (r *resolver) outputs(at document.Place, paths map[string]string) map[string]job.Location {
-	outputs := r.locations(at, paths)
-	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		if strings.Contains(outputs[name].Folder().Name, ",") {
-			r.errs.Add(at.Field(name), "the folder %s has a comma in its name, so it cannot be mounted for writing", document.Quote(outputs[name].Folder().String()))
+// billingProjects picks out the requester-pays buckets that the job uses.
+func (r *resolver) billingProjects(spec *job.Spec) map[string]string {
+	projects := map[string]string{}
+	for _, at := range spec.Locations() {
+		if project, isListed := r.cfg.RequesterPays[at.Bucket]; isListed {
+			projects[at.Bucket] = project
 		}
 	}
-	return outputs
+	if len(projects) == 0 {
+		return nil
+	}
+	return projects
+}
+
+// warnOfFoldersToMake says what Batch needs of an image to write to a folder whose name is not plain.
+// A script, an array and roles need a shell anyway.
+func (r *resolver) warnOfFoldersToMake(spec *job.Spec) {
+	onBatch := slices.ContainsFunc(spec.Targets, func(t job.Target) bool { return t.Batch != nil })
+	if !onBatch || r.req.Script != "" || r.req.Array != nil || len(r.req.Roles) > 0 {
+		return
+	}
+	need := "the image needs /bin/sh and mkdir to make it"
+	if len(r.req.Command) == 0 {
+		need = "the program must make it if it is new; with `command` or `script`, Chute does"
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.Outputs)) {
+		if _, rest := spec.Outputs[name].Folder().SplitPlain(); rest != "" {
+			r.warn("output %s: Batch cannot mount the folder %s by that name, so %s", name, document.Quote(rest), need)
+		}
+	}
 }
 
 func (r *resolver) array() *job.Array {
@@ -57,7 +77,7 @@ func (r *resolver) array() *job.Array {
 	for i, task := range asked.Tasks {
 		at := tasksAt.Index(i)
 		array.Tasks = append(array.Tasks, job.Task{
-			Env: task.Env, Inputs: r.locations(at.Field("inputs"), task.Inputs), Outputs: r.outputs(at.Field("outputs"), task.Outputs),
+			Env: task.Env, Inputs: r.locations(at.Field("inputs"), task.Inputs), Outputs: r.locations(at.Field("outputs"), task.Outputs),
 		})
 	}
 	return array

@@ -27,7 +27,7 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 	spec := job.Spec{
 		Origin:        origin,
 		Inputs:        r.locations(req.At.Field("inputs"), req.Inputs),
-		Outputs:       r.outputs(req.At.Field("outputs"), req.Outputs),
+		Outputs:       r.locations(req.At.Field("outputs"), req.Outputs),
 		ReuseOutputs:  req.ReuseOutputs,
 		Array:         r.array(),
 		Targets:       r.targets(roles),
@@ -46,6 +46,8 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 	for _, role := range roles {
 		spec.Roles = append(spec.Roles, role.Role)
 	}
+	spec.BillingProjects = r.billingProjects(&spec)
+	r.warnOfFoldersToMake(&spec)
 	spec.Warnings = r.warnings
 	r.fitQueue(&spec)
 	r.checkSize(spec)

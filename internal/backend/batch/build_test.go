@@ -91,7 +91,8 @@ func TestAnImageThatIsNotRootCanUseTheBuckets(t *testing.T) {
 	volumes := batch.Build(firstRun(t, "inputs: {A: gs://data/a}\noutputs: {B: gs://results/b/}"), settings).GetTaskGroups()[0].GetTaskSpec().GetVolumes()
 	const forAnyone = `"-o allow_other", "--implicit-dirs", "--file-mode=777", "--dir-mode=777"`
 	equalJSON(t, volumes[0], `{"gcs": {"remotePath": "data"}, "mountPath": "/mnt/disks/chute-in-0", "mountOptions": [`+forAnyone+`, "-o ro"]}`)
-	equalJSON(t, volumes[1], `{"gcs": {"remotePath": "results/b"}, "mountPath": "/mnt/disks/chute-out-1", "mountOptions": [`+forAnyone+`]}`)
+	equalJSON(t, volumes[1], `{"gcs": {"remotePath": "results/b"}, "mountPath": "/mnt/disks/chute-out-1",
+		"mountOptions": [`+forAnyone+`, "--rename-dir-limit=200000"]}`)
 }
 
 func TestNoReplicaStartsBeforeAllHaveMachines(t *testing.T) {

@@ -22,7 +22,12 @@ type Container struct {
 	Mounts        []Mount
 
 	// mounted finds each of Mounts by what it shows.
-	mounted map[mountKey]Mount
+	mounted map[Mount]Mount
+	// hasSubPaths is set on Kubernetes, which can make a folder within a volume and mount that alone.
+	hasSubPaths bool
+	// foldersToMake holds paths in the container.
+	foldersToMake   map[string]bool
+	billingProjects map[string]string
 }
 
 // For returns the container of one of the run's roles.
@@ -35,7 +40,8 @@ func For(run job.Run, role int) Container {
 		"CHUTE_TASK_COUNT": "1",
 	}}
 	maps.Copy(c.Env, program.Env)
-	c.mounted = map[mountKey]Mount{}
+	c.mounted, c.foldersToMake = map[Mount]Mount{}, map[string]bool{}
+	c.hasSubPaths, c.billingProjects = run.Target.GKE != nil, run.Spec.BillingProjects
 	if program.Script != "" {
 		c.Command = scriptCommand(program.Script)
 	}
@@ -46,6 +52,7 @@ func For(run job.Run, role int) Container {
 	case run.Spec.IsGroup():
 		c.joinGroup(run, role)
 	}
+	c.makeFolders()
 	return c
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/chutejobs/chute/internal/job"
@@ -12,12 +13,21 @@ import (
 // mountRoot is the only place where Container-Optimized OS allows mounts.
 const mountRoot = "/mnt/disks/"
 
+// renameLimit is the most objects in a folder that can be renamed. gcsfuse's default is none,
+// except on the largest machines, where it is this.
+const renameLimit = 200_000
+
 // Mount shows a folder of a bucket to the container.
 type Mount struct {
 	// Name is a DNS label, unique within the container.
-	Name     string
-	Folder   job.Location
+	Name string
+	// Folder is what gcsfuse mounts. Its name is plain, since it becomes part of a command line.
+	Folder job.Location
+	// SubPath, unless empty, is the folder within Folder that the container sees. Only Kubernetes has that.
+	SubPath  string
 	ReadOnly bool
+	// BillingProject pays for the calls to a requester-pays bucket; empty for other buckets.
+	BillingProject string
 }
 
 // Path is where the container finds the folder.
@@ -27,11 +37,24 @@ func (m Mount) Path() string { return mountRoot + m.Name }
 func (m Mount) Dir() string { return strings.TrimSuffix(m.Folder.Name, "/") }
 
 // Options returns the mount's options for gcsfuse, without their dashes. The image's user can be anyone.
-func (m Mount) Options() []string { return []string{"implicit-dirs", "file-mode=777", "dir-mode=777"} }
+func (m Mount) Options() []string {
+	options := []string{"implicit-dirs", "file-mode=777", "dir-mode=777"}
+	if !m.ReadOnly {
+		options = append(options, "rename-dir-limit="+strconv.Itoa(renameLimit))
+	}
+	if m.BillingProject != "" {
+		options = append(options, "billing-project="+m.BillingProject)
+	}
+	return options
+}
 
 // pathOf is where the container finds a location inside the mount.
 func (m Mount) pathOf(at job.Location) string {
-	return strings.TrimSuffix(m.Path()+"/"+at.Name[len(m.Folder.Name):], "/")
+	within := at.Name[len(m.Folder.Name):]
+	if m.SubPath != "" {
+		within = strings.TrimPrefix(within, m.SubPath+"/")
+	}
+	return strings.TrimSuffix(m.Path()+"/"+within, "/")
 }
 
 func (c *Container) mountFiles(spec *job.Spec) {
@@ -48,28 +71,49 @@ func (c *Container) mountFiles(spec *job.Spec) {
 
 // readable mounts an input's whole bucket, so that its name appears only in a variable.
 func (c *Container) readable(at job.Location) Mount {
-	return c.mount(job.Location{Bucket: at.Bucket}, true)
+	return c.mount(Mount{Folder: job.Location{Bucket: at.Bucket}, ReadOnly: true})
 }
 
-// writable mounts the folder itself, since a mount's root exists even while it is empty.
-func (c *Container) writable(folder job.Location) Mount { return c.mount(folder, false) }
-
-type mountKey struct {
-	folder   job.Location
-	readOnly bool
+// writable mounts the folder itself if its name is plain, since a mount's root exists even while it is empty.
+// Otherwise it mounts the nearest plain folder above, and has the rest made.
+func (c *Container) writable(folder job.Location) Mount {
+	plain, rest := folder.SplitPlain()
+	if rest == "" || c.hasSubPaths {
+		return c.mount(Mount{Folder: plain, SubPath: rest})
+	}
+	m := c.mount(Mount{Folder: plain})
+	c.foldersToMake[m.pathOf(folder)] = true
+	return m
 }
 
-func (c *Container) mount(folder job.Location, readOnly bool) Mount {
-	key := mountKey{folder, readOnly}
-	if m, ok := c.mounted[key]; ok {
+// mount names a mount and adds it, unless the container has its like.
+func (c *Container) mount(wanted Mount) Mount {
+	if m, ok := c.mounted[wanted]; ok {
 		return m
 	}
 	kind := "out"
-	if readOnly {
+	if wanted.ReadOnly {
 		kind = "in"
 	}
-	m := Mount{Name: fmt.Sprintf("chute-%s-%d", kind, len(c.Mounts)), Folder: folder, ReadOnly: readOnly}
+	m := wanted
+	m.Name = fmt.Sprintf("chute-%s-%d", kind, len(c.Mounts))
+	m.BillingProject = c.billingProjects[m.Folder.Bucket]
 	c.Mounts = append(c.Mounts, m)
-	c.mounted[key] = m
+	c.mounted[wanted] = m
 	return m
+}
+
+// makeFolders has a shell make the output folders that are not a mount's root.
+// Nothing can run before an image's own command, so that one must make them itself.
+func (c *Container) makeFolders() {
+	if len(c.foldersToMake) == 0 || len(c.Command) == 0 {
+		return
+	}
+	script := "mkdir -p"
+	for i, folder := range slices.Sorted(maps.Keys(c.foldersToMake)) {
+		variable := "CHUTE_MKDIR_" + strconv.Itoa(i)
+		c.Env[variable] = folder
+		script += ` "$` + variable + `"`
+	}
+	c.prepend(script + "\nexec \"$@\"")
 }

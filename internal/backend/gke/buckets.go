@@ -19,8 +19,9 @@ func addBuckets(template *corev1.PodTemplateSpec, mounts []container.Mount) {
 	template.Annotations["gke-gcsfuse/volumes"] = "true"
 	main := &template.Spec.Containers[0]
 	for _, mount := range mounts {
-		main.VolumeMounts = append(main.VolumeMounts,
-			corev1.VolumeMount{Name: mount.Name, MountPath: mount.Path(), ReadOnly: mount.ReadOnly})
+		main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{
+			Name: mount.Name, MountPath: mount.Path(), SubPath: mount.SubPath, ReadOnly: mount.ReadOnly,
+		})
 		template.Spec.Volumes = append(template.Spec.Volumes,
 			corev1.Volume{Name: mount.Name, VolumeSource: corev1.VolumeSource{CSI: bucketSource(mount)}})
 	}
@@ -31,9 +32,12 @@ func bucketSource(mount container.Mount) *corev1.CSIVolumeSource {
 	if mount.Dir() != "" {
 		options += ",only-dir=" + mount.Dir()
 	}
+	attributes := map[string]string{"bucketName": mount.Folder.Bucket, "mountOptions": options}
+	if mount.BillingProject != "" {
+		// The driver's own look at the bucket may name no billing project, and would then be refused.
+		attributes["skipCSIBucketAccessCheck"] = "true"
+	}
 	return &corev1.CSIVolumeSource{
-		Driver:           "gcsfuse.csi.storage.gke.io",
-		ReadOnly:         new(mount.ReadOnly),
-		VolumeAttributes: map[string]string{"bucketName": mount.Folder.Bucket, "mountOptions": options},
+		Driver: "gcsfuse.csi.storage.gke.io", ReadOnly: new(mount.ReadOnly), VolumeAttributes: attributes,
 	}
 }

@@ -125,7 +125,7 @@ spec:
           csi:
             driver: gcsfuse.csi.storage.gke.io
             readOnly: false
-            volumeAttributes: {bucketName: results, mountOptions: "implicit-dirs,file-mode=777,dir-mode=777,only-dir=run/1"}
+            volumeAttributes: {bucketName: results, mountOptions: "implicit-dirs,file-mode=777,dir-mode=777,rename-dir-limit=200000,only-dir=run/1"}
 `)
 }
 
