@@ -12,11 +12,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/storage"
-	"google.golang.org/api/iterator"
 
 	"github.com/chutejobs/chute/internal/local/runner"
 )
@@ -28,6 +28,21 @@ type Volume struct {
 	Bucket *storage.BucketHandle
 	// Folder is the part of the bucket that the volume shows; empty for all of it.
 	Folder string
+	// RenameLimit is the most objects in a folder that may be renamed.
+	RenameLimit int
+}
+
+// SetOption takes one of gcsfuse's options, named without dashes. Most mean nothing to a copy.
+func (v *Volume) SetOption(name, value string) (err error) {
+	switch name {
+	case "only-dir":
+		v.Folder = strings.Trim(value, "/")
+	case "billing-project":
+		v.Bucket = v.Bucket.UserProject(value)
+	case "rename-dir-limit":
+		v.RenameLimit, err = strconv.Atoi(value)
+	}
+	return err
 }
 
 // Fill makes the volume's folder, and copies into it what the variables point at.
@@ -54,12 +69,22 @@ func (v Volume) CopyFrom(filled Volume) error {
 	if err := v.makeFolder(); err != nil {
 		return err
 	}
-	files := os.DirFS(filled.Source)
-	return fs.WalkDir(files, ".", func(rel string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	return filepath.WalkDir(filled.Source, func(local string, entry fs.DirEntry, err error) error {
+		if err != nil || local == filled.Source {
 			return err
 		}
-		content, err := files.Open(rel)
+		rel := local[len(filled.Source)+1:]
+		if entry.IsDir() {
+			return v.storeFolder(rel)
+		}
+		if entry.Type() == fs.ModeSymlink {
+			target, err := os.Readlink(local)
+			if err != nil {
+				return err
+			}
+			return v.storeLink(rel, target)
+		}
+		content, err := os.Open(local)
 		if err != nil {
 			return err
 		}
@@ -68,71 +93,61 @@ func (v Volume) CopyFrom(filled Volume) error {
 	})
 }
 
-// Fetch adds to a filled volume what further variables point at.
-func (v Volume) Fetch(ctx context.Context, env map[string]string) error {
-	for _, value := range env {
-		if rel, inside := v.Rel(value); inside && v.Bucket != nil {
-			if err := v.fetch(ctx, rel); err != nil {
-				return err
-			}
-		}
+// openWith returns the volume with a folder made in it. The root keeps a link from leading a copy elsewhere.
+func (v Volume) openWith(folder string) (*os.Root, error) {
+	root, err := os.OpenRoot(v.Source)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if err := root.MkdirAll(folder, 0o777); err != nil {
+		return nil, errors.Join(err, root.Close())
+	}
+	return root, nil
 }
 
-// fetch copies the object at rel or, if there is none, those in the folder of that name.
-func (v Volume) fetch(ctx context.Context, rel string) error {
-	prefix := strings.TrimPrefix(path.Join(v.Folder, rel)+"/", "./")
-	if rel != "." {
-		if err := v.fetchObject(ctx, path.Join(v.Folder, rel)); !errors.Is(err, storage.ErrObjectNotExist) {
-			return err
-		}
-	}
-	for objects := v.Bucket.Objects(ctx, &storage.Query{Prefix: prefix}); ; {
-		object, err := objects.Next()
-		if errors.Is(err, iterator.Done) {
-			return nil
-		}
-		if err == nil {
-			err = v.fetchObject(ctx, object.Name)
-		}
-		if err != nil && !errors.Is(err, storage.ErrObjectNotExist) {
-			return err
-		}
-	}
-}
-
-func (v Volume) fetchObject(ctx context.Context, name string) error {
-	object, err := v.Bucket.Object(name).NewReader(ctx)
+func (v Volume) storeFolder(rel string) error {
+	root, err := v.openWith(rel)
 	if err != nil {
 		return err
 	}
-	defer object.Close()
-	return v.store(strings.TrimPrefix(name, v.Folder), object)
+	return root.Close()
 }
 
-func (v Volume) store(rel string, content io.Reader) error {
-	local, mode := filepath.Join(v.Source, rel), fs.FileMode(0o666)
-	if v.ReadOnly {
-		mode = 0o444
-	}
-	if err := os.MkdirAll(filepath.Dir(local), 0o777); err != nil {
+func (v Volume) storeLink(rel, target string) error {
+	root, err := v.openWith(path.Dir(rel))
+	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(local, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if errors.Is(err, fs.ErrExist) {
-		return nil // Another variable points here too.
+	defer root.Close()
+	return root.Symlink(target, rel)
+}
+
+// store lets anyone run the file, as the mount's options do.
+func (v Volume) store(rel string, content io.Reader) error {
+	mode := fs.FileMode(0o777)
+	if v.ReadOnly {
+		mode = 0o555
 	}
+	root, err := v.openWith(path.Dir(rel))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := writeNew(root, rel, content); err != nil {
+		return err
+	}
+	if err := root.Chmod(rel, mode); err != nil {
+		return err
+	}
+	// An old time makes any later write show, however coarse the file system's clock.
+	return root.Chtimes(rel, time.Time{}, time.Now().Add(-time.Minute))
+}
+
+func writeNew(root *os.Root, rel string, content io.Reader) error {
+	file, err := root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	if err := os.Chmod(local, mode); err != nil {
-		return err
-	}
-	// An old time makes any later write show, however coarse the file system's clock.
-	return os.Chtimes(local, time.Time{}, time.Now().Add(-time.Minute))
+	return errors.Join(err, file.Close())
 }

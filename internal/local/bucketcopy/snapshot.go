@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/storage"
@@ -22,7 +23,7 @@ import (
 
 const uploadTimeout = 10 * time.Minute
 
-// stagedFile is a file in a writable volume.
+// stagedFile is a file or a symbolic link in a writable volume.
 type stagedFile struct {
 	local  string
 	info   fs.FileInfo
@@ -33,12 +34,18 @@ type stagedFile struct {
 type Snapshot struct {
 	volumes []Volume
 	files   map[string]stagedFile
+	// fixed are the folders that are too large to rename.
+	fixed []fixedFolder
 }
 
 // TakeSnapshot notes the files in the volumes, which are already filled.
 func TakeSnapshot(volumes []Volume) (Snapshot, error) {
 	files, err := writableFiles(volumes)
-	return Snapshot{volumes, files}, err
+	if err != nil {
+		return Snapshot{}, err
+	}
+	fixed, err := fixedFolders(volumes, files)
+	return Snapshot{volumes, files, fixed}, err
 }
 
 // writableFiles lists the files in the writable buckets, by their paths on this machine.
@@ -49,7 +56,7 @@ func writableFiles(volumes []Volume) (map[string]stagedFile, error) {
 			continue
 		}
 		err := filepath.WalkDir(v.Source, func(local string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.Type().IsRegular() {
+			if err != nil || !entry.Type().IsRegular() && entry.Type() != fs.ModeSymlink {
 				return err
 			}
 			info, err := entry.Info()
@@ -75,6 +82,9 @@ func (s Snapshot) Upload(ctx context.Context) error {
 	defer cancel()
 	after, err := writableFiles(s.volumes)
 	if err != nil {
+		return err
+	}
+	if err := s.checkRenames(after); err != nil {
 		return err
 	}
 	for local, file := range s.files {
@@ -121,17 +131,29 @@ func (f stagedFile) uri() string {
 }
 
 func (f stagedFile) upload(ctx context.Context) error {
+	if f.info.Mode().Type() == fs.ModeSymlink {
+		target, err := os.Readlink(f.local)
+		if err != nil {
+			return err
+		}
+		return f.write(ctx, strings.NewReader(target), map[string]string{linkTargetKey: target, isLinkKey: "true"})
+	}
 	file, err := os.Open(f.local)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	return f.write(ctx, file, nil)
+}
+
+func (f stagedFile) write(ctx context.Context, content io.Reader, metadata map[string]string) error {
 	// Cancelling abandons an upload. Closing it would store the part that was read.
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 	writer := f.object.NewWriter(ctx)
 	writer.ChunkSize = 0 // One request, without a 16 MiB buffer for each file.
-	if _, err := io.Copy(writer, file); err != nil {
+	writer.Metadata = metadata
+	if _, err := io.Copy(writer, content); err != nil {
 		return err
 	}
 	return writer.Close()

@@ -29,10 +29,19 @@ func (j *liveJob) volumes(taskDir string) []bucketcopy.Volume {
 		if gcs := spec.GetGcs(); gcs != nil {
 			bucket, folder, _ := strings.Cut(gcs.GetRemotePath(), "/")
 			v.Bucket, v.Folder = j.server.opts.Storage.Bucket(bucket), folder
+			setOptions(&v, spec.GetMountOptions())
 		}
 		volumes = append(volumes, v)
 	}
 	return volumes
+}
+
+// setOptions reads both "--NAME=VALUE" and "--NAME VALUE".
+func setOptions(v *bucketcopy.Volume, options []string) {
+	for _, option := range options {
+		name, value, _ := strings.Cut(strings.Replace(option, " ", "=", 1), "=")
+		_ = v.SetOption(strings.TrimPrefix(name, "--"), value) // A limit that is no number allows no rename.
+	}
 }
 
 func (j *liveJob) mounts(taskDir string) (mounts []runner.Mount) {

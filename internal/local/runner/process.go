@@ -29,10 +29,16 @@ for _ in 1 2 3 4 5; do
 	kill -s KILL $pids
 done`
 
+// unlockIfOrphaned lets the next start remove the read-only folders, which follow the first two arguments.
+const unlockIfOrphaned = `[ -z "$orphaned" ] || [ $# = 2 ] || (shift 2; chmod -R u+w "$@")
+`
+
 // Process runs tasks as processes on this machine. It isolates nothing, and
-// ignores the image and the memory limit.
+// ignores the image and the memory limit. The folders of a read-only mount have
+// no permission to write while a task runs; its files' modes are left to the caller.
 type Process struct {
-	path string
+	path  string
+	locks folderLocks
 }
 
 // NewProcess returns a runner whose tasks find commands on this process's PATH.
@@ -72,13 +78,16 @@ func (p *Process) Run(ctx context.Context, task Task) (int, error) {
 		return cannotRun(task, argv[0], fs.ErrNotExist), nil
 	}
 
-	guard, err := startWatchdog([]string{"PATH=/usr/bin:/bin:" + p.path}, killStrays, home, tmp)
+	readOnly := readOnlySources(task.Mounts)
+	guard, err := startWatchdog([]string{"PATH=/usr/bin:/bin:" + p.path},
+		unlockIfOrphaned+killStrays, append([]string{home, tmp}, readOnly...)...)
 	if err != nil {
 		return 0, fmt.Errorf("starting the task's watchdog: %w", err)
 	}
 	cmd := exec.CommandContext(ctx, program)
 	cmd.Args, cmd.Env, cmd.Dir = argv, assignments(env), work
-	code, err := guard.run(ctx, cmd, task.Stdout, task.Stderr)
+	var code int
+	p.locks.whileLocked(readOnly, func() { code, err = guard.run(ctx, cmd, task.Stdout, task.Stderr) })
 	if refusal, ok := errors.AsType[*fs.PathError](err); ok {
 		return cannotRun(task, argv[0], refusal.Err), nil
 	}

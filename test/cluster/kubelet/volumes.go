@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
-	"github.com/chutejobs/chute/internal/local/runner"
 )
 
 const (
@@ -47,11 +46,8 @@ func (k *Kubelet) storageOf(ctx context.Context, namespace string) (*storage.Cli
 	return find(ctx)
 }
 
-type bucketVolume struct {
-	bucket   *storage.BucketHandle
-	folder   string
-	readOnly bool
-}
+// bucketVolume is a pod's volume before a container gives it a place.
+type bucketVolume = bucketcopy.Volume
 
 // awaitBuckets returns the pod's buckets by volume name, once all can be
 // mounted or the pod is killed.
@@ -72,7 +68,8 @@ func (p *pod) awaitBuckets() map[string]bucketVolume {
 }
 
 func (p *pod) openBucket(source *corev1.CSIVolumeSource) (bucketVolume, error) {
-	v, name := bucketVolume{readOnly: source.ReadOnly != nil && *source.ReadOnly}, source.VolumeAttributes["bucketName"]
+	var v bucketVolume
+	name := source.VolumeAttributes["bucketName"]
 	switch {
 	case source.Driver != fuseDriver:
 		return v, fmt.Errorf("driver name %s not found in the list of registered CSI drivers", source.Driver)
@@ -81,32 +78,54 @@ func (p *pod) openBucket(source *corev1.CSIVolumeSource) (bucketVolume, error) {
 	case name == "":
 		return v, errors.New(`rpc error: code = InvalidArgument desc = VolumeContext "bucketName" must be provided for ephemeral storage`)
 	}
-	if err := v.applyOptions(source.VolumeAttributes["mountOptions"]); err != nil {
-		return v, err
-	}
 	client, err := p.kubelet.storageOf(p.allowed, p.object.Namespace)
 	if err != nil {
 		return v, err
 	}
-	v.bucket = client.Bucket(name)
-	if _, err := v.bucket.Attrs(p.allowed); err != nil {
-		return v, fmt.Errorf("rpc error: code = NotFound desc = failed to get GCS bucket %q: %w", name, err)
+	v.Bucket, v.ReadOnly = client.Bucket(name), source.ReadOnly != nil && *source.ReadOnly
+	// The driver looks at the bucket before it reads the options, so without a billing project.
+	if source.VolumeAttributes["skipCSIBucketAccessCheck"] != "true" {
+		if _, err := v.Bucket.Attrs(p.allowed); err != nil {
+			return v, fmt.Errorf("rpc error: code = NotFound desc = failed to get GCS bucket %q: %w", name, err)
+		}
+	}
+	for option := range strings.SplitSeq(source.VolumeAttributes["mountOptions"], ",") {
+		if err := applyOption(&v, option); err != nil {
+			return v, fmt.Errorf("rpc error: code = InvalidArgument desc = gcsfuse failed with error: %w", err)
+		}
+	}
+	if _, err := v.Bucket.Attrs(p.allowed); err != nil {
+		return v, fmt.Errorf("rpc error: code = Internal desc = gcsfuse failed with error: %w", err)
 	}
 	return v, nil
 }
 
-func (v *bucketVolume) applyOptions(options string) error {
-	for option := range strings.SplitSeq(options, ",") {
-		switch name, value, _ := strings.Cut(option, "="); name {
-		case "only-dir":
-			v.folder = strings.Trim(value, "/")
-		case "ro":
-			v.readOnly = true
-		case "", "implicit-dirs", "uid", "gid", "file-mode", "dir-mode":
-			// A copy has every folder, and is open to the process.
-		default:
-			return fmt.Errorf("rpc error: code = InvalidArgument desc = gcsfuse failed with error: unknown flag: --%s", name)
+// applyOption knows only the flags that a copy can honour.
+func applyOption(v *bucketVolume, option string) (err error) {
+	// Older drivers take any option with a colon for a key of gcsfuse's configuration file, and lose the flag.
+	if i := strings.LastIndex(option, ":"); i >= 0 {
+		return fmt.Errorf("invalid config file flag: %q", option[:i])
+	}
+	name, value, _ := strings.Cut(option, "=")
+	switch name {
+	case "ro":
+		v.ReadOnly = true
+	case "only-dir", "billing-project", "rename-dir-limit":
+		if value == "" {
+			return fmt.Errorf("flag needs an argument: --%s", name)
 		}
+		err = v.SetOption(name, value)
+	case "uid", "gid":
+		_, err = strconv.Atoi(value)
+	case "file-mode", "dir-mode":
+		_, err = strconv.ParseUint(value, 8, 9)
+	case "", "implicit-dirs":
+		// A copy has every folder.
+	default:
+		return fmt.Errorf("unknown flag: --%s", name)
+	}
+	if err != nil {
+		return fmt.Errorf("invalid argument %q for --%s: %w", value, name, err)
 	}
 	return nil
 }
@@ -119,12 +138,10 @@ func (c *container) volumes(dir string, buckets map[string]bucketVolume) (volume
 			return v.Name == mount.Name && (v.EmptyDir != nil || v.Ephemeral != nil)
 		})
 		if isBucket || isDisk {
-			volumes = append(volumes, bucketcopy.Volume{
-				Mount: runner.Mount{
-					Source: filepath.Join(dir, "volume-"+strconv.Itoa(i)), Target: path.Clean(mount.MountPath), ReadOnly: mount.ReadOnly || source.readOnly,
-				},
-				Bucket: source.bucket, Folder: path.Join(source.folder, mount.SubPath),
-			})
+			source.Source, source.Target = filepath.Join(dir, "volume-"+strconv.Itoa(i)), path.Clean(mount.MountPath)
+			source.ReadOnly = source.ReadOnly || mount.ReadOnly
+			source.Folder = path.Join(source.Folder, mount.SubPath)
+			volumes = append(volumes, source)
 		}
 	}
 	// The runner takes the first mount that holds a path, so inner ones go first.
