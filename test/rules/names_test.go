@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"path"
 	"strings"
 	"testing"
 
@@ -77,10 +76,6 @@ func expectNamesToStayText(t *testing.T, c *harness.Chute, seed uint64) {
 		ids[record.Source.Object.Name] = record.ID
 	}
 	for i, name := range names {
-		if strings.Contains(path.Dir(name), ",") {
-			harness.Contains(t, c.AwaitEnd(ids[name], job.Rejected, job.ReasonInvalid).Message, "comma")
-			continue
-		}
 		c.AwaitEnd(ids[name], job.Succeeded, job.ReasonCompleted)
 		if got, want := c.Read("gs://chute-results/"+name), fmt.Sprintf("content %d|%s|%[2]s", i, name); got != want {
 			t.Errorf("seed %d: the job saw %q, want %q", seed, got, want)

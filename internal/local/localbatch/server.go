@@ -63,6 +63,7 @@ type Server struct {
 // Start resumes the unfinished jobs in opts.Dir and serves on a free loopback port.
 func Start(opts Options) (*Server, error) {
 	s := &Server{opts: opts, slots: semaphore.NewWeighted(opts.MaxTasks), live: map[string]*liveJob{}}
+	runner.Unlock(s.workDir())
 	if err := errors.Join(os.RemoveAll(s.workDir()), os.MkdirAll(s.workDir(), 0o700)); err != nil {
 		return nil, fmt.Errorf("clear the local Batch's work folder: %w", err)
 	}
