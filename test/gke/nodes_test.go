@@ -59,9 +59,9 @@ func TestADiskThatTheNodeCannotAttachIsRefusedAtOnce(t *testing.T) {
 func TestAFullDiskIsNotRetried(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct{ fields, used string }{
-		"over its limit":       {"resources: {disk: 1Gi}", "2Gi"},
-		"a full node":          {"", "501Gi"},
-		"a task that fills it": {"array: {count: 1}", "501Gi"},
+		"over its limit":        {"resources: {disk: 1Gi}", "2Gi"},
+		"a full node":           {"", "501Gi"},
+		"a task over its limit": {"array: {count: 1}\nresources: {disk: 1Gi}", "2Gi"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
