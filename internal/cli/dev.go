@@ -33,7 +33,6 @@ func (c *cli) dev() *cobra.Command {
 	flags.StringVar(&opts.Dir, "dir", dev.DefaultDir, "the data folder")
 	kind := flags.String("runner", "process", "how tasks run: process, or container for Docker or Podman")
 	maxTasks := flags.Uint("max-tasks", 0, "the most tasks that run at once (default: one for each core, and at least 8)")
-	refuseZero(flags, "max-tasks")
 	flags.StringVar(&opts.FirestoreEmulator, "firestore-emulator", "", "use Google's Firestore emulator at this `host:port`")
 	completeFlag(cmd, "runner", "process", "container")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {

@@ -72,7 +72,7 @@ func (c *cli) complete(req request.Request, taskFile string) (request.Request, e
 // requestFlags hold a request as it is typed.
 type requestFlags struct {
 	req                                   request.Request
-	count, parallelism                    int
+	array                                 request.Array
 	env, secrets, inputs, outputs, labels []string
 	tasks                                 *string
 	// dsubCommand is dsub's --command.
@@ -103,12 +103,10 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringVar(&r.Queue, "queue", "", "the queue that admits the job")
 	flags.Var(textFlag{&r.Timeout}, "timeout", "the longest `duration` of one attempt, such as 2h")
 	flags.IntVar(&r.Retry.Failures, "retries", 0, "further attempts after the program's own failures")
-	flags.IntVar(&f.count, "count", 0, "run an array of this many tasks")
-	flags.IntVar(&f.parallelism, "parallelism", 0, "the most tasks of an array that run at once")
+	flags.IntVar(&f.array.Count, "count", 0, "run an array of this many tasks")
+	flags.IntVar(&f.array.Parallelism, "parallelism", 0, "the most tasks of an array that run at once")
 	flags.StringVar(&f.dsubCommand, "command", "", "dsub's name for --script")
 	cobra.CheckErr(flags.MarkHidden("command"))
-	refuseZero(flags, "count")
-	refuseZero(flags, "parallelism")
 	flags.SetNormalizeFunc(dsubNames)
 	flags.SortFlags = false
 	cmd.SetFlagErrorFunc(explainDsubFlag)
@@ -148,11 +146,8 @@ func (f *requestFlags) request(command []string) (request.Request, error) {
 		}
 		req.Script = dsubScript(f.dsubCommand)
 	}
-	if f.count > 0 || f.parallelism > 0 {
-		req.Array = &request.Array{Count: f.count}
-	}
-	if f.parallelism > 0 {
-		req.Array.Parallelism = &f.parallelism
+	if f.array.Count != 0 || f.array.Parallelism != 0 {
+		req.Array = &f.array
 	}
 	var errs [5]error
 	req.Env, errs[0] = pairs("--env", f.env)

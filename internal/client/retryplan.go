@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,11 +35,10 @@ type RetryPlan struct {
 // Retryable returns the jobs that a filter selects and that have not been run
 // again, oldest first. A rejected retry stands for the job that it was to run again.
 func (c *Client) Retryable(ctx context.Context, filter store.Filter) ([]job.Record, error) {
-	records, err := c.List(ctx, filter, 0)
+	records, err := c.listCurrent(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
-	slices.Reverse(records)
 	for i, record := range records {
 		if record.State == job.Rejected && record.RetryOf != "" {
 			// Such records are few. One whose job has expired is left out below.
@@ -124,11 +124,10 @@ func (p *RetryPlan) addDownstream(candidates []job.Record, latest map[string]job
 	}
 	for i := 0; i < len(p.Jobs); i++ {
 		upstream := p.Jobs[i]
-		if upstream.State == job.Succeeded && upstream.RetryOf == "" {
-			continue // Nothing failed because of it, or of an earlier run of it.
-		}
+		// A first run that succeeded failed no job, unless it took the id of a rejection that did.
+		blameless := upstream.State == job.Succeeded && upstream.RetryOf == ""
 		for _, dependent := range dependents[latest[upstream.ID].ID] {
-			if !planned[dependent.ID] {
+			if !planned[dependent.ID] && (!blameless || strings.Contains(dependent.Message, upstream.ID)) {
 				planned[dependent.ID] = true
 				p.Jobs = append(p.Jobs, *dependent)
 			}

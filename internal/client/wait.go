@@ -20,7 +20,7 @@ const (
 // LatestOf returns the ids of the jobs that a filter selects, oldest first, with
 // the latest retry in place of each job that was run again.
 func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, error) {
-	records, err := c.List(ctx, filter, 0)
+	records, err := c.listCurrent(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,6 @@ func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	slices.Reverse(records)
 	for i, record := range records {
 		if retry, found := latest[record.ID]; found {
 			records[i] = retry

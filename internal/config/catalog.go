@@ -43,7 +43,7 @@ type Machine struct {
 	GPU catalog.Accelerator `json:"gpu,omitzero"`
 	// The numbers of local SSDs that it can have.
 	LocalSSDs []int64 `json:"localSsds,omitempty"`
-	// US dollars for an hour on demand. Leave it out if it is not known.
+	// US dollars for an hour on demand. Leave it out, or write 0, if it is not known.
 	Price *float64 `json:"price,omitempty"`
 	// US dollars for an hour on Spot.
 	SpotPrice *float64 `json:"spotPrice,omitempty"`
@@ -94,9 +94,8 @@ func (c *Config) validateCatalog(errs *document.Errors) {
 	}
 }
 
-// checkPrice refuses zero, which the catalogue would take for unknown and so choose last.
 func checkPrice(price *float64, at document.Place, errs *document.Errors) {
-	if price != nil && *price <= 0 {
-		errs.Add(at, "must be above 0; write 0.001 for a prepaid machine, or leave out a price that is not known")
+	if price != nil && *price < 0 {
+		errs.Add(at, "must not be negative")
 	}
 }

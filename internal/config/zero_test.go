@@ -39,8 +39,6 @@ queues:
 func TestAZeroThatCannotMeanZeroIsRefused(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"machines: {m: {cpu: 1, memory: 1Gi, price: 0}}":             "machines.m.price: must be above 0",
-		"machines: {m: {cpu: 1, memory: 1Gi, spotPrice: 0}}":         "machines.m.spotPrice: must be above 0",
 		"policy: {max: {cpu: 0}}":                                    "policy.max.cpu: must be between",
 		"policy: {max: {memory: 0Gi}}":                               "policy.max.memory: `0Gi` must be between",
 		"policy: {max: {disk: 0Gi}}":                                 "policy.max.disk: `0Gi` must be between",

@@ -109,7 +109,11 @@ func (in *Intake) resubmit(ctx context.Context, id string) (job.Receipt, error) 
 		return job.Receipt{}, err
 	}
 	s.resent = true
-	return in.submit(ctx, s)
+	answer, err := in.submit(ctx, s)
+	if err != nil || answer.Reason != "" || answer.JobID == id {
+		return answer, err
+	}
+	return answer, in.markRetried(ctx, id, answer.JobID)
 }
 
 func (in *Intake) resubmission(ctx context.Context, old *job.Record) (Submission, error) {

@@ -24,7 +24,13 @@ const (
 
 // needsLogTailAgain reports whether the job ended with a failure whose log may have grown since it was read.
 func (r *Record) needsLogTailAgain() bool {
-	return r.LogTailEarly && r.State == Failed && !r.Abandoned && r.Current().IsFailure() && !r.Current().StartedAt.IsZero()
+	if !r.LogTailEarly || r.State != Failed || r.Abandoned {
+		return false
+	}
+	last := r.Current()
+	// Without the list of its tasks, an attempt's failed task cannot be found again.
+	findable := r.Spec.Array == nil || last.Indexes != "" || r.LogTail == ""
+	return last.IsFailure() && !last.StartedAt.IsZero() && findable
 }
 
 // RereadLogTail returns the record of a failed job after a later read of its log's end.

@@ -98,18 +98,21 @@ func (l *look) decide(ctx context.Context, facts job.Facts) (_ job.Action, err e
 	// The tail is read before the attempt is stopped, which can remove its logs.
 	if seen := facts.Seen; seen != nil && seen.Phase != job.PhaseAbsent && !before.Current().IsFailure() {
 		if number := before.Current().Number; l.record.Attempts[number-1].IsFailure() {
-			l.keepLogTail(ctx, number)
+			// The record no longer lists an ended attempt's tasks if they are many and scattered.
+			run := l.record.Run(number)
+			run.Indexes = before.Unfinished
+			l.keepLogTail(ctx, run)
 		}
 	}
 	return decision.Action, nil
 }
 
-func (l *look) keepLogTail(ctx context.Context, attempt int) {
+func (l *look) keepLogTail(ctx context.Context, run job.Run) {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	tail, err := l.Backend.LogTail(ctx, l.record.Run(attempt))
+	tail, err := l.Backend.LogTail(ctx, run)
 	if err != nil {
-		l.log.WarnContext(ctx, "cannot read the end of the log", "attempt", attempt, "error", err)
+		l.log.WarnContext(ctx, "cannot read the end of the log", "attempt", run.Attempt.Number, "error", err)
 	}
 	l.record.KeepLogTail(tail)
 }

@@ -25,14 +25,11 @@ var roleForm = regexp.MustCompile(RolePattern)
 type Array struct {
 	// How many tasks there are. It excludes tasks.
 	Count int `json:"count,omitempty"`
-	// The most tasks that run at once. The default is all of them, up to 5,000.
-	Parallelism *int `json:"parallelism,omitempty" jsonschema:"minimum=1"`
+	// The most tasks that run at once. The default, and 0, is all of them, up to 5,000.
+	Parallelism int `json:"parallelism,omitempty"`
 	// Each task's own variables.
 	Tasks []Task `json:"tasks,omitempty"`
 }
-
-// AtOnce returns the most tasks that may run at the same time.
-func (a *Array) AtOnce() int { return *cmp.Or(a.Parallelism, new(MaxParallelism)) }
 
 // Task is what one task adds to the job's variables.
 type Task struct {
@@ -101,9 +98,7 @@ func (r Request) validateArray(shared variables, errs *document.Errors) {
 	case count < 1 || count > MaxTasks:
 		errs.Add(at.Field("count"), "must be from 1 to %d, unless `tasks` lists them", MaxTasks)
 	}
-	if array.Parallelism != nil {
-		checkRange(*array.Parallelism, 1, MaxParallelism, at.Field("parallelism"), errs)
-	}
+	checkRange(array.Parallelism, 0, MaxParallelism, at.Field("parallelism"), errs)
 	tasksAt := at.Field("tasks")
 	for i, task := range array.Tasks {
 		shared.checkTask(task, tasksAt.Index(i), errs)

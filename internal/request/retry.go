@@ -16,7 +16,7 @@ type Retry struct {
 	// When those are spent, tries once more without Spot.
 	OnDemand bool `json:"onDemand,omitempty"`
 	// Multiplies memory after the program has run out of it. The default is 2.
-	MemoryFactor *float64 `json:"memoryFactor,omitempty"`
+	MemoryFactor float64 `json:"memoryFactor,omitempty"`
 	// The most memory to try. Without it, memory does not grow.
 	MaxMemory Bytes `json:"maxMemory,omitempty"`
 	// Further exit codes by which the program says that it ran out of memory.
@@ -38,8 +38,8 @@ func (r Retry) validate(at document.Place, errs *document.Errors) {
 		errs.Add(at.Field("exitCodes"), "has no effect unless `failures` says how often to retry")
 	}
 	switch {
-	case r.MemoryFactor == nil:
-	case *r.MemoryFactor < 1.1 || *r.MemoryFactor > 16:
+	case r.MemoryFactor == 0:
+	case r.MemoryFactor < 1.1 || r.MemoryFactor > 16:
 		errs.Add(at.Field("memoryFactor"), "must be from 1.1 to 16")
 	case r.MaxMemory == 0:
 		errs.Add(at.Field("memoryFactor"), "has no effect unless `maxMemory` says how far memory may grow")

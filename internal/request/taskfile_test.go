@@ -48,7 +48,7 @@ func savedTables(tb testing.TB) map[string]string {
 func TestTaskFilesAsSpreadsheetsSaveThemGiveTheSameTasks(t *testing.T) {
 	t.Parallel()
 	type values = map[string]string
-	want := &request.Array{Parallelism: new(1), Tasks: []request.Task{
+	want := &request.Array{Parallelism: 1, Tasks: []request.Task{
 		{Env: values{"SAMPLE": "007"}, Inputs: values{"READS": "gs://data/a.fq"}, Outputs: values{"OUT": "gs://results/a/"}},
 		{Env: values{"SAMPLE": "José 2"}, Outputs: values{"OUT": "gs://results/b/"}},
 	}}

@@ -203,7 +203,8 @@ func (r *resolver) tasksOn(machineType catalog.MachineType, machine job.Machine)
 		return 1
 	}
 	tasks := int64(r.req.Array.Count + len(r.req.Array.Tasks))
-	return max(1, min(machineType.TasksThatFit(machine.Resources), tasks, int64(r.req.Array.AtOnce())))
+	atOnce := cmp.Or(int64(r.req.Array.Parallelism), tasks)
+	return max(1, min(machineType.TasksThatFit(machine.Resources), tasks, atOnce))
 }
 
 func (r *resolver) warnOverridden(needs job.Resources) {

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,7 +73,7 @@ func (r *resolver) array() *job.Array {
 		return nil
 	}
 	array := &job.Array{Count: asked.Count + len(asked.Tasks)}
-	array.Parallelism = min(asked.AtOnce(), array.Count)
+	array.Parallelism = min(cmp.Or(asked.Parallelism, request.MaxParallelism), array.Count)
 	tasksAt := r.req.At.Field("array").Field("tasks")
 	for i, task := range asked.Tasks {
 		at := tasksAt.Index(i)

@@ -67,8 +67,7 @@ func (r *resolver) variants(roles []role) []variant {
 	for step := 1; slices.ContainsFunc(roles, canGrow); step++ {
 		roles = slices.Clone(roles)
 		for i := range roles {
-			factor := *cmp.Or(retry.MemoryFactor, new(2.0))
-			grown := int64(math.Ceil(float64(roles[i].needs.Memory)*factor/(1<<20))) << 20
+			grown := int64(math.Ceil(float64(roles[i].needs.Memory)*cmp.Or(retry.MemoryFactor, 2)/(1<<20))) << 20
 			if step == maxMemorySteps {
 				grown = ceiling
 			}

@@ -26,7 +26,7 @@ func newImage(t *testing.T, sh string, programs ...string) image {
 		expect.NoError(t, os.Symlink(found, filepath.Join(dir, name)))
 	}
 	link(sh, "sh")
-	for _, program := range append(programs, "cat", "grep", "head", "yes") {
+	for _, program := range append(programs, "cat", "grep", "head", "tee", "yes") {
 		link(program, program)
 	}
 	return image{filepath.Join(dir, "sh"), dir}
@@ -73,7 +73,10 @@ func TestAScriptRunsByBashWithPipefail(t *testing.T) {
 		`f() { yes | head -1; }; export -f f; bash -o errexit -c f`: {"y\n", 0},
 		`if false | cat; then echo wrong; fi`:                       {"", 0},
 		`yes |& head -1`:                                            {"y\n", 0},
-		`set -o pipefail; yes | head -1`:                            {"y\n", 141},
+		`set -o pipefail; yes | head -1`:                            {"y\n", 0},
+		`yes | tee >(head -1 >/dev/null) | cat >/dev/null`:          {"", 141},
+		`bash -eo pipefail -c 'echo half; yes | head -1 >&2' | cat`: {"half\n", 141},
+		`while :; do echo y >&3; done 3> >(head -1 >&2) | cat`:      {"", 141},
 		`set +o pipefail; false | cat`:                              {"", 0},
 		"yes | head -1\necho $LINENO":                               {"y\n2\n", 0},
 		"echo first\n(":                                             {"first\n", 2},
@@ -98,6 +101,7 @@ func TestAScriptForShKeepsItsMeaningUnderBash(t *testing.T) {
 				`x=$(false; echo on); echo "$x"`,
 				"alias say=echo\nsay hello",
 				`for GROUPS in a b; do echo "$GROUPS"; done`,
+				`echo a,b | { read GROUPS; echo "$GROUPS"; }`,
 				`UID=7; echo "$UID"`,
 				`false || echo "failed with $?" | cat`,
 				`trap 'echo last' EXIT; echo first | cat`,

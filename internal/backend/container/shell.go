@@ -39,6 +39,8 @@ func parseShell(text string) shellScript {
 			script.noteSet(node.Name)
 		case *syntax.WordIter:
 			script.noteSet(node.Name)
+		case *syntax.CallExpr:
+			script.noteRead(node.Args)
 		case *syntax.BinaryCmd:
 			if isPipe(node) {
 				writer := span{startOf(lastStage(node.X)), int(node.OpPos.Offset())}
@@ -53,6 +55,15 @@ func parseShell(text string) shellScript {
 func (s *shellScript) noteSet(name *syntax.Lit) {
 	if name != nil && slices.Contains(reservedByBash, name.Value) && !slices.Contains(s.reserved, name.Value) {
 		s.reserved = append(s.reserved, name.Value)
+	}
+}
+
+// noteRead notes the variables that read or getopts is told to set.
+func (s *shellScript) noteRead(words []*syntax.Word) {
+	if len(words) > 0 && (words[0].Lit() == "read" || words[0].Lit() == "getopts") {
+		for _, word := range words[1:] {
+			s.noteSet(&syntax.Lit{Value: word.Lit()})
+		}
 	}
 }
 
@@ -81,19 +92,21 @@ func startOf(stage *syntax.Stmt) int {
 
 func (s *shellScript) mayHavePipeline() bool { return !s.parsed || len(s.writers) > 0 }
 
-// These go around a writer, which has a subshell of its own. The first trap is for
-// a builtin that meets the closed pipe, and the second for a program that does.
+// These go around a writer, which has a subshell of its own. The first trap is for a builtin
+// that meets a closed pipe, and the second for a program that does. Both forgive that only
+// if the closed pipe is the writer's own output, which then polls as ready.
 const (
-	beforeWriter = `{ trap 'exit 0' PIPE; trap '[ $? != 141 ] || exit 0' EXIT; `
-	afterWriter  = `; } `
+	readerIsGone = `read -t 0 -u 1 2>&-`
+	beforeWriter = `{ trap '! ` + readerIsGone + ` || exit 0; exit 141' PIPE; ` +
+		`trap '[ $? != 141 ] || ! ` + readerIsGone + ` || exit 0' EXIT; `
+	afterWriter = `; } `
 )
 
 // allowingClosedPipes returns the script such that a writer does not fail when its reader has
 // had enough, as in `yes | head`. No shell has an option for that, and pipefail alone would
 // fail such scripts, or send `if cat big | grep -q x` down the wrong branch. Lines keep their numbers.
 func (s *shellScript) allowingClosedPipes() string {
-	// A script that names pipefail has chosen its own rules.
-	if len(s.writers) == 0 || strings.Contains(s.text, "pipefail") {
+	if len(s.writers) == 0 {
 		return s.text
 	}
 	type insertion struct {

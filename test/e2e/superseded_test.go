@@ -1,0 +1,51 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/harness"
+)
+
+func TestASelectorRetriesOnlyTheLatestVersionOfARejectedRequest(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "policy: {max: {cpu: 1}}")
+	for _, version := range []string{"old", "new"} {
+		request := script("echo "+version) + "name: a\nkey: k\nlabels: {run: a}\nresources: {cpu: 2}"
+		c.AwaitEnd(c.Submit(request), job.Rejected, job.ReasonDenied)
+	}
+	c = c.Restart("")
+	id := c.Run("retry", "-l", "run=a", "--wait")
+	expect.Equal(t, "the new job", id, job.ID("a", "k"))
+	expect.Equal(t, "its log", c.Run("logs", id), "new")
+	c.Run("wait", "-l", "run=a")
+	expect.Equal(t, "a second retry", c.Run("retry", "-l", "run=a"), "")
+}
+
+func TestASelectorRunsAnObjectThatWasUploadedTwiceOnce(t *testing.T) {
+	t.Parallel()
+	const rules = `rules: [{name: r, match: "*.txt", job: {image: alpine, script: %q}}]`
+	c := harness.Start(t, fmt.Sprintf(rules, "false"))
+	c.AwaitConfig()
+	for range 2 {
+		c.Try(1, "drop", harness.WriteFile(t, "a.txt", "text"), inbox, "--wait")
+	}
+	c = c.Restart(fmt.Sprintf(rules, "true"))
+	expect.Equal(t, "new jobs", len(strings.Fields(c.Run("retry", "--rule", "r", "--current-rule"))), 1)
+	c.Run("wait", "--rule", "r")
+	expect.Equal(t, "a second retry", c.Run("retry", "--rule", "r", "--current-rule"), "")
+}
+
+func TestDownstreamFindsWhatFailedForARejectionThatWasCorrected(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	const identity = "name: up\nkey: k\n"
+	up := c.Submit(script("true") + identity + "targets: [typo]")
+	down := c.AwaitEnd(c.Submit(after("down", up)), job.Failed, job.ReasonDependencyFailed).ID
+	c.AwaitEnd(c.Submit(script("true")+identity), job.Succeeded, job.ReasonCompleted)
+	c.Run("retry", up, "--downstream", "--wait")
+	c.AwaitEnd(get(t, c, down).RetriedAs, job.Succeeded, job.ReasonCompleted)
+}
