@@ -28,7 +28,7 @@ type Store interface {
 	// Behind returns the jobs that follow one in its lane.
 	Behind(ctx context.Context, record *job.Record, limit int) ([]job.Record, error)
 	// SentTo returns the jobs with an attempt on the cluster that does not run yet.
-	SentTo(ctx context.Context, cluster job.Cluster) ([]job.Record, error)
+	SentTo(ctx context.Context, nodesKey string) ([]job.Record, error)
 	// Commit stores all of the gates and records, or returns job.ErrConflict if any has changed.
 	Commit(ctx context.Context, gates []job.Gate, records []job.Record) error
 	// Lines returns the queues in which some job waits.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/internal/admit"
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/queue"
@@ -119,7 +120,7 @@ func (f *fixture) targetsOf(ids []string) (targets []string) {
 func TestWhatWasSentToAClusterCountsAgainstItsRoom(t *testing.T) {
 	t.Parallel()
 	f := start(t, nil)
-	f.Survey = func(context.Context, job.Cluster) (admit.Room, error) { return new(roomFor(2)), nil }
+	f.Survey = func(context.Context, job.Target) (backend.Room, error) { return new(roomFor(2)), nil }
 	f.save(f.waiting(1000, firstOn("gke")))
 	expect.Equal(t, "first targets", f.targetsOf(f.sweep()), []string{"gke"})
 	f.save(f.waiting(1000, firstOn("gke")), f.waiting(1000, firstOn("gke")))
@@ -131,7 +132,7 @@ func TestAPassCommitsBeforeItWaitsForAThirdCluster(t *testing.T) {
 	f := start(t, nil)
 	ids := f.save(f.waiting(1000, firstOn("a")), f.waiting(1000, firstOn("b")), f.waiting(1000, firstOn("c")))
 	var admittedBefore []int
-	f.Survey = func(context.Context, job.Cluster) (admit.Room, error) {
+	f.Survey = func(context.Context, job.Target) (backend.Room, error) {
 		admittedBefore = append(admittedBefore, len(f.launched))
 		return nil, errors.New("no answer")
 	}
@@ -158,7 +159,7 @@ func TestALineThatWaitsForAClusterHoldsUpNoOther(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	f.SlowLine = time.Millisecond
-	f.Survey = func(ctx context.Context, _ job.Cluster) (admit.Room, error) {
+	f.Survey = func(ctx context.Context, _ job.Target) (backend.Room, error) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}

@@ -17,6 +17,8 @@ import (
 
 	"github.com/chutejobs/chute/infra"
 	"github.com/chutejobs/chute/internal/admit"
+	"github.com/chutejobs/chute/internal/backend/batch"
+	"github.com/chutejobs/chute/internal/backend/gke"
 	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
@@ -94,7 +96,7 @@ func (f *fixture) waiting(milliCPU int64, change ...func(*job.Spec)) job.Record 
 	shapes := []job.Shape{{Machines: []job.Machine{machine}}}
 	spec := job.Spec{
 		Queue: team, Roles: []job.Role{{Replicas: 1}},
-		Targets: []job.Target{{Name: "batch", Batch: &job.BatchTarget{}, Shapes: shapes}},
+		Targets: []job.Target{{Name: "batch", Settings: &batch.Target{}, Shapes: shapes}},
 	}
 	for _, apply := range change {
 		apply(&spec)
@@ -175,8 +177,8 @@ func l4(n int64) func(*job.Spec) {
 // firstOn puts a cluster before the job's other target.
 func firstOn(cluster string) func(*job.Spec) {
 	return func(s *job.Spec) {
-		gke := &job.GKETarget{Cluster: job.Cluster{Name: cluster}}
-		first := job.Target{Name: cluster, GKE: gke, NextWhenFull: true, Shapes: s.Targets[0].Shapes}
+		settings := &gke.Target{Cluster: gke.Cluster{Name: cluster}}
+		first := job.Target{Name: cluster, Settings: settings, NextWhenFull: true, Shapes: s.Targets[0].Shapes}
 		s.Targets = slices.Insert(s.Targets, 0, first)
 	}
 }

@@ -4,23 +4,16 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// Room is one snapshot of a cluster's nodes.
-type Room interface {
-	// Expect counts those of an attempt's pods that have no node yet.
-	Expect(run job.Run)
-	// Reserve counts all of an attempt's pods if they all fit, and reports whether they do.
-	Reserve(run job.Run) bool
-}
-
 // Survey takes a snapshot of a cluster.
-type Survey func(ctx context.Context, cluster job.Cluster) (Room, error)
+type Survey func(ctx context.Context, target job.Target) (backend.Room, error)
 
 // room is a snapshot, or the reason that there is none.
 type room struct {
-	Room
+	backend.Room
 	unknown string
 }
 
@@ -34,7 +27,7 @@ func (b *batch) place(ctx context.Context, record job.Record) (job.Record, error
 			return admitted, nil
 		}
 		run := admitted.Run(len(admitted.Attempts))
-		room, err := b.room(ctx, run.Target.GKE.Cluster)
+		room, err := b.room(ctx, run.Target)
 		switch {
 		case err != nil:
 			return job.Record{}, err
@@ -50,8 +43,8 @@ func (b *batch) place(ctx context.Context, record job.Record) (job.Record, error
 }
 
 // room reads the records before the cluster. An attempt that starts in between is then seen in both, never in neither.
-func (b *batch) room(ctx context.Context, cluster job.Cluster) (room, error) {
-	key := cluster.NodesKey()
+func (b *batch) room(ctx context.Context, target job.Target) (room, error) {
+	key := target.NodesKey()
 	if known, ok := b.rooms[key]; ok {
 		return known, nil
 	}
@@ -61,17 +54,17 @@ func (b *batch) room(ctx context.Context, cluster job.Cluster) (room, error) {
 		return room{}, err
 	}
 	b.gates = append(b.gates, gate)
-	sent, err := b.Store.SentTo(ctx, cluster)
+	sent, err := b.Store.SentTo(ctx, key)
 	if err != nil {
 		return room{}, err
 	}
 	var r room
-	if r.Room, err = b.Survey(ctx, cluster); err != nil {
+	if r.Room, err = b.Survey(ctx, target); err != nil {
 		r.unknown = err.Error()
 		b.unreadClusters++
 	} else {
 		for _, record := range append(sent, b.admitted...) {
-			if to, ok := record.SentTo(); ok && to.NodesKey() == key {
+			if record.SentTo() == key {
 				r.Expect(record.Run(len(record.Attempts)))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/admit"
 	"github.com/chutejobs/chute/internal/backend"
+	_ "github.com/chutejobs/chute/internal/backend/drivers" // The backends that Chute ships.
 	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/events"
@@ -30,7 +31,7 @@ type App struct {
 	Clients    *cloud.Clients
 	Store      *store.Store
 	Events     *events.Publisher
-	Backends   backend.All
+	Backends   backend.Set
 	Reconciler *reconcile.Reconciler
 	Sweeper    *reconcile.Sweeper
 	Pauses     *pause.Guard
@@ -46,11 +47,11 @@ func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Clients:  clients,
 		Store:    store.New(clients.Firestore).Reporting(reconcile.LogUnreadable(log)),
 		Events:   events.NewPublisher(clients),
-		Backends: backend.New(clients),
+		Backends: backend.Open(clients),
 		Log:      log,
 	}
 	objects := files.New(clients.Storage).WithBilling(files.FixedBilling(cfg.RequesterPays))
-	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends.GKE, Alarm: a.Events, Look: a.lookThroughMirror, Timing: watch.DefaultTiming(), Log: log}
+	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends, Alarm: a.Events, Look: a.lookThroughMirror, Timing: watch.DefaultTiming(), Log: log}
 	backends := waking{a.Backends, &watch.Waker{Watcher: a.Watcher}}
 	a.Pauses = &pause.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
 	a.Admitter = &admit.Admitter{
@@ -68,10 +69,10 @@ func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
 	return a
 }
 
-func (a *App) survey(ctx context.Context, cluster job.Cluster) (admit.Room, error) {
+func (a *App) survey(ctx context.Context, target job.Target) (backend.Room, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	return a.Backends.GKE.Survey(ctx, cluster)
+	return a.Backends.Survey(ctx, target)
 }
 
 // Now is the time as a record keeps it, so that a stored time reads back equal.
@@ -92,13 +93,13 @@ func LoadConfig(path, inbox string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	// A job keeps these paths, and is followed from other folders too.
 	for _, target := range cfg.Targets {
-		if gke := target.GKE; gke != nil && gke.Kubeconfig != "" && !filepath.IsAbs(gke.Kubeconfig) {
-			// A job keeps the path, and is followed from other folders too.
-			if gke.Kubeconfig, err = filepath.Abs(filepath.Join(filepath.Dir(path), gke.Kubeconfig)); err != nil {
-				return nil, err
-			}
-		}
+		target.Settings.AnchorPaths(folder)
 	}
 	return cfg, rule.CheckLoops(cfg, inbox)
 }

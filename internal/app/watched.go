@@ -3,26 +3,26 @@ package app
 import (
 	"context"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/reconcile"
 	"github.com/chutejobs/chute/internal/watch"
 )
 
 // waking is a backend whose launches wake a watcher.
 type waking struct {
-	reconcile.Backend
+	backend.Runner
 	waker *watch.Waker
 }
 
 func (b waking) Launch(ctx context.Context, run job.Run) (job.Observation, error) {
 	// Even a call that fails may have created something.
 	defer b.waker.Launched(context.WithoutCancel(ctx), run)
-	return b.Backend.Launch(ctx, run)
+	return b.Runner.Launch(ctx, run)
 }
 
 // mirrored is a backend that asks a watcher's mirror before it asks the cluster.
 type mirrored struct {
-	reconcile.Backend
+	backend.Runner
 	seen func(job.Run) (job.Observation, bool)
 }
 
@@ -33,7 +33,7 @@ func (b mirrored) Observe(ctx context.Context, run job.Run) (job.Observation, er
 			return seen, nil
 		}
 	}
-	return b.Backend.Observe(ctx, run)
+	return b.Runner.Observe(ctx, run)
 }
 
 func (a *App) lookThroughMirror(ctx context.Context, hint job.Hint, seen func(job.Run) (job.Observation, bool)) error {

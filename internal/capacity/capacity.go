@@ -101,18 +101,9 @@ func (n *node) closed() string {
 	return ""
 }
 
-// Node is a node's standing.
-type Node struct {
-	Name string `json:"name"`
-	// Closed is "NotReady" or "cordoned" for a node that takes no pods.
-	Closed    string          `json:"closed,omitempty"`
-	Taints    []string        `json:"taints,omitempty"`
-	Resources []queue.Account `json:"resources"`
-}
-
 // Nodes returns the standing of each node, as the named scheduler sees it.
-func (c *Cluster) Nodes(scheduler string) []Node {
-	all := []Node{}
+func (c *Cluster) Nodes(scheduler string) []queue.Node {
+	all := []queue.Node{}
 	for _, n := range c.nodes {
 		sizes := queue.Limits{}
 		for _, named := range append(slices.Collect(maps.Values(n.books)), n.allocatable) {
@@ -120,7 +111,7 @@ func (c *Cluster) Nodes(scheduler string) []Node {
 				sizes[resource] = n.size(scheduler, resource)
 			}
 		}
-		standing := Node{Name: n.Name, Closed: n.closed(), Resources: n.books.Accounts(sizes)}
+		standing := queue.Node{Name: n.Name, Closed: n.closed(), Resources: n.books.Accounts(sizes)}
 		for _, taint := range n.Spec.Taints {
 			standing.Taints = append(standing.Taints, taint.ToString())
 		}

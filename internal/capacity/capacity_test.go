@@ -36,7 +36,7 @@ func readyNode() corev1.Node {
 	}}
 }
 
-func requireAccount(t *testing.T, node Node, name string, limit, used, pipelined, releasing, idle, futureIdle int64) {
+func requireAccount(t *testing.T, node queue.Node, name string, limit, used, pipelined, releasing, idle, futureIdle int64) {
 	t.Helper()
 	want := queue.Account{Resource: name, Limit: &limit, Used: used, Pipelined: pipelined, Releasing: releasing, Idle: &idle, FutureIdle: &futureIdle}
 	var got queue.Account

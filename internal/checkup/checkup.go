@@ -6,19 +6,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
-	"cloud.google.com/go/batch/apiv1/batchpb"
-	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/chutejobs/chute/internal/app"
+	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/rule"
 )
@@ -43,14 +39,7 @@ func Judge(subject string, err error, mend string) Finding {
 	if err == nil {
 		return Finding{Subject: subject}
 	}
-	return Finding{Subject: subject, Fault: err.Error(), Mend: mend, MayPass: IsDenied(err) || isIndexBuilding(err)}
-}
-
-// IsDenied reports whether a Google service or a cluster refused a call for want of a grant.
-func IsDenied(err error) bool {
-	answer, _ := errors.AsType[*googleapi.Error](err)
-	return status.Code(err) == codes.PermissionDenied || apierrors.IsForbidden(err) ||
-		answer != nil && answer.Code == http.StatusForbidden
+	return Finding{Subject: subject, Fault: err.Error(), Mend: mend, MayPass: cloud.IsDenied(err) || isIndexBuilding(err)}
 }
 
 // isIndexBuilding goes by Firestore's wording, since a missing index has the same code.
@@ -101,20 +90,11 @@ func tryTarget(ctx context.Context, a *app.App, target config.Target) Finding {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	subject := "access to the target " + target.Name
-	if target.Batch != nil {
-		region := "projects/" + a.Clients.Settings.Project + "/locations/" + target.Batch.Region
-		_, err := a.Clients.Batch.ListJobs(ctx, &batchpb.ListJobsRequest{Parent: region, PageSize: 1}).Next()
-		return Judge(subject, unlessDone(err), "Check the target's region. `make deploy` enables Batch and grants the functions roles/batch.jobsEditor.")
+	fault := a.Backends.CheckAccess(ctx, target)
+	if fault == nil {
+		return Finding{Subject: subject}
 	}
-	place := target.GKE.Place()
-	denied, err := a.Backends.GKE.Denied(ctx, place, target.WhenFull == "next")
-	if err == nil && len(denied) > 0 {
-		finding := Judge(subject, fmt.Errorf("may not %s", strings.Join(denied, ", ")),
-			"Set gke_cluster and run `make deploy`, or bind the roles of infra/gke/rbac.yaml to the functions' accounts in the namespace "+place.Namespace+".")
-		finding.MayPass = true
-		return finding
-	}
-	return Judge(subject, err, "Check that the cluster runs, and that its DNS endpoint allows external traffic: a function has no fixed address.")
+	return Finding{Subject: subject, Fault: fault.Err.Error(), Mend: fault.Fix, MayPass: fault.Denied}
 }
 
 func unlessDone(err error) error {

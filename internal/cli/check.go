@@ -68,9 +68,8 @@ func deployable(cfg *config.Config, size int) error {
 		errs.Add(cfg.At.Field("targets"), "a deployment needs one, such as `{name: batch, batch: {region: us-central1}}`")
 	}
 	for i, target := range cfg.Targets {
-		if target.GKE != nil && target.GKE.Cluster == "" {
-			errs.Add(cfg.At.Field("targets").Index(i).Field("gke"), "a function has no kubeconfig and runs in no cluster; name the cluster with `cluster`")
-		}
+		at := cfg.At.Field("targets").Index(i).Field(target.Settings.Kind())
+		errs.Check(at, target.Settings.CheckDeployable())
 	}
 	return errs.Err()
 }

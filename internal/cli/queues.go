@@ -89,7 +89,7 @@ func (c *cli) capacity() *cobra.Command {
 
 func clusterTargets(all []config.Target, names []string) (chosen []config.Target, _ error) {
 	for _, name := range names {
-		i := slices.IndexFunc(all, func(t config.Target) bool { return t.Name == name && t.GKE != nil })
+		i := slices.IndexFunc(all, func(t config.Target) bool { return t.Name == name && t.Settings.HasNodes() })
 		if i < 0 {
 			return nil, misused(fmt.Errorf("there is no GKE target %q; `chute capacity` shows them all", name))
 		}

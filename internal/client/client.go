@@ -30,12 +30,12 @@ type Client struct {
 	Store    *store.Store
 	Files    *files.Bucket
 	events   *events.Publisher
-	backends backend.All
+	backends backend.Set
 }
 
 // New returns a client on connections that its caller closes.
 func New(clients *cloud.Clients) *Client {
-	return &Client{Cloud: clients, Store: store.New(clients.Firestore), Files: newFiles(clients), events: events.NewPublisher(clients), backends: backend.New(clients)}
+	return &Client{Cloud: clients, Store: store.New(clients.Firestore), Files: newFiles(clients), events: events.NewPublisher(clients), backends: backend.Open(clients)}
 }
 
 var idPrefix = regexp.MustCompile(`^[a-z][a-z0-9-]{0,40}$`)

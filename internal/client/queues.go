@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/chutejobs/chute/internal/capacity"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/queue"
 )
@@ -38,8 +37,8 @@ func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
 
 // Capacity is the standing of a target's nodes.
 type Capacity struct {
-	Target string          `json:"target"`
-	Nodes  []capacity.Node `json:"nodes"`
+	Target string       `json:"target"`
+	Nodes  []queue.Node `json:"nodes"`
 	// Error is why the cluster could not be read.
 	Error string `json:"error,omitempty"`
 }
@@ -48,14 +47,14 @@ type Capacity struct {
 func (c *Client) Capacity(ctx context.Context, targets []config.Target) []Capacity {
 	all := []Capacity{}
 	for _, target := range targets {
-		if target.GKE == nil {
+		if !target.Settings.HasNodes() {
 			continue
 		}
-		standing := Capacity{Target: target.Name, Nodes: []capacity.Node{}}
-		if room, err := c.backends.GKE.Survey(ctx, target.GKE.Place()); err != nil {
+		standing := Capacity{Target: target.Name, Nodes: []queue.Node{}}
+		if nodes, err := c.backends.Nodes(ctx, target); err != nil {
 			standing.Error = err.Error()
 		} else {
-			standing.Nodes = room.Nodes(target.GKE.SchedulerName)
+			standing.Nodes = nodes
 		}
 		all = append(all, standing)
 	}

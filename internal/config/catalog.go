@@ -3,11 +3,11 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/chutejobs/chute/internal/catalog"
 	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
 )
 
@@ -25,14 +25,6 @@ type Size struct {
 type Limits struct {
 	CPU    request.CPU   `json:"cpu,omitempty"`
 	Memory request.Bytes `json:"memory,omitempty"`
-}
-
-// Secret says where each backend keeps a value.
-type Secret struct {
-	// A Secret Manager version, as projects/P/secrets/S/versions/V.
-	Batch string `json:"batch,omitempty"`
-	// A key of a Secret in the target's namespace, as NAME/KEY.
-	GKE string `json:"gke,omitempty"`
 }
 
 // Machine describes a Compute Engine machine type.
@@ -63,26 +55,16 @@ func (c *Config) MachineTypes() []catalog.MachineType {
 	return catalog.Machines(own)
 }
 
-var (
-	secretVersionForm = regexp.MustCompile(`^projects/[^/]+/secrets/[\w-]+/versions/[\w-]+$`)
-	secretKeyForm     = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?/[\w.-]+$`)
-)
-
 func (c *Config) validateCatalog(errs *document.Errors) {
 	for _, name := range slices.Sorted(maps.Keys(c.Sizes)) {
 		size, at := c.Sizes[name], c.At.Field("sizes").Field(name)
-		errs.Check(at, names{}.claim(name))
+		errs.Check(at, Names{}.Claim(name))
 		if limits := size.Limits; limits.CPU != 0 && limits.CPU < size.CPU || limits.Memory != 0 && limits.Memory < size.Memory {
 			errs.Add(at.Field("limits"), "must not be below the size's own cpu and memory")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
-		secret, at := c.Secrets[name], c.At.Field("secrets").Field(name)
-		if secret == (Secret{}) {
-			errs.Add(at, "needs `batch`, `gke` or both")
-		}
-		checkForm(secret.Batch, secretVersionForm, "projects/P/secrets/S/versions/V", at.Field("batch"), errs)
-		checkForm(secret.GKE, secretKeyForm, "NAME/KEY", at.Field("gke"), errs)
+		c.Secrets[name].validate(c.At.Field("secrets").Field(name), errs)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Machines)) {
 		m, at := c.Machines[name], c.At.Field("machines").Field(name)
@@ -99,3 +81,6 @@ func checkPrice(price *float64, at document.Place, errs *document.Errors) {
 		errs.Add(at, "must not be negative")
 	}
 }
+
+// DefaultResources is what a request gets that states no CPU or memory.
+func DefaultResources() job.Resources { return job.Resources{MilliCPU: 1000, Memory: 2 << 30} }

@@ -53,11 +53,11 @@ func Parse(filename string, data []byte) (*Config, error) {
 	return &c, nil
 }
 
-// WithLocalTarget returns a copy that has the Batch target "local" if c has no target.
+// WithLocalTarget returns a copy that has the target "local" if c has no target.
 func (c *Config) WithLocalTarget() *Config {
 	local := *c
 	if len(local.Targets) == 0 {
-		local.Targets = []Target{{Name: "local", Batch: &Batch{Region: "us-central1"}}}
+		local.Targets = localTargets()
 	}
 	return &local
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/chutejobs/chute/internal/backend/batch"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/document"
 	"github.com/chutejobs/chute/internal/pattern"
@@ -48,7 +49,7 @@ func TestParseReads(t *testing.T) {
 	env := map[string]string{"V": "1.10"}
 	full := &config.Config{
 		Installation: "lab",
-		Targets:      []config.Target{{Name: "us", Batch: &config.Batch{Region: "us-central1"}}},
+		Targets:      []config.Target{{Name: "us", Settings: &batch.Config{Region: "us-central1"}}},
 		Rules: []config.Rule{
 			{Name: "thumbs", Match: glob(t, "photos/**/*.{jpg,png}"), Job: request.Request{Image: "thumbs:3", Env: env}},
 			{Name: "scans", Bucket: "scans", Match: glob(t, "*.tif"), Job: request.Request{Image: "thumbs:3", Env: env, Targets: []string{"us"}}},

@@ -66,7 +66,7 @@ func ByType(written map[string]int64) map[string]int64 {
 func (c *Config) validateQueues(errs *document.Errors) {
 	for _, name := range slices.Sorted(maps.Keys(c.Queues)) {
 		at := c.At.Field("queues").Field(name)
-		errs.Check(at, names{}.claim(name))
+		errs.Check(at, Names{}.Claim(name))
 		request.CheckDistinct(c.Queues[name].Targets, at.Field("targets"), errs)
 		choose(c.WithLocalTarget().Targets, c.Queues[name].Targets, "there is no target", at.Field("targets"), errs)
 		c.Queues[name].Limits.validate(at.Field("limits"), errs)

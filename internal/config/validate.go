@@ -18,24 +18,21 @@ const (
 	InstallationPattern = `^[a-z](?:[a-z0-9-]{0,18}[a-z0-9])?$`
 	// NamePattern is the form of a target's or a rule's name.
 	NamePattern = `^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`
-	// RegionPattern is the form of a Google Cloud region.
-	RegionPattern = `^[a-z]+(?:-[a-z]+)+[0-9]+$`
 )
 
 var (
 	installationForm = regexp.MustCompile(InstallationPattern)
 	nameForm         = regexp.MustCompile(NamePattern)
-	regionForm       = regexp.MustCompile(RegionPattern)
 	// An id with a domain is left out, since its colon cannot be in a mount's options.
 	billingProjectForm = regexp.MustCompile(`^(?:[a-z][a-z0-9-]{4,28}[a-z0-9]|[0-9]{1,20})$`)
 )
 
 func (c *Config) validate(errs *document.Errors) {
 	errs.Check(c.At.Field("installation"), checkInstallation(c.Installation))
-	targets := names{}
+	targets := Names{}
 	for i, target := range c.Targets {
 		at := c.At.Field("targets").Index(i)
-		errs.Check(at.Field("name"), targets.claim(target.Name))
+		errs.Check(at.Field("name"), targets.Claim(target.Name))
 		target.validate(at, errs)
 	}
 	c.validateCatalog(errs)
@@ -43,10 +40,10 @@ func (c *Config) validate(errs *document.Errors) {
 	c.validateRequesterPays(errs)
 	c.Policy.validate(c.At.Field("policy"), errs)
 	checkMaxPerHour(c.JobFiles.MaxPerHour, c.At.Field("jobFiles"), errs)
-	rules := names{}
+	rules := Names{}
 	for i, rule := range c.Rules {
 		at := c.At.Field("rules").Index(i)
-		errs.Check(at.Field("name"), rules.claim(rule.Name))
+		errs.Check(at.Field("name"), rules.Claim(rule.Name))
 		rule.Job.At = at.Field("job") // A job that was left out has no place yet.
 		rule.validate(at, errs)
 		c.WithLocalTarget().TargetsFor(rule.Job, errs)
@@ -74,10 +71,11 @@ func checkInstallation(name string) error {
 	return nil
 }
 
-// names holds the names in use in one list.
-type names map[string]bool
+// Names holds the names in use in one list.
+type Names map[string]bool
 
-func (n names) claim(name string) error {
+// Claim adds a name, or says why it cannot be used.
+func (n Names) Claim(name string) error {
 	switch {
 	case name == "":
 		return errors.New("is required")

@@ -32,7 +32,7 @@ func (c *console) functions() template.FuncMap {
 			}
 			return deployedPace
 		},
-		"stored":  func(at job.Location) link { return storageLink(c.settings, at) },
+		"stored":  func(at job.Location) cloud.Link { return storageLink(c.settings, at) },
 		"span":    display.Span,
 		"clock":   display.Clock,
 		"ago":     func(t time.Time) string { return display.Span(time.Since(t).Truncate(time.Second)) },

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/display"
 	"github.com/chutejobs/chute/internal/job"
@@ -23,7 +24,7 @@ type lane struct {
 	job.Attempt
 	Waited, Ran time.Duration
 	Bar         []segment
-	Links       []link
+	Links       []cloud.Link
 }
 
 type tick struct {
@@ -38,7 +39,7 @@ func drawTimeline(r *job.Record, settings cloud.Settings, now time.Time) (t time
 	place := func(at time.Time) float64 { return min(max(float64(at.Sub(r.CreatedAt))/float64(whole), 0), 1) }
 	free := r.CreatedAt
 	for _, a := range r.Attempts {
-		l := lane{Attempt: a, Links: attemptLinks(settings, r.Run(a.Number))}
+		l := lane{Attempt: a, Links: backend.Links(r.Run(a.Number), settings)}
 		l.Waited, l.Ran = a.Durations(end)
 		draw := func(shade tone, what string, from, to time.Time) {
 			if share := place(to) - place(from); share > 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/checkup"
 	"github.com/chutejobs/chute/internal/client"
+	"github.com/chutejobs/chute/internal/cloud"
 )
 
 const (
@@ -92,7 +93,7 @@ func (d *Doctor) note(findings ...Finding) {
 
 // judge is checkup.Judge, except that it blames the caller for a call that is refused.
 func judge(subject string, err error, mend string) Finding {
-	if checkup.IsDenied(err) || status.Code(err) == codes.Unauthenticated {
+	if cloud.IsDenied(err) || status.Code(err) == codes.Unauthenticated {
 		mend = "Check the project's id, run `gcloud auth application-default login`, and have your account added to access.operators."
 	}
 	return checkup.Judge(subject, err, mend)

@@ -34,10 +34,10 @@ func judgeEnd(subject string, record *job.Record, want job.State) Finding {
 
 // crossProjectAdvice is a further sentence for a job that never ran as an account of another project.
 func crossProjectAdvice(project string, target config.Target, reason job.Reason) string {
-	if target.Batch == nil || reason != job.ReasonBackendRefused && reason != job.ReasonNoCapacity {
+	if reason != job.ReasonBackendRefused && reason != job.ReasonNoCapacity {
 		return ""
 	}
-	_, domain, _ := strings.Cut(target.Batch.ServiceAccount, "@")
+	_, domain, _ := strings.Cut(target.Settings.GoogleAccount(), "@")
 	home, named := strings.CutSuffix(domain, ".iam.gserviceaccount.com")
 	if !named || home == project {
 		return ""

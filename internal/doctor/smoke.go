@@ -13,8 +13,8 @@ import (
 
 	"cloud.google.com/go/storage"
 
-	"github.com/chutejobs/chute/internal/checkup"
 	"github.com/chutejobs/chute/internal/client"
+	"github.com/chutejobs/chute/internal/cloud"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/intake"
 	"github.com/chutejobs/chute/internal/job"
@@ -93,7 +93,7 @@ func (d *Doctor) copyFile(ctx context.Context, target config.Target, image strin
 	request.Script = `cat "$IN" >"$OUT"`
 	request.Inputs, request.Outputs = map[string]string{"IN": input.String()}, map[string]string{"OUT": output.String()}
 	switch {
-	case target.Batch != nil && target.Batch.ServiceAccount != "":
+	case target.Settings.GoogleAccount() != "":
 		// A deployment grants such an account no bucket.
 		return d.runJob(ctx, subject+", without buckets since it has its own account", target, plain, job.Succeeded)
 	case d.isDenied(request) && !d.isDenied(plain):
@@ -212,7 +212,7 @@ func (d *Doctor) remove(ctx context.Context, objects ...job.Location) error {
 	var errs []error
 	for _, at := range objects {
 		err := d.Chute.Cloud.Storage.Bucket(at.Bucket).Object(at.Name).Delete(ctx)
-		readOnly := at.Bucket != d.live.Inbox && checkup.IsDenied(err)
+		readOnly := at.Bucket != d.live.Inbox && cloud.IsDenied(err)
 		if err != nil && !readOnly && !errors.Is(err, storage.ErrObjectNotExist) {
 			errs = append(errs, fmt.Errorf("delete %s: %w", at, err))
 		}

@@ -79,17 +79,43 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, at Place) {
 	for _, index := range fields.places {
 		v.FieldByIndex(index).Set(reflect.ValueOf(at))
 	}
+	var extra []string
+	extensible, isExtensible := reflect.TypeAssert[Extensible](v.Addr())
+	if isExtensible {
+		extra = extensible.ExtraFields()
+	}
 	for _, e := range d.entries(n, at) {
-		index, known := fields.named[e.key]
+		index, declared := fields.named[e.key]
+		known := declared || slices.Contains(extra, e.key)
 		switch {
 		case known && follow(e.value).Tag == nullTag && checkMarkup(follow(e.value)) == nil:
 			// A field without a value is a field left out.
-		case known:
+		case declared:
 			d.decode(e.value, v.FieldByIndex(index), e.at)
+		case known:
+			d.decodeExtra(e, extensible)
 		case !d.errs.full():
-			d.errs.Add(e.at, "unknown field; %s", Suggest(e.key, slices.Sorted(maps.Keys(fields.named))))
+			names := append(slices.Collect(maps.Keys(fields.named)), extra...)
+			slices.Sort(names)
+			d.errs.Add(e.at, "unknown field; %s", Suggest(e.key, names))
 		}
 	}
+}
+
+// Extensible is a struct that takes more fields than its type declares.
+type Extensible interface {
+	ExtraFields() []string
+	// AddField returns a pointer for the value of one of those fields, or why the struct cannot have it.
+	AddField(name string) (any, error)
+}
+
+func (d *decoder) decodeExtra(e entry, outer Extensible) {
+	pointer, err := outer.AddField(e.key)
+	if err != nil {
+		d.errs.Check(e.at, err)
+		return
+	}
+	d.decode(e.value, reflect.ValueOf(pointer).Elem(), e.at)
 }
 
 // structFields says where a struct's fields are, as reflect.Value.FieldByIndex takes it.

@@ -19,10 +19,7 @@ func (r Run) Exit(role, code int, oomKilled bool) Outcome {
 	if !oomKilled && !r.Spec.meansOutOfMemory(code) {
 		return Exited(code)
 	}
-	limit := r.Machines[role].Memory
-	if pod := r.Machines[role].Pod; pod != nil {
-		limit = pod.MemoryLimit
-	}
+	limit := r.Machines[role].MaxMemory()
 	outcome := OutOfMemory(limit)
 	if code != exitKilled {
 		outcome.ExitCode = &code

@@ -1,5 +1,7 @@
 package job
 
+import "slices"
+
 // LatestFormat is the newest stored format that this version reads. It refuses a
 // later one, since writing that back would drop the fields that it does not know.
 const LatestFormat = 2
@@ -8,13 +10,36 @@ const LatestFormat = 2
 // still serving during a deployment can read every job that uses nothing new.
 // A field that only informs, and may be dropped, does not count.
 func (r *Record) Format() int {
-	if r.Spec != nil && r.Spec.needsFormat2() {
+	if r.Spec == nil {
+		return 1
+	}
+	format := r.Spec.ownFormat()
+	for _, target := range r.Spec.Targets {
+		format = max(format, target.format())
+	}
+	return format
+}
+
+// ownFormat leaves out what the drivers store.
+func (s *Spec) ownFormat() int {
+	restartsAlone := slices.ContainsFunc(s.Roles, func(role Role) bool { return role.RestartAlone })
+	if s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || restartsAlone || s.needsFormat2ToMount() {
 		return 2
 	}
 	return 1
 }
 
-func (s *Spec) needsFormat2() bool {
-	return s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || s.needsFormat2ToMount() ||
-		s.needsFormat2OnBatch() || s.needsFormat2OnGKE()
+func (t Target) format() int {
+	if t.Settings == nil {
+		return 1
+	}
+	format := t.Settings.Format()
+	for _, shape := range t.Shapes {
+		for _, machine := range shape.Machines {
+			if machine.Settings != nil {
+				format = max(format, machine.Settings.Format())
+			}
+		}
+	}
+	return format
 }

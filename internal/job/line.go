@@ -48,12 +48,6 @@ func Admit(record Record, full []string, now time.Time) Record {
 	return admitted
 }
 
-// SentTo returns the cluster on which the job has an attempt that does not run yet, if it has one.
-func (r *Record) SentTo() (Cluster, bool) {
-	cluster, ok := r.Watched()
-	return cluster, ok && r.Stage() == StagePipelined
-}
-
 // Gate is the document that each admission to a queue or a cluster rewrites, so
 // that of two admitters who saw the same room, only one can use it.
 type Gate struct {

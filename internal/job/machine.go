@@ -30,8 +30,7 @@ type Accelerator struct {
 // Machine is what one replica or task runs on. It has the settings for its target's backend.
 type Machine struct {
 	Resources
-	VM  *VM  `json:"vm,omitempty"`
-	Pod *Pod `json:"pod,omitempty"`
+	Settings MachineSettings `json:"-"`
 	// HourlyCost is the task's share of the machine's list price in US dollars, or 0 if unknown.
 	HourlyCost float64 `json:"hourlyCost,omitempty"`
 }
@@ -55,20 +54,27 @@ func (r Resources) String() string {
 	return text
 }
 
+// SpotNote is what a machine's description ends with.
+func (r Resources) SpotNote() string {
+	if r.Spot {
+		return " (Spot)"
+	}
+	return ""
+}
+
 func (m Machine) String() string {
-	text := m.Resources.String()
-	switch {
-	case m.VM != nil && m.VM.Template != "":
-		return "template " + m.VM.Template
-	case m.VM != nil && m.VM.AttachedGPU != "":
-		text = fmt.Sprintf("%s with %d %s", m.VM.Type, m.Accelerator.Count, m.Accelerator.Type)
-	case m.VM != nil:
-		text = m.VM.Type
+	if m.Settings == nil {
+		return m.Resources.String() + m.SpotNote()
 	}
-	if m.Spot {
-		text += " (Spot)"
+	return m.Settings.Describe(m.Resources)
+}
+
+// MaxMemory returns the bytes above which the container is killed.
+func (m Machine) MaxMemory() int64 {
+	if m.Settings == nil {
+		return m.Memory
 	}
-	return text
+	return m.Settings.MaxMemory(m.Resources)
 }
 
 // describeAttempt tells the owner what the new attempt runs on, and which tasks.

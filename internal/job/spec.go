@@ -83,9 +83,9 @@ const DefaultPreemptions = 3
 
 // Target is a place where the job can run, with the settings it needs there.
 type Target struct {
-	Name  string       `json:"name"`
-	Batch *BatchTarget `json:"batch,omitempty"`
-	GKE   *GKETarget   `json:"gke,omitempty"`
+	Name string `json:"name"`
+	// Settings are stored under their driver's name.
+	Settings TargetSettings `json:"-"`
 	// NextWhenFull passes the target over if its nodes have no room.
 	NextWhenFull bool `json:"nextWhenFull,omitempty"`
 	// Secrets gives, for each variable, where this target keeps its value.

@@ -20,7 +20,7 @@ import (
 func Check(cfg *config.Config, req request.Request, spec *job.Spec) error {
 	var errs document.Errors
 	for name, p := range cfg.Policies(spec.Queue) {
-		c := checker{Policy: p, name: name, req: req, spec: spec, errs: &errs}
+		c := checker{Policy: p, targets: cfg.Targets, name: name, req: req, spec: spec, errs: &errs}
 		c.programs()
 		c.buckets(req.At, spec.Inputs, spec.Outputs)
 		if spec.Array != nil {
@@ -35,10 +35,11 @@ func Check(cfg *config.Config, req request.Request, spec *job.Spec) error {
 
 type checker struct {
 	config.Policy
-	name string
-	req  request.Request
-	spec *job.Spec
-	errs *document.Errors
+	targets []config.Target
+	name    string
+	req     request.Request
+	spec    *job.Spec
+	errs    *document.Errors
 }
 
 func (c checker) allow(allowed []pattern.Glob, at document.Place, kind, value string) {
@@ -86,11 +87,13 @@ func (c checker) buckets(at document.Place, inputs, outputs map[string]job.Locat
 // hardware looks at every machine that an attempt could get, on any target and after any retry.
 func (c checker) hardware() {
 	for _, target := range c.spec.Targets {
+		configured := c.targets[slices.IndexFunc(c.targets, func(t config.Target) bool { return t.Name == target.Name })]
 		for _, shape := range target.Shapes {
 			for i, machine := range shape.Machines {
-				c.machineType(machine.VM)
+				chosen := configured.Settings.Hardware(c.req, machine)
+				c.machineType(chosen)
 				if c.Max != nil {
-					c.size(c.spec.Roles[i].Name, shape.Variant, machine)
+					c.size(c.spec.Roles[i].Name, shape.Variant, machine, chosen)
 				}
 			}
 		}
@@ -101,18 +104,15 @@ func (c checker) hardware() {
 }
 
 // machineType closes a way around max: a request for one CPU can name a machine with hundreds.
-func (c checker) machineType(vm *job.VM) {
-	if vm == nil || c.req.Batch.MachineType == "" {
+func (c checker) machineType(chosen config.Hardware) {
+	if chosen.MachineType == "" {
 		return
 	}
-	allowed, name := c.MachineTypes, vm.Type
+	allowed := c.MachineTypes
 	if allowed == nil && c.Max != nil {
 		allowed = []pattern.Glob{}
 	}
-	if vm.Template != "" {
-		name = c.req.Batch.MachineType
-	}
-	c.allow(allowed, c.req.At.Field("batch").Field("machineType"), "machine type", name)
+	c.allow(allowed, chosen.MachineTypeAt, "machine type", chosen.MachineType)
 }
 
 // atMost is for quantities, whose parsers refuse a zero. So here zero means that there is no bound.
@@ -122,21 +122,23 @@ func (c checker) atMost(most, asked int64, at document.Place, format func(int64)
 	}
 }
 
-func (c checker) size(role string, variant job.Variant, machine job.Machine) {
+func (c checker) size(role string, variant job.Variant, machine job.Machine, chosen config.Hardware) {
 	at := c.fieldOf(role, "resources", c.req.Roles[role].Resources != nil)
 	cpuAt, memoryAt := at.Field("cpu"), at.Field("memory")
 	// What the request leaves out comes from the machine that it names.
-	if stated := c.req.Role(role).Resources; machine.VM != nil && c.req.Batch.NamesMachines() && stated.Size == "" {
-		named := c.req.At.Field("batch").Field("machineType")
+	if stated := c.req.Role(role).Resources; chosen.SizedByType && stated.Size == "" {
 		if stated.CPU == 0 {
-			cpuAt = named
+			cpuAt = chosen.MachineTypeAt
 		}
 		if stated.Memory == 0 {
-			memoryAt = named
+			memoryAt = chosen.MachineTypeAt
 		}
 	}
 	c.atMost(int64(c.Max.CPU), machine.MilliCPU, cpuAt, job.FormatCPU)
 	c.atMost(int64(c.Max.Disk), machine.Disk, at.Field("disk"), job.FormatBytes)
+	for _, disk := range chosen.Disks {
+		c.atMost(int64(c.Max.Disk), disk.Size, disk.At, job.FormatBytes)
+	}
 	if variant.MemoryStep == 0 {
 		c.atMost(int64(c.Max.Memory), machine.Memory, memoryAt, job.FormatBytes)
 	}
@@ -160,8 +162,4 @@ func (c checker) extent() {
 	}
 	c.atMost(int64(c.Max.Timeout), int64(c.spec.Timeout), c.req.At.Field("timeout"), func(n int64) string { return job.FormatDuration(time.Duration(n)) })
 	c.atMost(int64(c.Max.Memory), int64(c.req.Retry.MaxMemory), c.req.At.Field("retry").Field("maxMemory"), job.FormatBytes)
-	c.atMost(int64(c.Max.Disk), int64(c.req.Batch.BootDisk), c.req.At.Field("batch").Field("bootDisk"), job.FormatBytes)
-	if scratch := c.req.Batch.Scratch; scratch != nil {
-		c.atMost(int64(c.Max.Disk), int64(scratch.Size), c.req.At.Field("batch").Field("scratch").Field("size"), job.FormatBytes)
-	}
 }

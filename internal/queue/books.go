@@ -71,3 +71,12 @@ func (b Books) Accounts(limits Limits) []Account {
 	}
 	return accounts
 }
+
+// Node is a node's standing.
+type Node struct {
+	Name string `json:"name"`
+	// Closed is "NotReady" or "cordoned" for a node that takes no pods.
+	Closed    string    `json:"closed,omitempty"`
+	Taints    []string  `json:"taints,omitempty"`
+	Resources []Account `json:"resources"`
+}

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/logs"
 )
@@ -32,22 +33,6 @@ type Store interface {
 	CountLive(ctx context.Context, ids []string) (int, error)
 	// Save returns job.ErrConflict unless the record's version is the stored one.
 	Save(ctx context.Context, record *job.Record) error
-}
-
-// Backend runs attempts. Every method is safe to repeat, and to call from several workers at once.
-type Backend interface {
-	// Launch creates whichever of the attempt's objects do not exist yet. An
-	// error is a *job.Refusal if asking again cannot help, and wraps job.ErrNotSent
-	// if the call is certain to have created nothing.
-	Launch(ctx context.Context, run job.Run) (job.Observation, error)
-	// Observe reports the attempt as it is now.
-	Observe(ctx context.Context, run job.Run) (job.Observation, error)
-	// Stop tells the attempt to end, and keeps its name taken. An absent attempt is no error.
-	Stop(ctx context.Context, run job.Run) error
-	// Release lets the backend forget an attempt that is over.
-	Release(ctx context.Context, run job.Run) error
-	// LogTail returns the last lines of the attempt's output.
-	LogTail(ctx context.Context, run job.Run) (string, error)
 }
 
 // Files checks a job's objects in Cloud Storage.
@@ -82,7 +67,7 @@ type Delegator interface {
 // Reconciler holds what the loop needs. Every field is required.
 type Reconciler struct {
 	Store   Store
-	Backend Backend
+	Backend backend.Runner
 	Files   Files
 	Events  Announcer
 	Queues  Queues

@@ -1,11 +1,7 @@
 package request
 
 import (
-	"fmt"
-	"path"
 	"strings"
-
-	"github.com/chutejobs/chute/internal/document"
 )
 
 // Batch holds the settings that only Batch targets use.
@@ -36,12 +32,6 @@ type Scratch struct {
 
 const templatePrefix = "template://"
 
-var (
-	machineForm     = lazily(`^[a-z0-9*?\[\]^-]{1,63}$`)
-	resourceForm    = lazily(`^(projects/[a-z0-9:.-]+/((global|regions/[a-z0-9-]+)/instanceTemplates|reservations)/)?[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	cpuPlatformForm = lazily(`^[A-Za-z0-9 ]{0,63}$`)
-)
-
 // Template returns the instance template that MachineType names, if it names one.
 func (b Batch) Template() (string, bool) { return strings.CutPrefix(b.MachineType, templatePrefix) }
 
@@ -54,36 +44,4 @@ func (b Batch) MachineTypes() []string {
 func (b Batch) NamesMachines() bool {
 	_, isTemplate := b.Template()
 	return !isTemplate && len(b.MachineTypes()) > 0 && !strings.ContainsAny(b.MachineType, "*?[")
-}
-
-func (b Batch) validate(at document.Place, errs *document.Errors) {
-	errs.Check(at.Field("machineType"), b.checkMachineType())
-	if b.Scratch != nil {
-		CheckChoice(b.Scratch.Type, []string{"local-ssd", "pd-ssd", "pd-balanced", "pd-standard", "hyperdisk-balanced"}, at.Field("scratch").Field("type"), errs)
-	}
-	if !cpuPlatformForm().MatchString(b.MinCPUPlatform) {
-		errs.Add(at.Field("minCpuPlatform"), "%s is not a platform such as `Intel Ice Lake`", document.Quote(b.MinCPUPlatform))
-	}
-	switch {
-	case b.Reservation == "" || b.Reservation == "none":
-	case !resourceForm().MatchString(b.Reservation):
-		errs.Add(at.Field("reservation"), "%s is not the name of a reservation", document.Quote(b.Reservation))
-	case b.FlexStart:
-		errs.Add(at.Field("reservation"), "cannot be used with `flexStart`; keep one or the other")
-	}
-}
-
-func (b Batch) checkMachineType() error {
-	if template, ok := b.Template(); ok {
-		if !resourceForm().MatchString(template) {
-			return fmt.Errorf("%s is not the name of an instance template", document.Quote(template))
-		}
-		return nil
-	}
-	for _, glob := range b.MachineTypes() {
-		if _, err := path.Match(glob, ""); err != nil || !machineForm().MatchString(glob) {
-			return fmt.Errorf("%s is neither a machine type nor a glob such as n2-*", document.Quote(glob))
-		}
-	}
-	return nil
 }

@@ -98,7 +98,7 @@ func (r Request) validateArray(shared variables, errs *document.Errors) {
 	case count < 1 || count > MaxTasks:
 		errs.Add(at.Field("count"), "must be from 1 to %d, unless `tasks` lists them", MaxTasks)
 	}
-	checkRange(array.Parallelism, 0, MaxParallelism, at.Field("parallelism"), errs)
+	CheckRange(array.Parallelism, 0, MaxParallelism, at.Field("parallelism"), errs)
 	tasksAt := at.Field("tasks")
 	for i, task := range array.Tasks {
 		shared.checkTask(task, tasksAt.Index(i), errs)
@@ -121,7 +121,7 @@ func (r Request) validateRoles(shared variables, errs *document.Errors) {
 		case own.Script == "" && role.Script != "" && len(own.Args) > 0:
 			errs.Add(at.Field("args"), "cannot be used with the job's `script`; give this role a `command` too")
 		}
-		checkRange(*role.Replicas, 1, MaxReplicas, at.Field("replicas"), errs)
+		CheckRange(*role.Replicas, 1, MaxReplicas, at.Field("replicas"), errs)
 		if own.Image != "" {
 			errs.Check(at.Field("image"), checkImage(own.Image))
 		}
@@ -130,7 +130,8 @@ func (r Request) validateRoles(shared variables, errs *document.Errors) {
 	}
 }
 
-func checkRange(value, least, most int, at document.Place, errs *document.Errors) {
+// CheckRange refuses a number outside its bounds.
+func CheckRange(value, least, most int, at document.Place, errs *document.Errors) {
 	if value < least || value > most {
 		errs.Add(at, "must be from %d to %d, not %d", least, most, value)
 	}

@@ -24,15 +24,15 @@ type Retry struct {
 }
 
 func (r Retry) validate(at document.Place, errs *document.Errors) {
-	checkRange(r.Failures, 0, MaxRetries, at.Field("failures"), errs)
+	CheckRange(r.Failures, 0, MaxRetries, at.Field("failures"), errs)
 	if r.Preemptions != nil {
-		checkRange(*r.Preemptions, 0, MaxRetries, at.Field("preemptions"), errs)
+		CheckRange(*r.Preemptions, 0, MaxRetries, at.Field("preemptions"), errs)
 	}
 	for i, code := range r.ExitCodes {
-		checkRange(code, 1, 255, at.Field("exitCodes").Index(i), errs)
+		CheckRange(code, 1, 255, at.Field("exitCodes").Index(i), errs)
 	}
 	for i, code := range r.MemoryExitCodes {
-		checkRange(code, 1, 255, at.Field("memoryExitCodes").Index(i), errs)
+		CheckRange(code, 1, 255, at.Field("memoryExitCodes").Index(i), errs)
 	}
 	if len(r.ExitCodes) > 0 && r.Failures == 0 {
 		errs.Add(at.Field("exitCodes"), "has no effect unless `failures` says how often to retry")

@@ -20,6 +20,13 @@ const (
 	maxScript = 100 << 10
 )
 
+var backendChecks []func(Request, *document.Errors)
+
+// RegisterCheck adds a driver's check of its own fields to Validate. Only backend.Register calls it.
+func RegisterCheck(check func(Request, *document.Errors)) {
+	backendChecks = append(backendChecks, check)
+}
+
 // Validate adds the request's faults to errs. Parse calls it; a document that
 // holds a request calls it too.
 func (r Request) Validate(errs *document.Errors) {
@@ -30,8 +37,9 @@ func (r Request) Validate(errs *document.Errors) {
 	r.validateArray(shared, errs)
 	r.validateRoles(shared, errs)
 	r.Retry.validate(r.At.Field("retry"), errs)
-	r.Batch.validate(r.At.Field("batch"), errs)
-	r.GKE.validate(r.At.Field("gke"), errs)
+	for _, check := range backendChecks {
+		check(r, errs)
+	}
 	CheckDistinct(r.Targets, r.At.Field("targets"), errs)
 	r.validateOrder(errs)
 	if len(*errs) == 0 && len(r.JSON()) > MaxSize {

@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	variableForm = lazily(VariablePattern)
+	variableForm = LazyPattern(VariablePattern)
 	reservedForm = regexp.MustCompile(ReservedPattern)
 )
 
@@ -93,7 +93,7 @@ func CheckVariable(name string) error {
 	return nil
 }
 
-// lazily is for a pattern with a long counted repeat, which is slow enough to compile that a cold start shows it.
-func lazily(pattern string) func() *regexp.Regexp {
+// LazyPattern is for a pattern with a long counted repeat, which is slow enough to compile that a cold start shows it.
+func LazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/chutejobs/chute/internal/backend/gke"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
@@ -60,15 +61,15 @@ func TestEveryGPUSelectsItsNodes(t *testing.T) {
 		"h200:8": "nvidia-h200-141gb", "b200:8": "nvidia-b200", "rtx-pro-6000": "nvidia-rtx-pro-6000",
 	} {
 		machine, _, err := resolvePod(t, plainCluster, "resources: {accelerator: '"+asked+"', spot: true}")
-		want := &job.Pod{
+		want := &gke.Pod{
 			NodeSelector: map[string]string{googlePrefix + "gke-accelerator": label, googlePrefix + "gke-spot": "true"},
-			Tolerations: []job.Toleration{
+			Tolerations: []gke.Toleration{
 				{Key: "nvidia.com/gpu", Operator: "Exists", Effect: "NoSchedule"},
 				{Key: googlePrefix + "gke-spot", Operator: "Equal", Value: "true", Effect: "NoSchedule"},
 			},
 			AcceleratorResource: "nvidia.com/gpu", MemoryLimit: 2 << 30,
 		}
-		if diff := cmp.Diff(want, machine.Pod); err != nil || diff != "" {
+		if diff := cmp.Diff(want, gke.PodOf(machine)); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", asked, err, diff)
 		}
 	}
@@ -93,8 +94,8 @@ func TestEveryTPUSelectsItsHosts(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", asked, err)
 		}
-		got := fmt.Sprintf("%d of %s %s with %d %s", hosts, m.Pod.NodeSelector[googlePrefix+"gke-tpu-accelerator"],
-			m.Pod.NodeSelector[googlePrefix+"gke-tpu-topology"], m.Accelerator.Count, m.Pod.AcceleratorResource)
+		got := fmt.Sprintf("%d of %s %s with %d %s", hosts, gke.PodOf(m).NodeSelector[googlePrefix+"gke-tpu-accelerator"],
+			gke.PodOf(m).NodeSelector[googlePrefix+"gke-tpu-topology"], m.Accelerator.Count, gke.PodOf(m).AcceleratorResource)
 		if got != want {
 			t.Errorf("%s is %s, want %s", asked, got, want)
 		}
@@ -110,7 +111,7 @@ func TestSharedAndPartitionedGPUs(t *testing.T) {
 	if diff := cmp.Diff(map[string]string{
 		googlePrefix + "gke-accelerator": "nvidia-tesla-a100", googlePrefix + "gke-gpu-partition-size": "1g.5gb",
 		googlePrefix + "gke-gpu-sharing-strategy": "time-sharing", googlePrefix + "gke-max-shared-clients-per-gpu": "3",
-	}, machine.Pod.NodeSelector); diff != "" {
+	}, gke.PodOf(machine).NodeSelector); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -139,7 +140,7 @@ func TestSizesAndTheirLimitsOnGKE(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", tc.resources, err)
 		}
-		if got := (row{m.MilliCPU / 1000, m.Memory >> 30, m.Disk >> 30, m.Accelerator.Count, m.Pod.MilliCPULimit / 1000, m.Pod.MemoryLimit >> 30}); got != tc.want {
+		if got := (row{m.MilliCPU / 1000, m.Memory >> 30, m.Disk >> 30, m.Accelerator.Count, gke.PodOf(m).MilliCPULimit / 1000, gke.PodOf(m).MemoryLimit >> 30}); got != tc.want {
 			t.Errorf("%s is %+v, want %+v", tc.resources, got, tc.want)
 		}
 	}
@@ -147,9 +148,9 @@ func TestSizesAndTheirLimitsOnGKE(t *testing.T) {
 
 func TestAJobGetsTheFirstNodeClassThatFits(t *testing.T) {
 	t.Parallel()
-	for resources, want := range map[string]*job.Pod{
+	for resources, want := range map[string]*gke.Pod{
 		"cpu: 4, memory: 16Gi, disk: 50Gi": {
-			NodeSelector: map[string]string{"class": "sandbox"}, Tolerations: []job.Toleration{{Key: "sandbox", Operator: "Exists"}},
+			NodeSelector: map[string]string{"class": "sandbox"}, Tolerations: []gke.Toleration{{Key: "sandbox", Operator: "Exists"}},
 			RuntimeClass: "gvisor", Annotations: map[string]string{"team": "ml"}, MemoryLimit: 16 << 30,
 		},
 		"cpu: 4001m":    {NodeSelector: map[string]string{"class": "compute"}, MemoryLimit: 2 << 30},
@@ -157,7 +158,7 @@ func TestAJobGetsTheFirstNodeClassThatFits(t *testing.T) {
 		"memory: 129Gi": {NodeSelector: map[string]string{"class": "memory"}, MemoryLimit: 129 << 30},
 	} {
 		machine, _, err := resolvePod(t, classedCluster, "resources: {"+resources+"}")
-		if diff := cmp.Diff(want, machine.Pod); err != nil || diff != "" {
+		if diff := cmp.Diff(want, gke.PodOf(machine)); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", resources, err, diff)
 		}
 	}
@@ -199,8 +200,8 @@ func TestANodeClassIsChosenByAccelerator(t *testing.T) {
 		"cpu: 1": "cpu", "accelerator: l4": "small", "accelerator: l4, cpu: 9": "large", "accelerator: v5e-4": "large",
 	} {
 		machine, _, err := resolvePod(t, cluster, "resources: {"+resources+"}")
-		if err != nil || machine.Pod.RuntimeClass != want {
-			t.Errorf("%s: got %+v (%v), want the class %s", resources, machine.Pod, err, want)
+		if err != nil || gke.PodOf(machine).RuntimeClass != want {
+			t.Errorf("%s: got %+v (%v), want the class %s", resources, gke.PodOf(machine), err, want)
 		}
 	}
 	_, _, err := resolvePod(t, cluster, "resources: {accelerator: t4}")
@@ -216,12 +217,12 @@ func TestANodeClassIsChosenByAccelerator(t *testing.T) {
 func TestTheAttemptWithoutSpotPassesOverAClassOfSpotNodes(t *testing.T) {
 	t.Parallel()
 	spec, err := resolveScript(t,
-		clusterWith("nodeClasses: [{name: a, nodeSelector: {"+job.SpotLabel+": 'true'}}, {name: b, runtimeClass: b}]"),
+		clusterWith("nodeClasses: [{name: a, nodeSelector: {"+gke.SpotLabel+": 'true'}}, {name: b, runtimeClass: b}]"),
 		"resources: {spot: true}\nretry: {onDemand: true}")
 	if err != nil {
 		t.Fatal(err)
 	}
-	pod := spec.Machines(job.Placement{Target: "gke", Variant: job.Variant{OnDemand: true}})[0].Pod
+	pod := gke.PodOf(spec.Machines(job.Placement{Target: "gke", Variant: job.Variant{OnDemand: true}})[0])
 	if pod.RuntimeClass != "b" || pod.NodeSelector != nil {
 		t.Errorf("the last attempt gets %+v", pod)
 	}

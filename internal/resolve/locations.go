@@ -49,24 +49,6 @@ func (r *resolver) billingProjects(spec *job.Spec) map[string]string {
 	return projects
 }
 
-// warnOfFoldersToMake says what Batch needs of an image to write to a folder whose name is not plain.
-// A script, an array and roles need a shell anyway.
-func (r *resolver) warnOfFoldersToMake(spec *job.Spec) {
-	onBatch := slices.ContainsFunc(spec.Targets, func(t job.Target) bool { return t.Batch != nil })
-	if !onBatch || r.req.Script != "" || r.req.Array != nil || len(r.req.Roles) > 0 {
-		return
-	}
-	need := "the image needs /bin/sh and mkdir to make it"
-	if len(r.req.Command) == 0 {
-		need = "the program must make it if it is new; with `command` or `script`, Chute does"
-	}
-	for _, name := range slices.Sorted(maps.Keys(spec.Outputs)) {
-		if _, rest := spec.Outputs[name].Folder().SplitPlain(); rest != "" {
-			r.warn("output %s: Batch cannot mount the folder %s by that name, so %s", name, document.Quote(rest), need)
-		}
-	}
-}
-
 func (r *resolver) array() *job.Array {
 	asked := r.req.Array
 	if asked == nil {

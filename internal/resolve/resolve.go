@@ -8,6 +8,7 @@ package resolve
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/internal/config"
@@ -30,7 +31,6 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 		Outputs:       r.locations(req.At.Field("outputs"), req.Outputs),
 		ReuseOutputs:  req.ReuseOutputs,
 		Array:         r.array(),
-		Targets:       r.targets(roles),
 		Queue:         cmp.Or(req.Queue, job.DefaultQueue),
 		Priority:      req.Priority,
 		After:         req.After,
@@ -47,7 +47,8 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 		spec.Roles = append(spec.Roles, role.Role)
 	}
 	spec.BillingProjects = r.billingProjects(&spec)
-	r.warnOfFoldersToMake(&spec)
+	spec.Targets = r.targets(&spec, roles)
+	r.warnOfAccelerators(&spec, roles)
 	spec.Warnings = r.warnings
 	r.fitQueue(&spec)
 	r.checkSize(spec)
@@ -76,8 +77,11 @@ func (r *resolver) timeout() time.Duration {
 	return cmp.Or(time.Duration(r.req.Timeout), longest)
 }
 
+// warn drops a repeat, which each of a job's roles, shapes or targets may find.
 func (r *resolver) warn(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {
+		r.warnings = append(r.warnings, warning)
+	}
 }
 
 // checkSize leaves room in a record of 1 MiB for its history, its event and an array's unfinished tasks.

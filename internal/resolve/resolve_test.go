@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/chutejobs/chute/internal/backend/batch"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
@@ -35,14 +36,14 @@ func resolveFields(t *testing.T, configuration, fields string, origin job.Origin
 
 func target(name, region string, machine job.Machine) job.Target {
 	shape := job.Shape{Machines: []job.Machine{machine}}
-	return job.Target{Name: name, Batch: &job.BatchTarget{Region: region}, Shapes: []job.Shape{shape}}
+	return job.Target{Name: name, Settings: &batch.Target{Region: region}, Shapes: []job.Shape{shape}}
 }
 
 func inInbox(name string) *job.Location { return &job.Location{Bucket: "inbox", Name: name} }
 
 func TestResolve(t *testing.T) {
 	t.Parallel()
-	small := job.Machine{Resources: job.Resources{MilliCPU: 1000, Memory: 2 << 30}, VM: &job.VM{Type: "n1-standard-1"}, HourlyCost: 0.0475}
+	small := job.Machine{Resources: job.Resources{MilliCPU: 1000, Memory: 2 << 30}, Settings: &batch.VM{Type: "n1-standard-1"}, HourlyCost: 0.0475}
 	for name, tc := range map[string]struct {
 		fields string
 		origin job.Origin
@@ -65,7 +66,7 @@ func TestResolve(t *testing.T) {
 			fields: "targets: [eu]\nresources: {cpu: 2}",
 			change: func(s *job.Spec) {
 				s.Targets = []job.Target{target("eu", "europe-west4", job.Machine{
-					Resources: job.Resources{MilliCPU: 2000, Memory: 2 << 30}, VM: &job.VM{Type: "e2-highcpu-2"}, HourlyCost: 0.0495,
+					Resources: job.Resources{MilliCPU: 2000, Memory: 2 << 30}, Settings: &batch.VM{Type: "e2-highcpu-2"}, HourlyCost: 0.0495,
 				})}
 			},
 		},

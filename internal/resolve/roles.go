@@ -12,74 +12,44 @@ import (
 	"github.com/chutejobs/chute/internal/request"
 )
 
-const (
-	defaultMilliCPU = 1000
-	defaultMemory   = 2 << 30
-)
-
-var defaultResources = job.Resources{MilliCPU: defaultMilliCPU, Memory: defaultMemory}
-
-// defaults says which resources neither the request nor its size states.
-type defaults struct{ cpu, memory bool }
-
-// role is what a set of replicas runs, and what each needs on any target.
-type role struct {
-	job.Role
-	needs    job.Resources
-	limits   config.Limits
-	defaults defaults
-}
-
 // roles returns the roles in the order of their ranks: the chief, the workers, then the others by name.
-func (r *resolver) roles() []role {
+func (r *resolver) roles() []config.Role {
 	if len(r.req.Roles) == 0 {
-		return []role{r.role("")}
+		return []config.Role{r.role("")}
 	}
 	names, first := slices.Sorted(maps.Keys(r.req.Roles)), []string{"worker", "master", "chief"}
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(slices.Index(first, b), slices.Index(first, a)) })
-	var roles []role
+	var roles []config.Role
 	for _, name := range names {
 		roles = append(roles, r.role(name))
 	}
 	return roles
 }
 
-func (r *resolver) role(name string) role {
+func (r *resolver) role(name string) config.Role {
 	asked, at := r.req.Role(name), r.req.At
 	if r.req.Roles[name].Resources != nil {
 		at = at.Field("roles").Field(name)
 	}
-	resolved := role{Role: job.Role{Name: name, Replicas: *asked.Replicas, Program: job.Program{
+	resolved := config.Role{Role: job.Role{Name: name, Replicas: *asked.Replicas, Program: job.Program{
 		Image: asked.Image, Command: asked.Command, Args: asked.Args, Script: asked.Script,
 	}}}
 	resolved.RestartAlone = asked.RestartAlone
 	if len(asked.Env) > 0 {
 		resolved.Env = asked.Env
 	}
-	resolved.needs, resolved.limits = r.resources(*asked.Resources, at.Field("resources"))
-	resolved.defaults = defaults{cpu: resolved.needs.MilliCPU == 0, memory: resolved.needs.Memory == 0}
-	resolved.needs.MilliCPU = cmp.Or(resolved.needs.MilliCPU, defaultMilliCPU)
-	resolved.needs.Memory = cmp.Or(resolved.needs.Memory, defaultMemory)
-	r.warnOfAccelerator(resolved)
-	if resolved.needs.Accelerator.Topology != "" {
-		hosts := int(catalog.SliceHosts(resolved.needs.Accelerator))
+	resolved.Needs, resolved.Limits = r.resources(*asked.Resources, at.Field("resources"))
+	resolved.DefaultCPU, resolved.DefaultMemory = resolved.Needs.MilliCPU == 0, resolved.Needs.Memory == 0
+	resolved.Needs.MilliCPU = cmp.Or(resolved.Needs.MilliCPU, config.DefaultResources().MilliCPU)
+	resolved.Needs.Memory = cmp.Or(resolved.Needs.Memory, config.DefaultResources().Memory)
+	if resolved.Needs.Accelerator.Topology != "" {
+		hosts := int(catalog.SliceHosts(resolved.Needs.Accelerator))
 		if hosts > 1 && (name != "" || r.req.Array != nil) {
 			r.errs.Add(at.Field("resources").Field("accelerator"), "this slice has %d hosts, which are a group already; it cannot be used with `roles` or `array`", hosts)
 		}
 		resolved.Replicas *= hosts
 	}
 	return resolved
-}
-
-func (r *resolver) warnOfAccelerator(role role) {
-	accelerator := role.needs.Accelerator
-	if gpu, _ := catalog.LookUpGPU(accelerator.Type); gpu.RetiredOn != "" {
-		r.warn("Google ended its support for %s on %s, so the job may find no machine", gpu.Name, gpu.RetiredOn)
-	}
-	if accelerator.Count > 0 && role.defaults.cpu && role.defaults.memory && !r.req.Batch.NamesMachines() {
-		r.warn("the default %s is little beside %s; set resources.cpu and resources.memory",
-			defaultResources, accelerator.Type)
-	}
 }
 
 // resources leaves CPU and memory at zero if nothing states them.
@@ -102,4 +72,22 @@ func (r *resolver) resources(asked request.Resources, at document.Place) (job.Re
 		Accelerator: cmp.Or(asked.Accelerator.Hardware(), own.Accelerator.Hardware(), builtIn.Accelerator),
 		Spot:        asked.Spot || cmp.Or(asked.Accelerator, own.Accelerator).Spot,
 	}, own.Limits
+}
+
+func (r *resolver) warnOfAccelerators(spec *job.Spec, roles []config.Role) {
+	small := config.DefaultResources()
+	for i, role := range roles {
+		accelerator := role.Needs.Accelerator
+		if gpu, _ := catalog.LookUpGPU(accelerator.Type); gpu.RetiredOn != "" {
+			r.warn("Google ended its support for %s on %s, so the job may find no machine", gpu.Name, gpu.RetiredOn)
+		}
+		// A target may give the task more, from the machine that the request names.
+		staysSmall := slices.ContainsFunc(spec.Targets, func(target job.Target) bool {
+			machine := target.Shapes[0].Machines[i]
+			return machine.MilliCPU == small.MilliCPU && machine.Memory == small.Memory
+		})
+		if accelerator.Count > 0 && role.DefaultCPU && role.DefaultMemory && staysSmall {
+			r.warn("the default %s is little beside %s; set resources.cpu and resources.memory", small, accelerator.Type)
+		}
+	}
 }

@@ -17,7 +17,7 @@ const maxMemorySteps = 8
 
 // targets copies what the job needs of each target that can run it, so that a
 // new configuration cannot alter it in flight.
-func (r *resolver) targets(roles []role) []job.Target {
+func (r *resolver) targets(spec *job.Spec, roles []config.Role) []job.Target {
 	candidates, variants := r.cfg.TargetsFor(r.req, &r.errs), r.variants(roles)
 	if r.checkSecrets(); len(r.errs) > 0 {
 		return nil
@@ -27,13 +27,10 @@ func (r *resolver) targets(roles []role) []job.Target {
 		faults  []error
 	)
 	for _, candidate := range candidates {
-		target, err := r.target(candidate, variants)
+		target, err := r.target(spec, candidate, variants)
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s cannot run this job: %w", candidate.Name, err))
 			continue
-		}
-		if target.Batch != nil && slices.ContainsFunc(roles, func(role role) bool { return role.RestartAlone }) {
-			r.warn("%s ignores `restartAlone`: on Batch, a lost replica restarts the whole group", target.Name)
 		}
 		targets = append(targets, target)
 	}
@@ -53,35 +50,35 @@ func (r *resolver) targets(roles []role) []job.Target {
 // variant is the job's roles as one of its attempts may run them.
 type variant struct {
 	job.Variant
-	roles []role
+	roles []config.Role
 }
 
 // variants lists the job as asked for, and then each form that a retry can give it.
-func (r *resolver) variants(roles []role) []variant {
+func (r *resolver) variants(roles []config.Role) []variant {
 	all, retry := []variant{{roles: roles}}, r.req.Retry
 	ceiling := int64(retry.MaxMemory)
-	canGrow := func(role role) bool { return role.needs.Memory < ceiling }
-	if ceiling > 0 && !slices.ContainsFunc(roles, func(role role) bool { return role.needs.Memory <= ceiling }) {
-		r.errs.Add(r.req.At.Field("retry").Field("maxMemory"), "is below the %s that the job starts with", job.FormatBytes(roles[0].needs.Memory))
+	canGrow := func(role config.Role) bool { return role.Needs.Memory < ceiling }
+	if ceiling > 0 && !slices.ContainsFunc(roles, func(role config.Role) bool { return role.Needs.Memory <= ceiling }) {
+		r.errs.Add(r.req.At.Field("retry").Field("maxMemory"), "is below the %s that the job starts with", job.FormatBytes(roles[0].Needs.Memory))
 	}
 	for step := 1; slices.ContainsFunc(roles, canGrow); step++ {
 		roles = slices.Clone(roles)
 		for i := range roles {
-			grown := int64(math.Ceil(float64(roles[i].needs.Memory)*cmp.Or(retry.MemoryFactor, 2)/(1<<20))) << 20
+			grown := int64(math.Ceil(float64(roles[i].Needs.Memory)*cmp.Or(retry.MemoryFactor, 2)/(1<<20))) << 20
 			if step == maxMemorySteps {
 				grown = ceiling
 			}
-			roles[i].needs.Memory = max(roles[i].needs.Memory, min(grown, ceiling))
+			roles[i].Needs.Memory = max(roles[i].Needs.Memory, min(grown, ceiling))
 		}
 		all = append(all, variant{job.Variant{MemoryStep: step}, roles})
 	}
-	if !retry.OnDemand || !slices.ContainsFunc(roles, func(role role) bool { return role.needs.Spot }) {
+	if !retry.OnDemand || !slices.ContainsFunc(roles, func(role config.Role) bool { return role.Needs.Spot }) {
 		return all
 	}
 	for _, v := range slices.Clone(all) {
 		v.OnDemand, v.roles = true, slices.Clone(v.roles)
 		for i := range v.roles {
-			v.roles[i].needs.Spot = false
+			v.roles[i].Needs.Spot = false
 		}
 		all = append(all, v)
 	}
@@ -89,17 +86,11 @@ func (r *resolver) variants(roles []role) []variant {
 }
 
 // target fails only if the job as asked for cannot run there. A retry's form that cannot is left out.
-func (r *resolver) target(from config.Target, variants []variant) (job.Target, error) {
-	target := job.Target{Name: from.Name, NextWhenFull: from.WhenFull == "next"}
-	machineFor := func(role role, _ job.Variant) (job.Machine, error) { return r.vm(role) }
-	if from.GKE != nil {
-		target.GKE = gkeTarget(from.GKE)
-		machineFor = func(role role, v job.Variant) (job.Machine, error) { return r.pod(from.GKE, role, v) }
-	} else {
-		target.Batch = r.batchTarget(from.Name, from.Batch)
-	}
+func (r *resolver) target(spec *job.Spec, from config.Target, variants []variant) (job.Target, error) {
+	resolution := config.Resolution{Request: r.req, Spec: spec, Config: r.cfg, Target: from.Name, Warn: r.warn}
+	target := job.Target{Name: from.Name, NextWhenFull: from.NextWhenFull()}
 	for i, v := range variants {
-		switch shape, err := shapeOf(v, machineFor); {
+		switch shape, err := shapeOf(v, from.Settings, resolution); {
 		case err == nil:
 			target.Shapes = append(target.Shapes, shape)
 		case i == 0:
@@ -107,14 +98,17 @@ func (r *resolver) target(from config.Target, variants []variant) (job.Target, e
 		}
 	}
 	var err error
-	target.Secrets, err = r.secrets(from)
-	return target, err
+	if target.Secrets, err = r.secrets(from); err != nil {
+		return target, err
+	}
+	target.Settings = from.Settings.Resolve(resolution)
+	return target, nil
 }
 
-func shapeOf(v variant, machineFor func(role, job.Variant) (job.Machine, error)) (job.Shape, error) {
+func shapeOf(v variant, target config.TargetSettings, resolution config.Resolution) (job.Shape, error) {
 	shape := job.Shape{Variant: v.Variant}
 	for _, role := range v.roles {
-		machine, err := machineFor(role, v.Variant)
+		machine, err := target.Machine(resolution, role, v.Variant)
 		if err != nil {
 			return shape, err
 		}
@@ -143,9 +137,7 @@ func (r *resolver) secrets(target config.Target) (map[string]string, error) {
 	places := map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(r.req.Secrets)) {
 		name := r.req.Secrets[variable]
-		if places[variable] = r.cfg.Secrets[name].Batch; target.GKE != nil {
-			places[variable] = r.cfg.Secrets[name].GKE
-		}
+		places[variable] = r.cfg.Secrets[name].On(target.Settings.Kind())
 		if places[variable] == "" {
 			return nil, fmt.Errorf("the configuration does not say where its backend keeps the secret %s", document.Quote(name))
 		}

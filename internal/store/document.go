@@ -51,9 +51,7 @@ func encode(r *job.Record) document {
 		room -= len(tag) + 1
 	}
 	doc.Record = job.EncodeWithin(*r, room)
-	if cluster, ok := r.Watched(); ok {
-		doc.WatchKey = cluster.Key()
-	}
+	doc.WatchKey = r.WatchKey()
 	if r.InLine() {
 		doc.WaitKey = waitKey(r)
 	}
@@ -126,8 +124,8 @@ func tags(r *job.Record) []string {
 		all = append(all, []string{feedTag + feed})
 	}
 	all = append(all, dependencyTags(r))
-	if cluster, ok := r.SentTo(); ok {
-		all = append(all, []string{sentTag + cluster.NodesKey()})
+	if key := r.SentTo(); key != "" {
+		all = append(all, []string{sentTag + key})
 	}
 	return slices.Sorted(slices.Values(slices.Concat(all...)))
 }

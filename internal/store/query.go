@@ -100,8 +100,8 @@ func (s *Store) List(ctx context.Context, f Filter, pageSize int) iter.Seq2[job.
 }
 
 // SentTo returns the jobs with an attempt on the cluster that does not run yet.
-func (s *Store) SentTo(ctx context.Context, cluster job.Cluster) ([]job.Record, error) {
-	return s.tagged(ctx, sentTag+cluster.NodesKey())
+func (s *Store) SentTo(ctx context.Context, nodesKey string) ([]job.Record, error) {
+	return s.tagged(ctx, sentTag+nodesKey)
 }
 
 func (s *Store) tagged(ctx context.Context, tag string) (records []job.Record, _ error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/chutejobs/chute/internal/backend/gke"
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/logs"
 )
@@ -25,10 +25,10 @@ const (
 // shift is one call's watch over one namespace.
 type shift struct {
 	*Watcher
-	place  job.Cluster
+	target job.Target
 	lease  job.Lease
 	log    *slog.Logger
-	mirror *gke.Mirror
+	mirror backend.Cache
 	queue  workqueue.TypedRateLimitingInterface[string]
 
 	mu sync.Mutex
@@ -44,7 +44,7 @@ type telling struct {
 
 func (s *shift) extend(ctx context.Context, term time.Duration) error {
 	s.lease.Until = time.Now().Add(term)
-	return s.Store.SaveLease(ctx, s.place.Key(), &s.lease)
+	return s.Store.SaveLease(ctx, s.target.WatchKey(), &s.lease)
 }
 
 func (s *shift) run(ctx context.Context) error {
@@ -54,7 +54,7 @@ func (s *shift) run(ctx context.Context) error {
 	// Otherwise client-go writes its errors to standard error, as plain text.
 	watching, stop := context.WithCancel(logr.NewContextWithSlogLogger(ctx, s.log))
 	defer stop()
-	mirror, wait, err := s.Clusters.Watch(watching, s.place, s.queue.Add)
+	mirror, wait, err := s.Clusters.Watch(watching, s.target, s.queue.Add)
 	if err != nil {
 		// Delivering the wake-up again would not help, and Sweep sends a new one.
 		s.log.WarnContext(ctx, "cannot watch the cluster", "error", err)

@@ -13,12 +13,12 @@ type Waker struct {
 	Watcher *Watcher
 
 	mu   sync.Mutex
-	sent map[job.Cluster]time.Time
+	sent map[string]time.Time
 }
 
 // Launched is for an attempt whose objects may now exist. If the wake-up fails, Sweep sends the next.
 func (w *Waker) Launched(ctx context.Context, run job.Run) {
-	if run.Target.GKE == nil || !w.isDue(run.Target.GKE.Cluster) {
+	if key := run.Target.WatchKey(); key == "" || !w.isDue(key) {
 		return
 	}
 	if err := w.Watcher.Alarm.Wake(ctx, job.Hint{JobID: run.JobID, Attempt: run.Attempt.Number}); err != nil {
@@ -26,15 +26,15 @@ func (w *Waker) Launched(ctx context.Context, run job.Run) {
 	}
 }
 
-func (w *Waker) isDue(place job.Cluster) bool {
+func (w *Waker) isDue(key string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if time.Since(w.sent[place]) < w.Watcher.Timing.cover()/2 {
+	if time.Since(w.sent[key]) < w.Watcher.Timing.cover()/2 {
 		return false
 	}
 	if w.sent == nil {
-		w.sent = map[job.Cluster]time.Time{}
+		w.sent = map[string]time.Time{}
 	}
-	w.sent[place] = time.Now()
+	w.sent[key] = time.Now()
 	return true
 }

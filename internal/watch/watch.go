@@ -12,7 +12,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/chutejobs/chute/internal/backend/gke"
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -40,11 +40,6 @@ type Store interface {
 	Watched(ctx context.Context) ([]string, error)
 }
 
-// Clusters mirrors a namespace.
-type Clusters interface {
-	Watch(ctx context.Context, place job.Cluster, changed func(attempt string)) (mirror *gke.Mirror, wait func(), err error)
-}
-
 // Alarm asks for a call of Watcher.Watch.
 type Alarm interface {
 	Wake(ctx context.Context, hint job.Hint) error
@@ -56,7 +51,7 @@ type Look func(ctx context.Context, hint job.Hint, seen func(job.Run) (job.Obser
 // Watcher holds what watching needs. Every field is required.
 type Watcher struct {
 	Store    Store
-	Clusters Clusters
+	Clusters backend.Watcher
 	Alarm    Alarm
 	Look     Look
 	Timing   Timing
@@ -75,12 +70,12 @@ func (w *Watcher) Watch(ctx context.Context, hint job.Hint) error {
 	if hint.Attempt == 0 {
 		hint.Attempt = len(record.Attempts)
 	}
-	if hint.Attempt < 1 || hint.Attempt > len(record.Attempts) || record.Run(hint.Attempt).Target.GKE == nil {
+	if hint.Attempt < 1 || hint.Attempt > len(record.Attempts) || record.Run(hint.Attempt).Target.WatchKey() == "" {
 		return nil
 	}
 	target := record.Run(hint.Attempt).Target
-	s := &shift{Watcher: w, place: target.GKE.Cluster, log: w.Log.With("target", target.Name)}
-	if s.lease, err = w.Store.Lease(ctx, s.place.Key()); err != nil || time.Until(s.lease.Until) > w.Timing.cover() {
+	s := &shift{Watcher: w, target: target, log: w.Log.With("target", target.Name)}
+	if s.lease, err = w.Store.Lease(ctx, target.WatchKey()); err != nil || time.Until(s.lease.Until) > w.Timing.cover() {
 		return err
 	}
 	if err := s.extend(ctx, w.Timing.Term); errors.Is(err, job.ErrConflict) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/intake"
@@ -20,7 +21,7 @@ import (
 // The embedded interfaces stand for what running jobs never call.
 type fleet struct {
 	reconcile.Store
-	reconcile.Backend
+	backend.Runner
 	reconcile.Queues
 
 	mu      sync.Mutex

@@ -21,7 +21,7 @@ import (
 
 // attempt is driven through the adapter alone. It has no record, so nothing else touches it.
 type attempt struct {
-	backend.Adapter
+	backend.Client
 	t   *testing.T
 	run job.Run
 }

@@ -45,7 +45,7 @@ func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
 	s, g := newSite(t), newGate(t)
 	run := firstRun(t, s.access.Target("gke"), script(g.wait())+"array: {count: 3, parallelism: 1}")
 	backend := gke.New("chute", gke.NoGoogle())
-	mirror, wait, err := backend.Watch(t.Context(), run.Target.GKE.Cluster, func(string) {})
+	mirror, wait, err := backend.Watch(t.Context(), run.Target, func(string) {})
 	expect.NoError(t, err)
 	t.Cleanup(wait)
 	await := func(active int, reason job.Reason) {

@@ -30,7 +30,7 @@ func (s *site) addOwnNode(name string, labels map[string]string, allocatable cor
 func TestTheLastAttemptKeepsOffSpotNodesThatHaveNoTaint(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	class := s.addOwnNode("spot", map[string]string{job.SpotLabel: "true"}, nil)
+	class := s.addOwnNode("spot", map[string]string{gke.SpotLabel: "true"}, nil)
 	s.startWith("targets:\n" + s.access.Target("gke", "nodeClasses: [{name: own, "+class+"}]"))
 	id := s.Submit(script(firstAttemptHangs) + "resources: {spot: true}\nretry: {preemptions: 0, onDemand: true}")
 	pod := s.awaitPod(id, "", corev1.PodRunning)
@@ -97,7 +97,7 @@ func TestTheFitCountsTheBucketsSidecarAsTheSchedulerDoes(t *testing.T) {
 		want corev1.ConditionStatus
 	}{{"1751m", corev1.ConditionFalse}, {"1750m", corev1.ConditionTrue}} {
 		run := firstRun(t, target, script("true")+"inputs: {IN: gs://data/a}\nresources: {cpu: "+tc.cpu+"}")
-		room, err := backend.Survey(t.Context(), run.Target.GKE.Cluster)
+		room, err := backend.ReadNodes(t.Context(), gke.TargetOf(run.Target).Cluster)
 		expect.NoError(t, err)
 		expect.Equal(t, tc.cpu+" fits", room.Reserve(run), tc.want == corev1.ConditionTrue)
 		_, err = backend.Launch(t.Context(), run)

@@ -59,7 +59,7 @@ func TestAGroupOnVolcanoGetsAPodGroupWhereTheClusterTakesOne(t *testing.T) {
 	_, err = roles.Update(t.Context(), role, metav1.UpdateOptions{})
 	expect.NoError(t, err)
 	harness.Eventually(t, func() error {
-		denied, err := backend.Denied(t.Context(), run.Target.GKE.Cluster, false)
+		denied, err := backend.Denied(t.Context(), gke.TargetOf(run.Target).Cluster, false)
 		if err == nil && !slices.Equal(denied, []string{"create podgroups"}) {
 			err = fmt.Errorf("the denied rights are %v", denied)
 		}

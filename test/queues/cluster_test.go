@@ -177,7 +177,7 @@ func TestTheFitAgreesWithTheScheduler(t *testing.T) {
 		return nil
 	})
 
-	room, err := gke.New("chute", gke.NoGoogle()).Survey(ctx, job.Cluster{Kubeconfig: access.Kubeconfig, Namespace: access.Namespace})
+	room, err := gke.New("chute", gke.NoGoogle()).ReadNodes(ctx, gke.Cluster{Kubeconfig: access.Kubeconfig, Namespace: access.Namespace})
 	expect.NoError(t, err)
 	for _, pod := range candidates {
 		create(pod)

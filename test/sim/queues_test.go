@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chutejobs/chute/internal/admit"
+	driver "github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/queue"
 )
@@ -25,9 +25,9 @@ func (s *store) query(what string, match func(*job.Record) bool) ([]job.Record, 
 	return records, nil
 }
 
-func (s *store) SentTo(context.Context, job.Cluster) ([]job.Record, error) {
+func (s *store) SentTo(context.Context, string) ([]job.Record, error) {
 	return s.query("sent to the cluster", func(r *job.Record) bool {
-		_, sent := r.SentTo()
+		sent := r.SentTo() != ""
 		return sent
 	})
 }
@@ -101,11 +101,11 @@ const clusterSize = 2
 // room names the attempts that take up the cluster.
 type room map[string]bool
 
-func (w *world) survey(context.Context, job.Cluster) (admit.Room, error) {
+func (w *world) survey(context.Context, job.Target) (driver.Room, error) {
 	taken := room{}
 	return taken, w.call(backendService, "survey", func() error {
 		for _, o := range w.backend.objects {
-			if o.run.Target.GKE != nil && o.Phase.Live() {
+			if o.run.Target.NodesKey() != "" && o.Phase.Live() {
 				taken[o.name] = true
 			}
 		}
@@ -130,7 +130,7 @@ func (w *world) checkLimits(created job.Run) {
 		if machine := o.run.Machines[0]; o.run.Spec.Queue == created.Spec.Queue && !o.Phase.Gone() && !o.isBeyondReach() {
 			held.Add(job.Amounts{"jobs": 1, "memory": machine.Memory, machine.Accelerator.Type: machine.Accelerator.Count}, 1)
 		}
-		if o.run.Target.GKE != nil && o.Phase.Live() {
+		if o.run.Target.NodesKey() != "" && o.Phase.Live() {
 			onCluster++
 		}
 	}

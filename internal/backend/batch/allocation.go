@@ -18,9 +18,9 @@ const (
 
 // allocation says what machines the job gets, and where.
 func allocation(run job.Run, settings cloud.Settings) *batchpb.AllocationPolicy {
-	target, machine := run.Target.Batch, run.Machines[0]
-	instance := &batchpb.AllocationPolicy_InstancePolicyOrTemplate{InstallGpuDrivers: machine.VM.InstallDrivers}
-	if template := machine.VM.Template; template != "" {
+	target, machine := TargetOf(run.Target), run.Machines[0]
+	instance := &batchpb.AllocationPolicy_InstancePolicyOrTemplate{InstallGpuDrivers: VMOf(machine).InstallDrivers}
+	if template := VMOf(machine).Template; template != "" {
 		instance.PolicyTemplate = &batchpb.AllocationPolicy_InstancePolicyOrTemplate_InstanceTemplate{InstanceTemplate: template}
 	} else {
 		instance.PolicyTemplate = &batchpb.AllocationPolicy_InstancePolicyOrTemplate_Policy{
@@ -39,7 +39,7 @@ func allocation(run job.Run, settings cloud.Settings) *batchpb.AllocationPolicy 
 	if account := cmp.Or(target.ServiceAccount, settings.WorkloadAccount); account != "" {
 		policy.ServiceAccount = &batchpb.ServiceAccount{Email: account}
 	}
-	if target.Network+target.Subnetwork != "" && machine.VM.Template == "" {
+	if target.Network+target.Subnetwork != "" && VMOf(machine).Template == "" {
 		policy.Network = &batchpb.AllocationPolicy_NetworkPolicy{NetworkInterfaces: []*batchpb.AllocationPolicy_NetworkInterface{{
 			Network: target.Network, Subnetwork: target.Subnetwork, NoExternalIpAddress: target.NoExternalAddress,
 		}}}
@@ -48,7 +48,7 @@ func allocation(run job.Run, settings cloud.Settings) *batchpb.AllocationPolicy 
 }
 
 func instancePolicy(machine job.Machine, bootImage string) *batchpb.AllocationPolicy_InstancePolicy {
-	vm := machine.VM
+	vm := VMOf(machine)
 	policy := &batchpb.AllocationPolicy_InstancePolicy{
 		MachineType: vm.Type, MinCpuPlatform: vm.MinCPUPlatform, ProvisioningModel: batchpb.AllocationPolicy_STANDARD, Reservation: vm.Reservation,
 	}

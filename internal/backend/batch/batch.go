@@ -145,7 +145,7 @@ func (b *Backend) owns(run job.Run, found *batchpb.Job) bool {
 }
 
 func (b *Backend) region(run job.Run) string {
-	return "projects/" + b.settings.Project + "/locations/" + run.Target.Batch.Region
+	return "projects/" + b.settings.Project + "/locations/" + TargetOf(run.Target).Region
 }
 
 func (b *Backend) name(run job.Run) string { return b.region(run) + "/jobs/" + run.Attempt.BackendName }

@@ -31,6 +31,12 @@ const hostsFile = "/etc/cloudbatch-taskgroup-hosts"
 // When it is empty, gcloud finds the image's own.
 const gcloudPython = "CLOUDSDK_PYTHON"
 
+var platform = container.Platform{
+	TaskIndex:    "$BATCH_TASK_INDEX",
+	ReplicaIndex: "${BATCH_NODE_INDEX:-$BATCH_TASK_INDEX}",
+	HostsFile:    "$BATCH_HOSTS_FILE",
+}
+
 // Build returns the Batch job for an attempt.
 func Build(run job.Run, settings cloud.Settings) *batchpb.Job {
 	return &batchpb.Job{
@@ -88,7 +94,7 @@ func retryFaults(spec *batchpb.TaskSpec, budget int) {
 }
 
 func taskSpec(run job.Run) *batchpb.TaskSpec {
-	c, machine := container.For(run, 0), run.Machines[0]
+	c, machine := container.For(run, 0, platform), run.Machines[0]
 	memory := catalog.Units(machine.Memory, humanize.MiByte)
 	// PyTorch's loaders need more shared memory than Docker's 64 MiB.
 	options := []string{fmt.Sprintf("--shm-size=%dm", memory), fmt.Sprintf("--memory=%dm", memoryLimitMiB(run))}
@@ -106,18 +112,18 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 		MaxRunDuration:  durationpb.New(run.Spec.Timeout),
 		Environment:     &batchpb.Environment{Variables: c.Env, SecretVariables: run.Target.Secrets},
 	}
-	if vm := machine.VM; vm.ScratchGB == 0 && vm.Template == "" {
+	if vm := VMOf(machine); vm.ScratchGB == 0 && vm.Template == "" {
 		spec.ComputeResource.BootDiskMib = catalog.Units(machine.Disk, humanize.MiByte)
 	}
 	var extra []string
 	for _, mount := range c.Mounts {
 		volume := bucketVolume(mount)
-		for _, option := range run.Target.Batch.MountOptions {
+		for _, option := range TargetOf(run.Target).MountOptions {
 			volume.MountOptions = append(volume.MountOptions, "--"+option)
 		}
 		spec.Volumes = append(spec.Volumes, volume)
 	}
-	if machine.VM.ScratchGB > 0 {
+	if VMOf(machine).ScratchGB > 0 {
 		spec.Volumes = append(spec.Volumes, &batchpb.Volume{Source: &batchpb.Volume_DeviceName{DeviceName: scratchDevice}, MountPath: scratchPath})
 		extra = append(extra, scratchPath+":/tmp")
 	}
@@ -128,7 +134,7 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 		spec.Runnables = slices.Insert(spec.Runnables, 0, allUp)
 	}
 	runnable.Volumes = containerVolumes(c.Mounts, extra)
-	runnable.Options = strings.TrimSpace(strings.Join(append(options, run.Target.Batch.ContainerOptions), " "))
+	runnable.Options = strings.TrimSpace(strings.Join(append(options, TargetOf(run.Target).ContainerOptions), " "))
 	return spec
 }
 

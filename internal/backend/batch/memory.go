@@ -23,7 +23,7 @@ const (
 // A machine without free memory hangs, which Batch reports as a fault of its own. A limit gives exit code 137.
 func memoryLimitMiB(run job.Run) int64 {
 	machine := run.Machines[0]
-	described, _ := catalog.Describe(catalog.Machines(nil), machine.VM.Type)
+	described, _ := catalog.Describe(catalog.Machines(nil), VMOf(machine).Type)
 	total := cmp.Or(described.Memory, max(machine.Memory, leastUnknownMemory))
 	tasks := int64(1)
 	if sharesMachines(run) {
@@ -36,5 +36,5 @@ func memoryLimitMiB(run job.Run) int64 {
 // sharesMachines reports whether several tasks may run on one machine. They must not share GPUs or a scratch disk.
 func sharesMachines(run job.Run) bool {
 	machine := run.Machines[0]
-	return run.Spec.Array != nil && machine.Accelerator.Count == 0 && machine.VM.ScratchGB == 0
+	return run.Spec.Array != nil && machine.Accelerator.Count == 0 && VMOf(machine).ScratchGB == 0
 }

@@ -96,13 +96,13 @@ func waitOf(run job.Run, found *batchpb.Job) job.Wait {
 		return trouble
 	}
 	if found.GetStatus().GetState() == batchpb.JobStatus_RUNNING {
-		message := "the next tasks wait for a machine on Batch in " + run.Target.Batch.Region
+		message := "the next tasks wait for a machine on Batch in " + TargetOf(run.Target).Region
 		return job.Wait{Reason: job.ReasonScheduling, Message: message}
 	}
 	if found.GetStatus().GetState() == batchpb.JobStatus_SCHEDULED {
-		return job.Wait{Reason: job.ReasonScheduling, Message: "Batch is starting a machine in " + run.Target.Batch.Region}
+		return job.Wait{Reason: job.ReasonScheduling, Message: "Batch is starting a machine in " + TargetOf(run.Target).Region}
 	}
-	return job.Wait{Reason: job.ReasonScheduling, Message: "queued on Batch in " + run.Target.Batch.Region}
+	return job.Wait{Reason: job.ReasonScheduling, Message: "queued on Batch in " + TargetOf(run.Target).Region}
 }
 
 // sinceProgress returns the texts of the events since the job last got further, the latest first.

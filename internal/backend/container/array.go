@@ -9,15 +9,14 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// arrayPrologue turns the backend's number for a task into its index, and picks
+// arrayPrologue turns the backend's number for a task, in CHUTE_AT, into its index, and picks
 // its values from the arguments. Those are, up to each "--":
 //
 //	FIRST-LAST       the ranges of indexes that this attempt runs
 //	INDEX:NAME=TEXT  a value
 //	INDEX/M:NAME=P   the path P within the folder in CHUTE_FOLDER_M
 //	INDEX+M:P        a folder to make there
-const arrayPrologue = `CHUTE_AT=${JOB_COMPLETION_INDEX:-$BATCH_TASK_INDEX}
-while [ "$1" != -- ]; do
+const arrayPrologue = `while [ "$1" != -- ]; do
   if [ "$CHUTE_AT" -ge 0 ]; then
     CHUTE_TASK_INDEX=$((${1%-*} + CHUTE_AT))
     CHUTE_AT=$((CHUTE_TASK_INDEX - ${1#*-} - 1))
@@ -48,7 +47,7 @@ func (c *Container) joinArray(run job.Run) {
 	if len(array.Tasks) > 0 {
 		arguments = append(arguments, c.taskValues(array.Tasks, run.Indexes.List())...)
 	}
-	c.prepend(arrayPrologue, append(arguments, "--")...)
+	c.prepend("CHUTE_AT="+c.platform.TaskIndex+"\n"+arrayPrologue, append(arguments, "--")...)
 }
 
 // taskFolder is the deepest folder of a bucket that holds all the tasks' inputs there, or all their outputs.

@@ -22,16 +22,25 @@ type Container struct {
 	Mounts        []Mount
 
 	// mounted finds each of Mounts by what it shows.
-	mounted map[Mount]Mount
-	// hasSubPaths is set on Kubernetes, which can make a folder within a volume and mount that alone.
-	hasSubPaths bool
+	mounted  map[Mount]Mount
+	platform Platform
 	// foldersToMake holds paths in the container.
 	foldersToMake   map[string]bool
 	billingProjects map[string]string
 }
 
+// Platform is how a backend tells a container which of a job's containers it is. The texts are shell expressions.
+type Platform struct {
+	// TaskIndex is the backend's number for a task of an array, and ReplicaIndex that for a replica of a role.
+	TaskIndex, ReplicaIndex string
+	// HostsFile lists a group's hosts. It is empty if the driver calls SetCoordinator.
+	HostsFile string
+	// HasSubPaths is set if the backend can make a folder within a volume and mount that alone.
+	HasSubPaths bool
+}
+
 // For returns the container of one of the run's roles.
-func For(run job.Run, role int) Container {
+func For(run job.Run, role int, platform Platform) Container {
 	program := run.Spec.Roles[role].Program
 	c := Container{Image: program.Image, Command: program.Command, Args: program.Args, Env: map[string]string{
 		"CHUTE_JOB_ID":     run.JobID,
@@ -41,7 +50,7 @@ func For(run job.Run, role int) Container {
 	}}
 	maps.Copy(c.Env, program.Env)
 	c.mounted, c.foldersToMake = map[Mount]Mount{}, map[string]bool{}
-	c.hasSubPaths, c.billingProjects = run.Target.GKE != nil, run.Spec.BillingProjects
+	c.platform, c.billingProjects = platform, run.Spec.BillingProjects
 	if program.Script != "" {
 		c.Command = scriptCommand(program.Script)
 	}

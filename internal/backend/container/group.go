@@ -13,18 +13,18 @@ const (
 	jaxPort        = "8476"
 )
 
-// groupPrologue sets what differs between replicas, and leaves alone what the
-// user has set. On Batch the hosts are known only once the machines run.
-const groupPrologue = `CHUTE_TASK_INDEX=${JOB_COMPLETION_INDEX:-${BATCH_NODE_INDEX:-$BATCH_TASK_INDEX}}
-if [ -z "${CHUTE_COORDINATOR-}" ]; then
+// readHosts is for a backend on which the hosts are known only once the machines run. It reads them from its input.
+const readHosts = `if [ -z "${CHUTE_COORDINATOR-}" ]; then
   CHUTE_PEERS=
   while read -r CHUTE_HOST || [ -n "$CHUTE_HOST" ]; do
     : "${CHUTE_COORDINATOR:=$CHUTE_HOST}"
     CHUTE_PEERS="${CHUTE_PEERS:+$CHUTE_PEERS,}\"$CHUTE_HOST:` + TensorFlowPort + `\""
-  done <"$BATCH_HOSTS_FILE"
+  done
   CHUTE_CLUSTER="{\"$CHUTE_ROLE\":[$CHUTE_PEERS]}"
-fi
-CHUTE_NODE_RANK=$(($1 + CHUTE_TASK_INDEX))
+fi`
+
+// groupPrologue sets what differs between replicas, and leaves alone what the user has set.
+const groupPrologue = `CHUTE_NODE_RANK=$(($1 + CHUTE_TASK_INDEX))
 shift
 [ -n "${TF_CONFIG-}" ] || TF_CONFIG="{\"cluster\":$CHUTE_CLUSTER,\"task\":{\"type\":\"$CHUTE_ROLE\",\"index\":$CHUTE_TASK_INDEX}}"
 : "${RANK=$CHUTE_NODE_RANK}" "${JAX_PROCESS_ID=$CHUTE_NODE_RANK}"
@@ -47,7 +47,11 @@ func (c *Container) joinGroup(run job.Run, role int) {
 	c.SetDefault("MASTER_PORT", torchPort)
 	// A TPU slice may run its image's own command, so its backend sets the ranks.
 	if own.Name != "" {
-		c.prepend(groupPrologue, strconv.Itoa(firstRank))
+		prologue := "CHUTE_TASK_INDEX=" + c.platform.ReplicaIndex + "\n"
+		if c.platform.HostsFile != "" {
+			prologue += readHosts + ` <"` + c.platform.HostsFile + "\"\n"
+		}
+		c.prepend(prologue+groupPrologue, strconv.Itoa(firstRank))
 	}
 }
 

@@ -78,7 +78,7 @@ func (c *Container) readable(at job.Location) Mount {
 // Otherwise it mounts the nearest plain folder above, and has the rest made.
 func (c *Container) writable(folder job.Location) Mount {
 	plain, rest := folder.SplitPlain()
-	if rest == "" || c.hasSubPaths {
+	if rest == "" || c.platform.HasSubPaths {
 		return c.mount(Mount{Folder: plain, SubPath: rest})
 	}
 	m := c.mount(Mount{Folder: plain})

@@ -8,11 +8,11 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-func writingTo(name string, target job.Target, program job.Program) container.Container {
-	return container.For(job.Run{Target: target, Spec: &job.Spec{
+func writingTo(name string, platform container.Platform, program job.Program) container.Container {
+	return container.For(job.Run{Spec: &job.Spec{
 		Roles:   []job.Role{{Replicas: 1, Program: program}},
 		Outputs: map[string]job.Location{"OUT": {Bucket: "b", Name: name}},
-	}}, 0)
+	}}, 0, platform)
 }
 
 func TestOnlyPlainNamesAreMounted(t *testing.T) {
@@ -21,15 +21,15 @@ func TestOnlyPlainNamesAreMounted(t *testing.T) {
 		"a:b": "", "run-1/day=2/.x_y/a b": "run-1/day=2/.x_y",
 		"a/b:c/d/": "a", "a/b c/": "a", "a/b,ro/": "a", "a/'/": "a", `a/"/`: "a", "a/é/": "a", "a/$x/": "a", "-o/a/": "",
 	} {
-		for _, target := range []job.Target{{Batch: &job.BatchTarget{}}, {GKE: &job.GKETarget{}}} {
-			expect.Equal(t, "the mount for "+name, writingTo(name, target, job.Program{}).Mounts[0].Dir(), want)
+		for _, platform := range []container.Platform{{}, {HasSubPaths: true}} {
+			expect.Equal(t, "the mount for "+name, writingTo(name, platform, job.Program{}).Mounts[0].Dir(), want)
 		}
 	}
 }
 
 func TestAnOddFolderNeedsNoShellOnGKE(t *testing.T) {
 	t.Parallel()
-	c := writingTo("a/b c/d/f", job.Target{GKE: &job.GKETarget{}}, job.Program{Command: []string{"/app"}})
+	c := writingTo("a/b c/d/f", container.Platform{HasSubPaths: true}, job.Program{Command: []string{"/app"}})
 	expect.Equal(t, "command", c.Command, []string{"/app"})
 	expect.Equal(t, "subPath", c.Mounts[0].SubPath, "b c/d")
 	expect.Equal(t, "OUT", c.Env["OUT"], c.Mounts[0].Path()+"/f")
@@ -37,7 +37,7 @@ func TestAnOddFolderNeedsNoShellOnGKE(t *testing.T) {
 
 func TestOnBatchOnlyAnOddFolderChangesACommand(t *testing.T) {
 	t.Parallel()
-	onBatch := job.Target{Batch: &job.BatchTarget{}}
+	onBatch := container.Platform{}
 	plain := writingTo("a/b/f g", onBatch, job.Program{Command: []string{"/app"}})
 	expect.Equal(t, "the command with a plain folder", plain.Command, []string{"/app"})
 	own := writingTo("a/b c/f", onBatch, job.Program{})

@@ -13,14 +13,41 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/chutejobs/chute/infra"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/config"
 )
+
+// CheckAccess implements backend.Client.
+func (b *Backend) CheckAccess(ctx context.Context, target config.Target) *backend.AccessFault {
+	cluster := target.Settings.(*Config).cluster()
+	denied, err := b.Denied(ctx, cluster, target.NextWhenFull())
+	switch {
+	case err != nil:
+		return &backend.AccessFault{
+			Err: err,
+			Fix: "Check that the cluster runs, and that its DNS endpoint allows external traffic: " +
+				"a function has no fixed address.",
+			Denied: apierrors.IsForbidden(err) || cloud.IsDenied(err),
+		}
+	case len(denied) > 0:
+		return &backend.AccessFault{
+			Err: fmt.Errorf("may not %s", strings.Join(denied, ", ")),
+			Fix: "Set gke_cluster and run `make deploy`, or bind the roles of infra/gke/rbac.yaml " +
+				"to the functions' accounts in the namespace " + cluster.Namespace + ".",
+			Denied: true,
+		}
+	}
+	return nil
+}
 
 // Denied asks the cluster about each right in infra/gke/rbac.yaml, and returns
 // those that the caller lacks. The rights on the whole cluster count only for a survey,
 // and those on Volcano's kinds only where it is installed.
-func (b *Backend) Denied(ctx context.Context, place job.Cluster, survey bool) (denied []string, _ error) {
+func (b *Backend) Denied(ctx context.Context, place Cluster, survey bool) (denied []string, _ error) {
 	conn, connectErr := b.connect(ctx, place)
 	rights, err := neededRights(place.Namespace, survey)
 	if err := errors.Join(connectErr, err); err != nil {

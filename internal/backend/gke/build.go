@@ -63,11 +63,11 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 	}
 	built := &batchv1.Job{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
-		ObjectMeta: metav1.ObjectMeta{Name: jobName(run, role), Namespace: run.Target.GKE.Namespace, Labels: maps.Clone(podLabels)},
+		ObjectMeta: metav1.ObjectMeta{Name: jobName(run, role), Namespace: TargetOf(run.Target).Namespace, Labels: maps.Clone(podLabels)},
 		Spec:       batchv1.JobSpec{Template: podTemplate(run, role)},
 	}
 	built.Labels[liveLabel], built.Spec.Template.Labels = "true", podLabels
-	if queue := run.Target.GKE.KueueQueue; queue != "" {
+	if queue := TargetOf(run.Target).KueueQueue; queue != "" {
 		built.Labels[kueueQueueLabel], built.Spec.Suspend = queue, new(true)
 	}
 	if array := run.Spec.Array; array != nil {
@@ -113,7 +113,7 @@ func buildService(run job.Run, installation string) *corev1.Service {
 	}
 	return &corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: metav1.ObjectMeta{Name: run.Attempt.BackendName, Namespace: run.Target.GKE.Namespace, Labels: labels(run, installation)},
+		ObjectMeta: metav1.ObjectMeta{Name: run.Attempt.BackendName, Namespace: TargetOf(run.Target).Namespace, Labels: labels(run, installation)},
 		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: selector, PublishNotReadyAddresses: true},
 	}
 }

@@ -9,8 +9,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/capacity"
+	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/queue"
 )
 
 // Room is one snapshot of a cluster's nodes.
@@ -22,8 +25,27 @@ type Room struct {
 
 type replicaSet struct{ attempt, role string }
 
-// Survey reads the nodes, and the pods of every namespace that have not finished.
-func (b *Backend) Survey(ctx context.Context, place job.Cluster) (*Room, error) {
+// Survey implements backend.Surveyor.
+func (b *Backend) Survey(ctx context.Context, target job.Target) (backend.Room, error) {
+	room, err := b.ReadNodes(ctx, TargetOf(target).Cluster)
+	if err != nil {
+		return nil, err
+	}
+	return room, nil
+}
+
+// Nodes implements backend.Surveyor.
+func (b *Backend) Nodes(ctx context.Context, target config.Target) ([]queue.Node, error) {
+	settings := target.Settings.(*Config)
+	room, err := b.ReadNodes(ctx, settings.cluster())
+	if err != nil {
+		return nil, err
+	}
+	return room.Nodes(settings.SchedulerName), nil
+}
+
+// ReadNodes reads the nodes, and the pods of every namespace that have not finished.
+func (b *Backend) ReadNodes(ctx context.Context, place Cluster) (*Room, error) {
 	c, err := b.connect(ctx, place)
 	if err != nil {
 		return nil, err

@@ -81,7 +81,7 @@ func noCluster(name string) error {
 	return fmt.Errorf("%w: %w", errNoCluster, refusal)
 }
 
-func (g Google) restConfig(ctx context.Context, place job.Cluster) (*rest.Config, error) {
+func (g Google) restConfig(ctx context.Context, place Cluster) (*rest.Config, error) {
 	tokens, err := g.Tokens()
 	if err != nil {
 		return nil, err
@@ -127,7 +127,7 @@ type connection struct {
 // connectionLife lets a changed kubeconfig, endpoint or certificate take effect.
 const connectionLife = 5 * time.Minute
 
-func (b *Backend) connect(ctx context.Context, place job.Cluster) (*connection, error) {
+func (b *Backend) connect(ctx context.Context, place Cluster) (*connection, error) {
 	b.mu.Lock()
 	known := b.connections[place]
 	b.mu.Unlock()
@@ -155,7 +155,7 @@ func (b *Backend) connect(ctx context.Context, place job.Cluster) (*connection, 
 	return fresh, nil
 }
 
-func (b *Backend) restConfig(ctx context.Context, place job.Cluster) (config *rest.Config, err error) {
+func (b *Backend) restConfig(ctx context.Context, place Cluster) (config *rest.Config, err error) {
 	switch {
 	case place.Name != "":
 		return b.google.restConfig(ctx, place)

@@ -26,7 +26,7 @@ func TestADNSEndpointIsPreferredAndNeedsNoClusterCA(t *testing.T) {
 		}))
 		t.Cleanup(api.Close)
 		google := Google{Endpoint: api.URL, Tokens: func() (oauth2.TokenSource, error) { return oauth2.StaticTokenSource(new(oauth2.Token)), nil }}
-		config, err := google.restConfig(t.Context(), job.Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: tc.endpoint})
+		config, err := google.restConfig(t.Context(), Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: tc.endpoint})
 		if err != nil || config.Host != tc.host || string(config.CAData) != tc.ca {
 			t.Errorf("%s: got %v (%v), want %s with the CA %q", name, config, err, tc.host, tc.ca)
 		}
@@ -35,7 +35,7 @@ func TestADNSEndpointIsPreferredAndNeedsNoClusterCA(t *testing.T) {
 
 func TestInClusterIsRefusedOutsideOne(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	_, err := New("chute", NoGoogle()).restConfig(t.Context(), job.Cluster{Namespace: "jobs"})
+	_, err := New("chute", NoGoogle()).restConfig(t.Context(), Cluster{Namespace: "jobs"})
 	if refusal, refused := errors.AsType[*job.Refusal](err); !refused || !strings.Contains(refusal.Message, "in-cluster") {
 		t.Errorf("got %v, want a refusal", err)
 	}
@@ -50,7 +50,7 @@ func TestAnOutageOfGoogleIsNoRefusalAndIsNotMetOnEveryCall(t *testing.T) {
 		}
 		return nil, outage
 	}})
-	place := job.Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: "given.invalid"}
+	place := Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: "given.invalid"}
 	if _, err := b.connect(t.Context(), place); !errors.Is(err, outage) {
 		t.Fatalf("got %v, want the outage itself", err)
 	}

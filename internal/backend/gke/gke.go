@@ -30,7 +30,7 @@ type Backend struct {
 	google       Google
 
 	mu          sync.Mutex
-	connections map[job.Cluster]*connection
+	connections map[Cluster]*connection
 	clusters    map[string]knownPools
 	// notGone says, by name, when the GKE API last failed to say that a cluster is gone.
 	notGone map[string]time.Time
@@ -40,13 +40,13 @@ type Backend struct {
 func New(installation string, google Google) *Backend {
 	return &Backend{
 		installation: installation, google: google,
-		connections: map[job.Cluster]*connection{}, clusters: map[string]knownPools{}, notGone: map[string]time.Time{},
+		connections: map[Cluster]*connection{}, clusters: map[string]knownPools{}, notGone: map[string]time.Time{},
 	}
 }
 
 // Launch creates those of the attempt's objects that an earlier call has not.
 func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, error) {
-	conn, err := b.connect(ctx, run.Target.GKE.Cluster)
+	conn, err := b.connect(ctx, TargetOf(run.Target).Cluster)
 	if err == nil {
 		err = b.checkPools(ctx, conn.gkeName, run)
 	}
@@ -60,8 +60,8 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 	}
 	// A refusal ends the attempt at once, so a call that may have been applied is left to Observe.
 	err = sent.mark(err)
-	if errors.Is(err, job.ErrNotSent) && b.isGone(ctx, run.Target.GKE.Cluster, err) {
-		err = noCluster(run.Target.GKE.Name)
+	if errors.Is(err, job.ErrNotSent) && b.isGone(ctx, TargetOf(run.Target).Cluster, err) {
+		err = noCluster(TargetOf(run.Target).Name)
 	}
 	return job.Observation{}, err
 }
@@ -144,7 +144,7 @@ var quotaText = regexp.MustCompile(`exceeded quota: |status unknown for quota: `
 
 // createError tells a refusal from what may pass, as a full quota, a conflict and throttling do.
 func createError(err error, run job.Run, partial bool) error {
-	namespace := run.Target.GKE.Namespace
+	namespace := TargetOf(run.Target).Namespace
 	makeNamespace := "`kubectl create namespace " + namespace + "`"
 	refusal, refused := errors.AsType[*job.Refusal](err)
 	switch {
@@ -169,7 +169,7 @@ func createError(err error, run job.Run, partial bool) error {
 // They are absent if their cluster no longer exists.
 func (b *Backend) Observe(ctx context.Context, run job.Run) (job.Observation, error) {
 	seen, err := b.observe(ctx, run)
-	if b.isGone(ctx, run.Target.GKE.Cluster, err) {
+	if b.isGone(ctx, TargetOf(run.Target).Cluster, err) {
 		return job.Observation{Phase: job.PhaseAbsent}, nil
 	}
 	return seen, err
@@ -197,7 +197,7 @@ func (b *Backend) observe(ctx context.Context, run job.Run) (job.Observation, er
 }
 
 func (b *Backend) findJobs(ctx context.Context, run job.Run) (conn *connection, s snapshot, err error) {
-	if conn, err = b.connect(ctx, run.Target.GKE.Cluster); err != nil {
+	if conn, err = b.connect(ctx, TargetOf(run.Target).Cluster); err != nil {
 		return nil, s, err
 	}
 	for _, name := range JobNames(run) {
@@ -265,7 +265,7 @@ func stopPatch(j *jobState) string {
 
 // Release hands the Jobs to Kubernetes' clean-up. Until now they have no TTL, so no result is deleted unread.
 func (b *Backend) Release(ctx context.Context, run job.Run) error {
-	conn, err := b.connect(ctx, run.Target.GKE.Cluster)
+	conn, err := b.connect(ctx, TargetOf(run.Target).Cluster)
 	if err != nil {
 		return b.unlessGone(ctx, run, err)
 	}

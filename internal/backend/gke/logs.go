@@ -55,7 +55,7 @@ func (b *Backend) startedPods(ctx context.Context, run job.Run) (*connection, []
 	if run.Attempt.BackendUID == "" {
 		return nil, nil, nil
 	}
-	conn, err := b.connect(ctx, run.Target.GKE.Cluster)
+	conn, err := b.connect(ctx, TargetOf(run.Target).Cluster)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -37,12 +38,12 @@ type mirrored struct {
 // Watch starts a mirror that lasts until ctx ends, and wait returns once it has
 // stopped. changed gets an attempt's backend name whenever something that
 // bears on it has changed; it must not block.
-func (b *Backend) Watch(ctx context.Context, place job.Cluster, changed func(attempt string)) (m *Mirror, wait func(), err error) {
-	conn, err := b.connect(ctx, place)
+func (b *Backend) Watch(ctx context.Context, target job.Target, changed func(attempt string)) (backend.Cache, func(), error) {
+	conn, err := b.connect(ctx, TargetOf(target).Cluster)
 	if err != nil {
 		return nil, nil, err
 	}
-	m = &Mirror{
+	m := &Mirror{
 		changed: changed, attempts: map[string]*mirrored{}, owners: map[types.UID]string{},
 		events: map[types.UID]map[string]*eventState{}, synced: map[string]bool{},
 	}

@@ -1,7 +1,6 @@
 package gke
 
 import (
-	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/internal/job"
@@ -9,7 +8,7 @@ import (
 
 // outcome is the attempt's fate, if that is settled.
 func outcome(run job.Run, views map[int]roleView, roles []int) job.Outcome {
-	succeededAt, succeeded := success(run.Spec.Roles, views)
+	succeededAt, succeeded := success(run.Spec, views)
 	failedTasks := views[roles[0]].failedTasks()
 	if view := views[0]; run.Spec.Array != nil && !succeeded {
 		switch unfinished := failedTasks.Len()+view.succeeded.Len() < view.completions; {
@@ -61,30 +60,14 @@ func taskFailures(
 	return failures
 }
 
-// success asks the chief, else worker 0 if there are parameter servers, else all
-// workers, else everyone but those servers. The time is zero if their pods are gone.
-func success(roles []job.Role, views map[int]roleView) (at time.Time, succeeded bool) {
-	if len(views) < len(roles) {
+// success says whether the replicas that decide have all succeeded, and when. The time is zero if their pods are gone.
+func success(spec *job.Spec, views map[int]roleView) (at time.Time, succeeded bool) {
+	if len(views) < len(spec.Roles) {
 		return at, false
 	}
-	named := func(names ...string) int {
-		return slices.IndexFunc(roles, func(r job.Role) bool { return slices.Contains(names, r.Name) })
-	}
-	// deciding says how many of each role's first replicas must succeed.
-	deciding := map[int]int{}
-	switch chief, worker, servers := named("chief", "master"), named("worker"), named("ps"); {
-	case chief >= 0:
-		deciding[chief] = views[chief].completions
-	case worker >= 0 && servers >= 0:
-		deciding[worker] = 1
-	case worker >= 0:
-		deciding[worker] = views[worker].completions
-	default:
-		for role, view := range views {
-			if role != servers || len(roles) == 1 {
-				deciding[role] = view.completions
-			}
-		}
+	deciding := spec.DecidingReplicas()
+	if spec.Array != nil {
+		deciding = map[int]int{0: views[0].completions}
 	}
 	for role, count := range deciding {
 		if job.FirstIndexes(count).Without(views[role].succeeded) != "" {

@@ -17,8 +17,14 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
+var platform = container.Platform{
+	TaskIndex:    "$JOB_COMPLETION_INDEX",
+	ReplicaIndex: "$JOB_COMPLETION_INDEX",
+	HasSubPaths:  true,
+}
+
 func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
-	c, machine, target := container.For(run, role), run.Machines[role], run.Target.GKE
+	c, machine, target := container.For(run, role, platform), run.Machines[role], TargetOf(run.Target)
 	switch {
 	case machine.Accelerator.Topology != "":
 		c.SetDefault("JAX_PLATFORMS", "tpu,cpu")
@@ -38,16 +44,16 @@ func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
 			Resources: requirements(machine, c.Mounts),
 		}},
 	}}
-	place(&template, machine.Pod)
+	place(&template, PodOf(machine))
 	keepFromScaleDown(&template)
-	if run.Attempt.OnDemand && !job.SelectsSpot(machine.Pod.NodeSelector) {
+	if run.Attempt.OnDemand && !SelectsSpot(PodOf(machine).NodeSelector) {
 		template.Spec.Affinity = awayFromSpot()
 	}
-	addVolumes(&template, c.Mounts, machine, cmp.Or(machine.Pod.StorageClass, target.StorageClass))
+	addVolumes(&template, c.Mounts, machine, cmp.Or(PodOf(machine).StorageClass, target.StorageClass))
 	return template
 }
 
-func place(template *corev1.PodTemplateSpec, pod *job.Pod) {
+func place(template *corev1.PodTemplateSpec, pod *Pod) {
 	template.Annotations, template.Spec.NodeSelector = maps.Clone(pod.Annotations), pod.NodeSelector
 	if pod.RuntimeClass != "" {
 		template.Spec.RuntimeClassName = &pod.RuntimeClass
@@ -66,7 +72,7 @@ const safeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 func keepFromScaleDown(template *corev1.PodTemplateSpec) {
 	selector := template.Spec.NodeSelector
 	_, isSet := template.Annotations[safeToEvictAnnotation]
-	if !isSet && !job.SelectsSpot(selector) && selector[computeClassLabel] == "" {
+	if !isSet && !SelectsSpot(selector) && selector[computeClassLabel] == "" {
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, safeToEvictAnnotation, "false")
 	}
 }
@@ -74,7 +80,7 @@ func keepFromScaleDown(template *corev1.PodTemplateSpec) {
 // awayFromSpot is needed because a Spot pool has a taint only if its owner gave it one.
 func awayFromSpot() *corev1.Affinity {
 	notSpot := corev1.NodeSelectorRequirement{
-		Key: job.SpotLabel, Operator: corev1.NodeSelectorOpNotIn, Values: []string{"true"},
+		Key: SpotLabel, Operator: corev1.NodeSelectorOpNotIn, Values: []string{"true"},
 	}
 	return &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
@@ -140,10 +146,10 @@ func bytesOf(n int64) resource.Quantity { return *resource.NewQuantity(n, resour
 func requirements(m job.Machine, mounts []container.Mount) corev1.ResourceRequirements {
 	r := corev1.ResourceRequirements{
 		Requests: corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(m.MilliCPU, resource.DecimalSI), corev1.ResourceMemory: bytesOf(m.Memory)},
-		Limits:   corev1.ResourceList{corev1.ResourceMemory: bytesOf(m.Pod.MemoryLimit)},
+		Limits:   corev1.ResourceList{corev1.ResourceMemory: bytesOf(PodOf(m).MemoryLimit)},
 	}
-	if m.Pod.MilliCPULimit > 0 {
-		r.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(m.Pod.MilliCPULimit, resource.DecimalSI)
+	if PodOf(m).MilliCPULimit > 0 {
+		r.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(PodOf(m).MilliCPULimit, resource.DecimalSI)
 	}
 	if m.Disk > 0 && fitsOnNode(m.Disk, mounts) {
 		r.Requests[corev1.ResourceEphemeralStorage] = bytesOf(m.Disk)
@@ -153,7 +159,7 @@ func requirements(m job.Machine, mounts []container.Mount) corev1.ResourceRequir
 		}
 	}
 	if m.Accelerator.Count > 0 {
-		name := corev1.ResourceName(m.Pod.AcceleratorResource)
+		name := corev1.ResourceName(PodOf(m).AcceleratorResource)
 		count := *resource.NewQuantity(m.Accelerator.Count, resource.DecimalSI)
 		r.Requests[name], r.Limits[name] = count, count
 	}

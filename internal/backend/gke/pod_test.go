@@ -16,7 +16,7 @@ func TestTheAutoscalerMayEvictOnlyWhereItMustOrIsAllowed(t *testing.T) {
 		}
 	}
 	run := runOf(t, "")
-	run.Machines[0].Pod.Annotations = map[string]string{safeToEvictAnnotation: "true"}
+	PodOf(run.Machines[0]).Annotations = map[string]string{safeToEvictAnnotation: "true"}
 	if got := podTemplate(run, 0).Annotations[safeToEvictAnnotation]; got != "true" {
 		t.Errorf("a node class's own value became %q", got)
 	}
@@ -25,7 +25,7 @@ func TestTheAutoscalerMayEvictOnlyWhereItMustOrIsAllowed(t *testing.T) {
 func TestTheFitUsesTheSidecarsOwnAnnotations(t *testing.T) {
 	t.Parallel()
 	run := runOf(t, "inputs: {IN: gs://data/a}")
-	run.Machines[0].Pod.Annotations = map[string]string{"gke-gcsfuse/cpu-request": "2", "gke-gcsfuse/memory-limit": "1Gi"}
+	PodOf(run.Machines[0]).Annotations = map[string]string{"gke-gcsfuse/cpu-request": "2", "gke-gcsfuse/memory-limit": "1Gi"}
 	sidecar := asScheduled(podTemplate(run, 0)).Spec.InitContainers[0]
 	expectYAML(t, sidecar.Resources.Requests, "{cpu: 2, memory: 1Gi, ephemeral-storage: 5Gi}")
 }

@@ -34,9 +34,9 @@ func (b *Backend) checkPools(ctx context.Context, name string, run job.Run) erro
 	for _, machine := range run.Machines {
 		selector := map[string]string{}
 		if run.Attempt.OnDemand {
-			selector[job.SpotLabel] = "false"
+			selector[SpotLabel] = "false"
 		}
-		maps.Copy(selector, machine.Pod.NodeSelector)
+		maps.Copy(selector, PodOf(machine).NodeSelector)
 		if name == "" || len(selector) == 0 {
 			continue
 		}
@@ -53,7 +53,7 @@ func (b *Backend) checkPools(ctx context.Context, name string, run job.Run) erro
 var gcloudName = regexp.MustCompile(`^gke_([a-z0-9.:-]+)_([a-z0-9-]+)_([a-z0-9-]+)$`)
 
 // gkeName returns the cluster's name in the GKE API, or "" if it is not known to have one.
-func gkeName(place job.Cluster) string {
+func gkeName(place Cluster) string {
 	if place.Kubeconfig == "" {
 		return place.Name
 	}
@@ -126,7 +126,7 @@ func poolLabels(pool *container.NodePool) map[string]string {
 	if config == nil {
 		return labels
 	}
-	labels[job.SpotLabel] = strconv.FormatBool(config.Spot)
+	labels[SpotLabel] = strconv.FormatBool(config.Spot)
 	labels["node.kubernetes.io/instance-type"] = config.MachineType
 	if !strings.HasPrefix(config.MachineType, "ct") && !strings.HasPrefix(config.MachineType, "tpu") {
 		labels[googleLabel+"gke-tpu-accelerator"] = ""

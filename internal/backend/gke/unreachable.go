@@ -27,7 +27,7 @@ var errNoCluster = errors.New("the cluster is gone")
 // isGone reports whether a call failed because its cluster no longer exists. That takes two signs: the
 // cluster's API server did not answer, and the GKE API says now that there is no such cluster. The second
 // alone could come of a wrong name beside a right `endpoint`. A denial or an outage is never absence.
-func (b *Backend) isGone(ctx context.Context, place job.Cluster, failure error) bool {
+func (b *Backend) isGone(ctx context.Context, place Cluster, failure error) bool {
 	switch {
 	case errors.Is(failure, errNoCluster):
 		return true
@@ -62,7 +62,7 @@ func isAPIServersAnswer(err error) bool {
 
 // unlessGone drops the error of a call that had nothing left to act on.
 func (b *Backend) unlessGone(ctx context.Context, run job.Run, err error) error {
-	if b.isGone(ctx, run.Target.GKE.Cluster, err) {
+	if b.isGone(ctx, TargetOf(run.Target).Cluster, err) {
 		return nil
 	}
 	return err

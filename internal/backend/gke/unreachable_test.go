@@ -50,12 +50,12 @@ func (c *namedCluster) googleAnswers(answer http.HandlerFunc) { c.google.Store(&
 
 // useEndpoint reaches the API server as a DNS endpoint, which fails, since no public authority vouches for it.
 func (c *namedCluster) useEndpoint() {
-	c.run.Target.GKE.Endpoint = c.apiServer.Listener.Addr().String()
+	TargetOf(c.run.Target).Endpoint = c.apiServer.Listener.Addr().String()
 }
 
 func (c *namedCluster) connectNow(t *testing.T) *connection {
 	t.Helper()
-	conn, err := c.connect(t.Context(), c.run.Target.GKE.Cluster)
+	conn, err := c.connect(t.Context(), TargetOf(c.run.Target).Cluster)
 	expect.NoError(t, err)
 	return conn
 }
@@ -188,7 +188,7 @@ func TestPodsAndNodesAreListedInPagesWithATimeOut(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(list)
 	})
-	room, err := c.Survey(t.Context(), c.run.Target.GKE.Cluster)
+	room, err := c.ReadNodes(t.Context(), TargetOf(c.run.Target).Cluster)
 	expect.NoError(t, err)
 	pods, err := c.findPods(t.Context(), c.connectNow(t), c.run)
 	expect.NoError(t, err)

@@ -35,18 +35,18 @@ type PodGroupSpec struct {
 
 // isGang is false if a node class puts its pods in a PodGroup of the operator's own.
 func isGang(run job.Run) bool {
-	return run.Target.GKE.SchedulerName == volcanoScheduler && run.Spec.IsGroup() &&
-		!slices.ContainsFunc(run.Machines, func(m job.Machine) bool { return m.Pod.Annotations[podGroupAnnotation] != "" })
+	return TargetOf(run.Target).SchedulerName == volcanoScheduler && run.Spec.IsGroup() &&
+		!slices.ContainsFunc(run.Machines, func(m job.Machine) bool { return PodOf(m).Annotations[podGroupAnnotation] != "" })
 }
 
 func buildPodGroup(run job.Run, installation string) *PodGroup {
 	group := &PodGroup{
 		TypeMeta: metav1.TypeMeta{APIVersion: volcanoAPI, Kind: "PodGroup"},
 		ObjectMeta: metav1.ObjectMeta{
-			Name: run.Attempt.BackendName, Namespace: run.Target.GKE.Namespace, Labels: labels(run, installation),
+			Name: run.Attempt.BackendName, Namespace: TargetOf(run.Target).Namespace, Labels: labels(run, installation),
 		},
 		// Volcano reads this annotation only for the groups that it makes itself.
-		Spec: PodGroupSpec{Queue: run.Machines[0].Pod.Annotations[volcanoQueueAnnotation]},
+		Spec: PodGroupSpec{Queue: PodOf(run.Machines[0]).Annotations[volcanoQueueAnnotation]},
 	}
 	for _, role := range run.Spec.Roles {
 		group.Spec.MinMember += role.Replicas

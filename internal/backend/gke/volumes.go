@@ -12,7 +12,7 @@ func fitsOnNode(disk int64, mounts []container.Mount) bool {
 	if len(mounts) > 0 {
 		disk += sidecarDisk
 	}
-	return disk <= job.MaxNodeDisk
+	return disk <= MaxNodeDisk
 }
 
 func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, machine job.Machine, storageClass string) {

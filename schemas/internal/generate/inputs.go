@@ -2,10 +2,13 @@ package main
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/chutejobs/chute/internal/backend/batch"
+	"github.com/chutejobs/chute/internal/backend/gke"
 	"github.com/chutejobs/chute/internal/catalog"
 	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/pattern"
@@ -26,8 +29,11 @@ func inputReflector(comments map[string]string) *jsonschema.Reflector {
 
 // definitionName tells a target's batch and gke from a request's.
 func definitionName(t reflect.Type) string {
-	if t == reflect.TypeFor[config.Batch]() || t == reflect.TypeFor[config.GKE]() {
-		return t.Name() + "Target"
+	switch t {
+	case reflect.TypeFor[batch.Config]():
+		return "BatchTarget"
+	case reflect.TypeFor[gke.Config]():
+		return "GKETarget"
 	}
 	return t.Name()
 }
@@ -92,11 +98,32 @@ func configSchema(comments map[string]string) *jsonschema.Schema {
 	schema := inputReflector(comments).Reflect(config.Config{})
 	schema.Title = "Chute configuration"
 	defs := schema.Definitions
+	addBackends(defs, comments)
 	constrainRequest(defs["Request"])
 	property(schema, "installation").Pattern = config.InstallationPattern
 	property(defs["Target"], "name").Pattern = config.NamePattern
-	property(defs["BatchTarget"], "region").Pattern = config.RegionPattern
+	property(defs["BatchTarget"], "region").Pattern = batch.RegionPattern
 	property(defs["Rule"], "name").Pattern = config.NamePattern
 	property(defs["Rule"], "job").Not = &jsonschema.Schema{Required: []string{"key"}}
 	return schema
+}
+
+// addBackends adds the fields that targets and secrets get from the drivers that Chute ships.
+func addBackends(defs jsonschema.Definitions, comments map[string]string) {
+	for _, backend := range []struct {
+		settings       config.TargetSettings
+		target, secret string
+	}{
+		{new(batch.Config), "Runs jobs on Google Batch.", "A Secret Manager version, as projects/P/secrets/S/versions/V."},
+		{new(gke.Config), "Runs jobs on a Kubernetes cluster.", "A key of a Secret in the target's namespace, as NAME/KEY."},
+	} {
+		reflector := inputReflector(comments)
+		reflector.ExpandedStruct = false
+		own := reflector.Reflect(backend.settings)
+		maps.Copy(defs, own.Definitions)
+		defs["Target"].Properties.Set(backend.settings.Kind(), &jsonschema.Schema{Ref: own.Ref, Description: backend.target})
+		secret := inputScalar(reflect.TypeFor[string]())
+		secret.Description = backend.secret
+		defs["Secret"].Properties.Set(backend.settings.Kind(), secret)
+	}
 }

@@ -25,7 +25,7 @@ func main() {
 
 // generate returns the content of each file, by its name.
 func generate() (map[string][]byte, error) {
-	comments, err := readComments("request", "config", "job")
+	comments, err := readComments("request", "config", "job", "backend/batch", "backend/gke")
 	if err != nil {
 		return nil, err
 	}

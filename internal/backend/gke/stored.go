@@ -1,8 +1,9 @@
-package job
+package gke
 
 import (
 	"slices"
-	"time"
+
+	"github.com/chutejobs/chute/internal/job"
 )
 
 // MaxNodeDisk is the most that a pod asks of its node's own disk, which is Autopilot's limit. More takes a volume.
@@ -17,8 +18,8 @@ func SelectsSpot(selector map[string]string) bool {
 		slices.Contains([]string{"spot", "preemptible"}, selector["cloud.google.com/gke-provisioning"])
 }
 
-// GKETarget is a namespace of a Kubernetes cluster.
-type GKETarget struct {
+// Target is a namespace of a Kubernetes cluster.
+type Target struct {
 	Cluster
 	ServiceAccount string `json:"serviceAccount,omitempty"`
 	SchedulerName  string `json:"schedulerName,omitempty"`
@@ -38,34 +39,15 @@ type Cluster struct {
 	Namespace  string `json:"namespace"`
 }
 
-// Key is the same for all targets that share a namespace, and so a watcher.
-func (c Cluster) Key() string {
-	return Digest([]byte(c.Name + "\n" + c.Kubeconfig + "\n" + c.Context + "\n" + c.Namespace))
+// WatchKey is the same for all targets that share a namespace, and so a watcher.
+func (c Cluster) WatchKey() string {
+	return job.Digest([]byte(c.Name + "\n" + c.Kubeconfig + "\n" + c.Context + "\n" + c.Namespace))
 }
 
 // NodesKey is the same for all targets that share a cluster, and so its nodes.
 func (c Cluster) NodesKey() string {
 	c.Namespace = ""
-	return c.Key()
-}
-
-// Watched returns the cluster on which the job has an attempt that is not over, if it has one.
-func (r *Record) Watched() (Cluster, bool) {
-	attempt := r.Current()
-	if attempt == nil || !attempt.FinishedAt.IsZero() || r.State.Terminal() {
-		return Cluster{}, false
-	}
-	if target := r.Run(attempt.Number).Target.GKE; target != nil {
-		return target.Cluster, true
-	}
-	return Cluster{}, false
-}
-
-// Lease is a watcher's promise to follow a namespace until some time.
-type Lease struct {
-	Until time.Time
-	// Version is the store's mark of the copy that was read; zero if it was never stored.
-	Version time.Time
+	return c.WatchKey()
 }
 
 // Pod is what places a replica or task on a node, and bounds it there.
@@ -93,14 +75,38 @@ type Toleration struct {
 	Effect string `json:"effect,omitempty"`
 }
 
-func (s *Spec) needsFormat2OnGKE() bool {
-	return slices.ContainsFunc(s.Roles, func(role Role) bool { return role.RestartAlone }) ||
-		slices.ContainsFunc(s.Targets, func(target Target) bool {
-			return target.GKE != nil &&
-				(target.GKE.KueueQueue != "" || slices.ContainsFunc(target.Shapes, Shape.hasStorageClass))
-		})
+// TargetOf returns the settings of a GKE target.
+func TargetOf(target job.Target) *Target { return target.Settings.(*Target) }
+
+// PodOf returns the settings of a machine on a GKE target.
+func PodOf(machine job.Machine) *Pod { return machine.Settings.(*Pod) }
+
+// Kind implements job.TargetSettings.
+func (*Target) Kind() string { return Name }
+
+// Format implements job.TargetSettings.
+func (t *Target) Format() int {
+	if t.KueueQueue != "" {
+		return 2
+	}
+	return 1
 }
 
-func (s Shape) hasStorageClass() bool {
-	return slices.ContainsFunc(s.Machines, func(m Machine) bool { return m.Pod != nil && m.Pod.StorageClass != "" })
+// Kind implements job.MachineSettings.
+func (*Pod) Kind() string { return "pod" }
+
+// Format implements job.MachineSettings.
+func (p *Pod) Format() int {
+	if p.StorageClass != "" {
+		return 2
+	}
+	return 1
+}
+
+// MaxMemory implements job.MachineSettings.
+func (p *Pod) MaxMemory(job.Resources) int64 { return p.MemoryLimit }
+
+// Describe implements job.MachineSettings.
+func (*Pod) Describe(requested job.Resources) string {
+	return requested.String() + requested.SpotNote()
 }

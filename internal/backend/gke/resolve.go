@@ -1,4 +1,4 @@
-package resolve
+package gke
 
 import (
 	"cmp"
@@ -19,57 +19,63 @@ const (
 	tpuResource = "google.com/tpu"
 )
 
-func gkeTarget(from *config.GKE) *job.GKETarget {
-	return &job.GKETarget{
-		Cluster: from.Place(), ServiceAccount: from.ServiceAccount, SchedulerName: from.SchedulerName,
-		StorageClass: from.StorageClass, KueueQueue: from.KueueQueue,
+// resolver fits one request to one c.
+type resolver struct{ config.Resolution }
+
+// Resolve implements config.TargetSettings.
+func (c *Config) Resolve(config.Resolution) job.TargetSettings {
+	return &Target{
+		Cluster: c.cluster(), ServiceAccount: c.ServiceAccount, SchedulerName: c.SchedulerName,
+		StorageClass: c.StorageClass, KueueQueue: c.KueueQueue,
 	}
 }
 
-func (r *resolver) pod(target *config.GKE, role role, variant job.Variant) (job.Machine, error) {
-	needs := role.needs
-	class, err := chooseNodeClass(target.NodeClasses, needs, variant)
+// Machine implements config.TargetSettings.
+func (c *Config) Machine(resolution config.Resolution, role config.Role, variant job.Variant) (job.Machine, error) {
+	r := resolver{resolution}
+	needs := role.Needs
+	class, err := chooseNodeClass(c.NodeClasses, needs, variant)
 	if err != nil {
 		return job.Machine{}, err
 	}
-	pod := &job.Pod{
+	pod := &Pod{
 		NodeSelector: map[string]string{}, Tolerations: slices.Clone(class.Tolerations), RuntimeClass: class.RuntimeClass, Annotations: class.Annotations,
-		MemoryLimit: max(int64(role.limits.Memory), needs.Memory), StorageClass: class.StorageClass,
+		MemoryLimit: max(int64(role.Limits.Memory), needs.Memory), StorageClass: class.StorageClass,
 	}
-	if role.limits.CPU > 0 {
-		pod.MilliCPULimit = max(int64(role.limits.CPU), needs.MilliCPU)
+	if role.Limits.CPU > 0 {
+		pod.MilliCPULimit = max(int64(role.Limits.CPU), needs.MilliCPU)
 	}
 	if err := r.selectAccelerator(pod, needs.Accelerator); err != nil {
 		return job.Machine{}, err
 	}
 	if needs.Spot {
-		pod.NodeSelector[job.SpotLabel] = "true"
+		pod.NodeSelector[SpotLabel] = "true"
 		pod.Tolerations = append(pod.Tolerations,
-			job.Toleration{Key: job.SpotLabel, Operator: "Equal", Value: "true", Effect: "NoSchedule"})
+			Toleration{Key: SpotLabel, Operator: "Equal", Value: "true", Effect: "NoSchedule"})
 	}
-	if err := errors.Join(addSelector(pod, class.NodeSelector), addSelector(pod, r.req.GKE.NodeSelector)); err != nil {
+	if err := errors.Join(addSelector(pod, class.NodeSelector), addSelector(pod, r.Request.GKE.NodeSelector)); err != nil {
 		return job.Machine{}, err
 	}
 	if policy := gkeLabel + "placement-policy-name"; needs.Accelerator.Type == "tpu7x" && role.Replicas > 1 && role.Name == "" && pod.NodeSelector[policy] == "" {
 		return job.Machine{}, fmt.Errorf("a tpu7x slice of several hosts needs the label %s in gke.nodeSelector", policy)
 	}
-	if variant.OnDemand && job.SelectsSpot(pod.NodeSelector) {
+	if variant.OnDemand && SelectsSpot(pod.NodeSelector) {
 		return job.Machine{}, errors.New("gke.nodeSelector selects only Spot nodes")
 	}
-	if err := r.checkStorageClass(cmp.Or(class.StorageClass, target.StorageClass), needs, pod); err != nil {
+	if err := r.checkStorageClass(cmp.Or(class.StorageClass, c.StorageClass), needs, pod); err != nil {
 		return job.Machine{}, err
 	}
 	if len(pod.NodeSelector) == 0 {
 		pod.NodeSelector = nil
 	}
-	machine := job.Machine{Resources: needs, Pod: pod}
-	if like, err := catalog.Cheapest(r.cfg.MachineTypes(), catalog.Wish{Resources: needs}); err == nil && needs.Accelerator.Topology == "" {
+	machine := job.Machine{Resources: needs, Settings: pod}
+	if like, err := catalog.Cheapest(r.Config.MachineTypes(), catalog.Wish{Resources: needs}); err == nil && needs.Accelerator.Topology == "" {
 		machine.HourlyCost = like.Share(needs)
 	}
 	return machine, nil
 }
 
-func addSelector(pod *job.Pod, selector map[string]string) error {
+func addSelector(pod *Pod, selector map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		if have, isSet := pod.NodeSelector[key]; isSet && have != selector[key] {
 			return fmt.Errorf("the node label %s would have to be both %s and %s", key, have, selector[key])
@@ -79,7 +85,7 @@ func addSelector(pod *job.Pod, selector map[string]string) error {
 	return nil
 }
 
-func (r *resolver) selectAccelerator(pod *job.Pod, accelerator job.Accelerator) error {
+func (r resolver) selectAccelerator(pod *Pod, accelerator job.Accelerator) error {
 	if tpu, isTPU := catalog.LookUpTPU(accelerator.Type); isTPU {
 		pod.AcceleratorResource = tpuResource
 		pod.NodeSelector[gkeLabel+"gke-tpu-accelerator"] = tpu.Label(accelerator.Topology)
@@ -89,11 +95,11 @@ func (r *resolver) selectAccelerator(pod *job.Pod, accelerator job.Accelerator) 
 		pod.NodeSelector[gkeLabel+"gke-accelerator"] = gpu.GoogleName
 	}
 	if pod.AcceleratorResource != "" {
-		pod.Tolerations = append(pod.Tolerations, job.Toleration{Key: pod.AcceleratorResource, Operator: "Exists", Effect: "NoSchedule"})
+		pod.Tolerations = append(pod.Tolerations, Toleration{Key: pod.AcceleratorResource, Operator: "Exists", Effect: "NoSchedule"})
 	}
-	sharing, partition := r.req.GKE.GPUSharing, r.req.GKE.GPUPartition
+	sharing, partition := r.Request.GKE.GPUSharing, r.Request.GKE.GPUPartition
 	switch {
-	case sharing == nil && partition == "", pod.AcceleratorResource == "" && len(r.req.Roles) > 1:
+	case sharing == nil && partition == "", pod.AcceleratorResource == "" && len(r.Request.Roles) > 1:
 		return nil
 	case pod.AcceleratorResource != gpuResource || accelerator.Count != 1:
 		return errors.New("a shared or partitioned GPU needs resources.accelerator to name exactly one GPU")
@@ -117,10 +123,10 @@ var persistentDiskClasses = []string{"standard", "standard-rwo", "premium-rwo"}
 
 // checkStorageClass refuses a volume that the pod's node cannot attach. A cluster's default class
 // is a Persistent Disk unless its owner has changed that, so leaving the choice to it gets a warning.
-func (r *resolver) checkStorageClass(class string, needs job.Resources, pod *job.Pod) error {
+func (r resolver) checkStorageClass(class string, needs job.Resources, pod *Pod) error {
 	nodes := cmp.Or(pod.NodeSelector["node.kubernetes.io/instance-type"], pod.NodeSelector[gkeLabel+"machine-family"])
 	switch {
-	case needs.Disk <= job.MaxNodeDisk:
+	case needs.Disk <= MaxNodeDisk:
 		return nil
 	case slices.Contains(hyperdiskAccelerators, needs.Accelerator.Type):
 		nodes = needs.Accelerator.Type
@@ -132,14 +138,7 @@ func (r *resolver) checkStorageClass(class string, needs job.Resources, pod *job
 		return fmt.Errorf("%s nodes take only Hyperdisk, and %s is a Persistent Disk; %s", nodes, class, remedy)
 	}
 	if class == "" {
-		r.warnOnce(nodes + " nodes take only Hyperdisk, which GKE's usual default class is not; " + remedy)
+		r.Warn("%s nodes take only Hyperdisk, which GKE's usual default class is not; %s", nodes, remedy)
 	}
 	return nil
-}
-
-// warnOnce is for what each of a job's roles, shapes or targets may find again.
-func (r *resolver) warnOnce(warning string) {
-	if !slices.Contains(r.warnings, warning) {
-		r.warn("%s", warning)
-	}
 }

@@ -1,15 +1,16 @@
-package config
+package batch
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/document"
 )
 
-// Batch is the Google Batch service of one region.
-type Batch struct {
+// Config is the Google Batch service of one region.
+type Config struct {
 	// The region, such as us-central1.
 	Region string `json:"region" jsonschema:"required"`
 	// The zones of that region in which machines may start, such as us-central1-a. The default is all.
@@ -33,7 +34,11 @@ type Batch struct {
 	MountOptions []string `json:"mountOptions,omitempty"`
 }
 
+// RegionPattern is the form of a Google Cloud region.
+const RegionPattern = `^[a-z]+(?:-[a-z]+)+[0-9]+$`
+
 var (
+	regionForm     = regexp.MustCompile(RegionPattern)
 	networkForm    = regexp.MustCompile(`^projects/[^/]+/global/networks/[a-z0-9-]+$`)
 	subnetworkForm = regexp.MustCompile(`^projects/[^/]+/regions/[a-z0-9-]+/subnetworks/[a-z0-9-]+$`)
 	accountForm    = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.gserviceaccount\.com$`)
@@ -43,17 +48,32 @@ var (
 	mountOptionForm = regexp.MustCompile(`^[a-z][a-z0-9-]*=[\w./-]+$`)
 )
 
+// Kind implements config.TargetSettings.
+func (*Config) Kind() string { return Name }
+
+// AnchorPaths has nothing to do.
+func (*Config) AnchorPaths(string) {}
+
+// CheckDeployable refuses nothing.
+func (*Config) CheckDeployable() error { return nil }
+
+// HasNodes is false, since Batch makes machines as they are needed.
+func (*Config) HasNodes() bool { return false }
+
+// GoogleAccount implements config.TargetSettings.
+func (c *Config) GoogleAccount() string { return c.ServiceAccount }
+
 // reservedMountOptions decide what a mount shows and who may write to it, or would keep it from starting.
 var reservedMountOptions = []string{
 	"o", "ro", "rw", "only-dir", "config-file", "implicit-dirs", "file-mode", "dir-mode",
 	"foreground", "help", "version",
 }
 
-// GCSFuseOptions returns MountOptions as NAME=VALUE, however they were typed.
+// gcsfuseOptions returns MountOptions as NAME=VALUE, however they were typed.
 // Each gets a value, since a flag without one could take the next flag, such as -o ro, for its own.
-func (b *Batch) GCSFuseOptions() []string {
+func (c *Config) gcsfuseOptions() []string {
 	var options []string
-	for _, typed := range b.MountOptions {
+	for _, typed := range c.MountOptions {
 		option := strings.Join(strings.Fields(strings.TrimLeft(typed, "- ")), "=")
 		if !strings.Contains(option, "=") {
 			option += "=true"
@@ -63,48 +83,49 @@ func (b *Batch) GCSFuseOptions() []string {
 	return options
 }
 
-func (b *Batch) validate(at document.Place, errs *document.Errors) {
-	if !regionForm.MatchString(b.Region) {
-		errs.Add(at.Field("region"), "must be a region, such as us-central1, not %s", document.Quote(b.Region))
+// Validate implements config.TargetSettings.
+func (c *Config) Validate(at document.Place, errs *document.Errors) {
+	if !regionForm.MatchString(c.Region) {
+		errs.Add(at.Field("region"), "must be a region, such as us-central1, not %s", document.Quote(c.Region))
 	}
-	for i, location := range b.Locations {
-		if !strings.HasPrefix(strings.TrimPrefix(location, "zones/"), b.Region+"-") && strings.TrimPrefix(location, "regions/") != b.Region {
-			errs.Add(at.Field("locations").Index(i), "must be a zone of the region, such as %s-a, not %s", b.Region, document.Quote(location))
+	for i, location := range c.Locations {
+		if !strings.HasPrefix(strings.TrimPrefix(location, "zones/"), c.Region+"-") && strings.TrimPrefix(location, "regions/") != c.Region {
+			errs.Add(at.Field("locations").Index(i), "must be a zone of the region, such as %s-a, not %s", c.Region, document.Quote(location))
 		}
 	}
-	checkForm(b.Network, networkForm, "projects/P/global/networks/N", at.Field("network"), errs)
-	checkForm(b.Subnetwork, subnetworkForm, "projects/P/regions/R/subnetworks/S", at.Field("subnetwork"), errs)
-	checkForm(b.ServiceAccount, accountForm, "NAME@PROJECT.iam.gserviceaccount.com", at.Field("serviceAccount"), errs)
-	if b.NoExternalAddress && (b.Network == "" || b.Subnetwork == "") {
+	errs.Check(at.Field("network"), config.CheckForm(c.Network, networkForm, "projects/P/global/networks/N"))
+	errs.Check(at.Field("subnetwork"), config.CheckForm(c.Subnetwork, subnetworkForm, "projects/P/regions/R/subnetworks/S"))
+	errs.Check(at.Field("serviceAccount"), config.CheckForm(c.ServiceAccount, accountForm, "NAME@PROJECT.iam.gserviceaccount.com"))
+	if c.NoExternalAddress && (c.Network == "" || c.Subnetwork == "") {
 		errs.Add(at.Field("noExternalAddress"), "needs `network` and `subnetwork`")
 	}
 	const images = "batch-cos, batch-debian, batch-hpc-rocky or projects/P/global/images/[family/]NAME"
-	checkForm(b.BootImage, bootImageForm, images, at.Field("bootImage"), errs)
-	b.validateNetworkTags(at.Field("networkTags"), errs)
-	b.validateMountOptions(at.Field("mountOptions"), errs)
+	checkForm(c.BootImage, bootImageForm, images, at.Field("bootImage"), errs)
+	c.validateNetworkTags(at.Field("networkTags"), errs)
+	c.validateMountOptions(at.Field("mountOptions"), errs)
 }
 
-func (b *Batch) validateNetworkTags(at document.Place, errs *document.Errors) {
+func (c *Config) validateNetworkTags(at document.Place, errs *document.Errors) {
 	const mostTags = 64
-	if len(b.NetworkTags) > mostTags {
-		errs.Add(at, "has %d tags, and a machine takes at most %d", len(b.NetworkTags), mostTags)
+	if len(c.NetworkTags) > mostTags {
+		errs.Add(at, "has %d tags, and a machine takes at most %d", len(c.NetworkTags), mostTags)
 		return
 	}
-	for i, tag := range b.NetworkTags {
+	for i, tag := range c.NetworkTags {
 		switch {
 		case !networkTagForm.MatchString(tag):
 			errs.Add(at.Index(i), "must be up to 63 lower-case letters, digits and inner hyphens, "+
 				"starting with a letter, not %s", document.Quote(tag))
-		case slices.Contains(b.NetworkTags[:i], tag):
+		case slices.Contains(c.NetworkTags[:i], tag):
 			errs.Add(at.Index(i), "%s is listed twice", document.Quote(tag))
 		}
 	}
 }
 
-func (b *Batch) validateMountOptions(at document.Place, errs *document.Errors) {
-	for i, option := range b.GCSFuseOptions() {
+func (c *Config) validateMountOptions(at document.Place, errs *document.Errors) {
+	for i, option := range c.gcsfuseOptions() {
 		name, _, _ := strings.Cut(option, "=")
-		switch typed := document.Quote(b.MountOptions[i]); {
+		switch typed := document.Quote(c.MountOptions[i]); {
 		case slices.Contains(reservedMountOptions, name):
 			errs.Add(at.Index(i),
 				"%s cannot be set: Chute decides what a mount shows and whether it is read-only", typed)

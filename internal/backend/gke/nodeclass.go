@@ -1,4 +1,4 @@
-package resolve
+package gke
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -15,37 +14,37 @@ import (
 type dimension struct {
 	name   string
 	need   int64
-	most   func(config.NodeClass) int64
+	most   func(NodeClass) int64
 	format func(int64) string
 }
 
-func (d dimension) fits(class config.NodeClass) bool {
+func (d dimension) fits(class NodeClass) bool {
 	return d.most(class) == 0 || d.need <= d.most(class)
 }
 
 // chooseNodeClass returns the first class that is for such a pod, and fits it. Without classes, any node will do.
-func chooseNodeClass(classes []config.NodeClass, needs job.Resources, variant job.Variant) (config.NodeClass, error) {
+func chooseNodeClass(classes []NodeClass, needs job.Resources, variant job.Variant) (NodeClass, error) {
 	if len(classes) == 0 {
-		return config.NodeClass{}, nil
+		return NodeClass{}, nil
 	}
-	classes = slices.DeleteFunc(slices.Clone(classes), func(class config.NodeClass) bool {
-		return !class.Takes(needs.Accelerator) || variant.OnDemand && job.SelectsSpot(class.NodeSelector)
+	classes = slices.DeleteFunc(slices.Clone(classes), func(class NodeClass) bool {
+		return !class.Takes(needs.Accelerator) || variant.OnDemand && SelectsSpot(class.NodeSelector)
 	})
 	if len(classes) == 0 {
-		return config.NodeClass{}, fmt.Errorf("no node class lists %s in its `accelerators`",
+		return NodeClass{}, fmt.Errorf("no node class lists %s in its `accelerators`",
 			cmp.Or(needs.Accelerator.Type, "none"))
 	}
 	return firstThatFits(classes, needs)
 }
 
-func firstThatFits(classes []config.NodeClass, needs job.Resources) (config.NodeClass, error) {
+func firstThatFits(classes []NodeClass, needs job.Resources) (NodeClass, error) {
 	dimensions := []dimension{
-		{"cpu", needs.MilliCPU, func(c config.NodeClass) int64 { return int64(c.Max.CPU) }, job.FormatCPU},
-		{"memory", needs.Memory, func(c config.NodeClass) int64 { return int64(c.Max.Memory) }, job.FormatBytes},
-		{"disk", needs.Disk, func(c config.NodeClass) int64 { return int64(c.Max.Disk) }, job.FormatBytes},
+		{"cpu", needs.MilliCPU, func(c NodeClass) int64 { return int64(c.Max.CPU) }, job.FormatCPU},
+		{"memory", needs.Memory, func(c NodeClass) int64 { return int64(c.Max.Memory) }, job.FormatBytes},
+		{"disk", needs.Disk, func(c NodeClass) int64 { return int64(c.Max.Disk) }, job.FormatBytes},
 	}
-	fitting := func(except string) []config.NodeClass {
-		return slices.DeleteFunc(slices.Clone(classes), func(class config.NodeClass) bool {
+	fitting := func(except string) []NodeClass {
+		return slices.DeleteFunc(slices.Clone(classes), func(class NodeClass) bool {
 			return slices.ContainsFunc(dimensions, func(d dimension) bool { return d.name != except && !d.fits(class) })
 		})
 	}
@@ -54,8 +53,8 @@ func firstThatFits(classes []config.NodeClass, needs job.Resources) (config.Node
 	}
 	var remedies, excesses []string
 	for _, d := range dimensions {
-		largest := func(among []config.NodeClass) config.NodeClass {
-			return slices.MaxFunc(among, func(a, b config.NodeClass) int { return cmp.Compare(d.most(a), d.most(b)) })
+		largest := func(among []NodeClass) NodeClass {
+			return slices.MaxFunc(among, func(a, b NodeClass) int { return cmp.Compare(d.most(a), d.most(b)) })
 		}
 		if others := fitting(d.name); len(others) > 0 {
 			remedies = append(remedies, fmt.Sprintf(
@@ -66,6 +65,6 @@ func firstThatFits(classes []config.NodeClass, needs job.Resources) (config.Node
 				d.name, d.format(d.need), d.format(d.most(largest(classes)))))
 		}
 	}
-	return config.NodeClass{}, errors.New("no node class fits; " + cmp.Or(
+	return NodeClass{}, errors.New("no node class fits; " + cmp.Or(
 		strings.Join(remedies, "; or "), strings.Join(excesses, "; and "), "none has that much cpu, memory and disk together"))
 }

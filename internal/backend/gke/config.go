@@ -1,21 +1,24 @@
-package config
+package gke
 
 import (
 	"cmp"
+	"errors"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/chutejobs/chute/internal/catalog"
+	"github.com/chutejobs/chute/internal/config"
 	"github.com/chutejobs/chute/internal/document"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/request"
 )
 
-// GKE is a namespace of a cluster. It has one of cluster, kubeconfig and inCluster.
-type GKE struct {
+// Config is a namespace of a cluster. It has one of cluster, kubeconfig and inCluster.
+type Config struct {
 	// A GKE cluster, as projects/P/locations/L/clusters/C, reached with Google credentials.
 	Cluster string `json:"cluster,omitempty"`
 	// That cluster's DNS endpoint, for when Chute may not read it from the GKE API.
@@ -40,10 +43,40 @@ type GKE struct {
 	NodeClasses []NodeClass `json:"nodeClasses,omitempty"`
 }
 
-// Place returns how to reach the target's namespace.
-func (g *GKE) Place() job.Cluster {
-	return job.Cluster{Name: g.Cluster, Endpoint: g.Endpoint, Kubeconfig: g.Kubeconfig, Context: g.Context, Namespace: cmp.Or(g.Namespace, "default")}
+// cluster returns how to reach the target's namespace.
+func (c *Config) cluster() Cluster {
+	return Cluster{
+		Name: c.Cluster, Endpoint: c.Endpoint, Kubeconfig: c.Kubeconfig, Context: c.Context,
+		Namespace: cmp.Or(c.Namespace, "default"),
+	}
 }
+
+// Kind implements config.TargetSettings.
+func (*Config) Kind() string { return Name }
+
+// AnchorPaths implements config.TargetSettings.
+func (c *Config) AnchorPaths(folder string) {
+	if c.Kubeconfig != "" && !filepath.IsAbs(c.Kubeconfig) {
+		c.Kubeconfig = filepath.Join(folder, c.Kubeconfig)
+	}
+}
+
+// CheckDeployable implements config.TargetSettings.
+func (c *Config) CheckDeployable() error {
+	if c.Cluster == "" {
+		return errors.New("a function has no kubeconfig and runs in no cluster; name the cluster with `cluster`")
+	}
+	return nil
+}
+
+// HasNodes implements config.TargetSettings.
+func (*Config) HasNodes() bool { return true }
+
+// GoogleAccount is empty, since a pod's identity is a Kubernetes service account.
+func (*Config) GoogleAccount() string { return "" }
+
+// Hardware is empty, since a pod's size comes from `resources` alone.
+func (*Config) Hardware(request.Request, job.Machine) config.Hardware { return config.Hardware{} }
 
 // NodeClass is a kind of node, with what puts a pod there.
 type NodeClass struct {
@@ -57,7 +90,7 @@ type NodeClass struct {
 	// Labels that the node must have.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 	// Taints that the pod tolerates.
-	Tolerations []job.Toleration `json:"tolerations,omitempty"`
+	Tolerations []Toleration `json:"tolerations,omitempty"`
 	// The pod's runtime class, such as gvisor.
 	RuntimeClass string `json:"runtimeClass,omitempty"`
 	// Annotations for the pod.
@@ -97,34 +130,35 @@ var (
 	endpointForm = regexp.MustCompile(`^[a-z0-9.-]+\.gke\.goog$`)
 )
 
-func (g *GKE) validate(at document.Place, errs *document.Errors) {
-	ways := slices.DeleteFunc([]bool{g.Cluster != "", g.Kubeconfig != "", g.InCluster}, func(set bool) bool { return !set })
+// Validate implements config.TargetSettings.
+func (c *Config) Validate(at document.Place, errs *document.Errors) {
+	ways := slices.DeleteFunc([]bool{c.Cluster != "", c.Kubeconfig != "", c.InCluster}, func(set bool) bool { return !set })
 	switch {
 	case len(ways) != 1:
 		errs.Add(at.Field("cluster"), "exactly one of `cluster`, `kubeconfig` and `inCluster` must say which cluster this is")
-	case g.Endpoint != "" && g.Cluster == "":
+	case c.Endpoint != "" && c.Cluster == "":
 		errs.Add(at.Field("endpoint"), "needs `cluster`")
-	case g.Context != "" && g.Kubeconfig == "":
+	case c.Context != "" && c.Kubeconfig == "":
 		errs.Add(at.Field("context"), "needs `kubeconfig`")
 	}
-	checkForm(g.Cluster, clusterForm, "projects/P/locations/L/clusters/C", at.Field("cluster"), errs)
-	checkForm(g.Endpoint, endpointForm, "gke-ID.LOCATION.gke.goog", at.Field("endpoint"), errs)
-	checkName(g.Namespace, validation.IsDNS1123Label, at.Field("namespace"), errs)
-	checkName(g.ServiceAccount, validation.IsDNS1123Subdomain, at.Field("serviceAccount"), errs)
-	checkName(g.SchedulerName, validation.IsDNS1123Subdomain, at.Field("schedulerName"), errs)
-	checkName(g.StorageClass, validation.IsDNS1123Subdomain, at.Field("storageClass"), errs)
-	checkName(g.KueueQueue, validation.IsDNS1123Subdomain, at.Field("kueueQueue"), errs)
-	checkName(g.KueueQueue, validation.IsValidLabelValue, at.Field("kueueQueue"), errs)
-	classes := names{}
-	for i, class := range g.NodeClasses {
+	errs.Check(at.Field("cluster"), config.CheckForm(c.Cluster, clusterForm, "projects/P/locations/L/clusters/C"))
+	errs.Check(at.Field("endpoint"), config.CheckForm(c.Endpoint, endpointForm, "gke-ID.LOCATION.gke.goog"))
+	checkName(c.Namespace, validation.IsDNS1123Label, at.Field("namespace"), errs)
+	checkName(c.ServiceAccount, validation.IsDNS1123Subdomain, at.Field("serviceAccount"), errs)
+	checkName(c.SchedulerName, validation.IsDNS1123Subdomain, at.Field("schedulerName"), errs)
+	checkName(c.StorageClass, validation.IsDNS1123Subdomain, at.Field("storageClass"), errs)
+	checkName(c.KueueQueue, validation.IsDNS1123Subdomain, at.Field("kueueQueue"), errs)
+	checkName(c.KueueQueue, validation.IsValidLabelValue, at.Field("kueueQueue"), errs)
+	classes := config.Names{}
+	for i, class := range c.NodeClasses {
 		at := at.Field("nodeClasses").Index(i)
-		errs.Check(at.Field("name"), classes.claim(class.Name))
+		errs.Check(at.Field("name"), classes.Claim(class.Name))
 		class.validate(at, errs)
 	}
 }
 
 func (c NodeClass) validate(at document.Place, errs *document.Errors) {
-	request.CheckNodeSelector(c.NodeSelector, at.Field("nodeSelector"), errs)
+	checkNodeSelector(c.NodeSelector, at.Field("nodeSelector"), errs)
 	for i, name := range c.Accelerators {
 		if _, known := acceleratorModel(name); !known {
 			errs.Add(at.Field("accelerators").Index(i),
@@ -146,6 +180,6 @@ func (c NodeClass) validate(at document.Place, errs *document.Errors) {
 
 func checkName(name string, faults func(string) []string, at document.Place, errs *document.Errors) {
 	if name != "" {
-		errs.Check(at, request.Kubernetes(faults(name)))
+		errs.Check(at, invalidInKubernetes(faults(name)))
 	}
 }

@@ -1,9 +1,10 @@
-package resolve
+package batch
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/catalog"
 	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/document"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -25,22 +27,30 @@ const (
 	mostDiskGB      = 65536
 )
 
-func (r *resolver) batchTarget(name string, from *config.Batch) *job.BatchTarget {
-	_, isTemplate := r.req.Batch.Template()
-	if isTemplate && from.Network+from.Subnetwork != "" {
-		r.warn("on Batch, the instance template overrides the network settings of %s", name)
+// resolver fits one request to one target.
+type resolver struct{ config.Resolution }
+
+// Resolve implements config.TargetSettings.
+func (c *Config) Resolve(r config.Resolution) job.TargetSettings {
+	resolver{r}.warnOfFoldersToMake()
+	if slices.ContainsFunc(r.Spec.Roles, func(role job.Role) bool { return role.RestartAlone }) {
+		r.Warn("%s ignores `restartAlone`: on Batch, a lost replica restarts the whole group", r.Target)
 	}
-	if isTemplate && from.BootImage != "" {
-		r.warn("on Batch, the instance template overrides the boot image of %s", name)
+	_, isTemplate := r.Request.Batch.Template()
+	if isTemplate && c.Network+c.Subnetwork != "" {
+		r.Warn("on Batch, the instance template overrides the network settings of %s", r.Target)
 	}
-	target := &job.BatchTarget{
-		Region: from.Region, Network: from.Network, Subnetwork: from.Subnetwork, NoExternalAddress: from.NoExternalAddress,
-		ServiceAccount: from.ServiceAccount, ContainerOptions: from.ContainerOptions,
-		NetworkTags: from.NetworkTags, BootImage: from.BootImage, MountOptions: from.GCSFuseOptions(),
+	if isTemplate && c.BootImage != "" {
+		r.Warn("on Batch, the instance template overrides the boot image of %s", r.Target)
 	}
-	for _, location := range from.Locations {
+	target := &Target{
+		Region: c.Region, Network: c.Network, Subnetwork: c.Subnetwork, NoExternalAddress: c.NoExternalAddress,
+		ServiceAccount: c.ServiceAccount, ContainerOptions: c.ContainerOptions,
+		NetworkTags: c.NetworkTags, BootImage: c.BootImage, MountOptions: c.gcsfuseOptions(),
+	}
+	for _, location := range c.Locations {
 		// Batch takes a region or its zones, not both, and the region is the default.
-		if strings.TrimPrefix(location, "regions/") == from.Region {
+		if strings.TrimPrefix(location, "regions/") == c.Region {
 			target.Locations = nil
 			break
 		}
@@ -49,29 +59,30 @@ func (r *resolver) batchTarget(name string, from *config.Batch) *job.BatchTarget
 	return target
 }
 
-func (r *resolver) vm(role role) (job.Machine, error) {
-	machine, err := r.describeVM(role)
+// Machine implements config.TargetSettings.
+func (*Config) Machine(r config.Resolution, role config.Role, _ job.Variant) (job.Machine, error) {
+	machine, err := resolver{r}.describeVM(role)
 	if err != nil {
 		return job.Machine{}, err
 	}
-	usesGPUs := machine.VM.InstallDrivers || machine.Accelerator.Count > 0
+	usesGPUs := VMOf(machine).InstallDrivers || machine.Accelerator.Count > 0
 	if usesGPUs && role.Script == "" && len(role.Command) == 0 {
-		r.warn("on Batch, a job with GPUs may skip its image's ENTRYPOINT; set `command` or `script`")
+		r.Warn("on Batch, a job with GPUs may skip its image's ENTRYPOINT; set `command` or `script`")
 	}
 	return machine, nil
 }
 
-func (r *resolver) describeVM(role role) (job.Machine, error) {
-	asked, needs := r.req.Batch, role.needs
+func (r resolver) describeVM(role config.Role) (job.Machine, error) {
+	asked, needs := r.Request.Batch, role.Needs
 	if err := r.checkBatch(needs); err != nil {
 		return job.Machine{}, err
 	}
 	if template, ok := asked.Template(); ok {
 		r.warnOverridden(needs)
-		vm := &job.VM{Template: template, InstallDrivers: r.installsDrivers(needs, "")}
-		return job.Machine{Resources: needs, VM: vm}, nil
+		vm := &VM{Template: template, InstallDrivers: r.installsDrivers(needs, "")}
+		return job.Machine{Resources: needs, Settings: vm}, nil
 	}
-	vm := &job.VM{MinCPUPlatform: asked.MinCPUPlatform, FlexStart: asked.FlexStart, Reservation: asked.Reservation}
+	vm := &VM{MinCPUPlatform: asked.MinCPUPlatform, FlexStart: asked.FlexStart, Reservation: asked.Reservation}
 	if err := r.addDisks(vm, needs); err != nil {
 		return job.Machine{}, err
 	}
@@ -94,9 +105,9 @@ func (r *resolver) describeVM(role role) (job.Machine, error) {
 		vm.ScratchType = cmp.Or(vm.ScratchType, catalog.DefaultDisk(choice.Name))
 	}
 	vm.Type, vm.InstallDrivers = choice.Name, r.installsDrivers(needs, choice.Name)
-	machine := job.Machine{Resources: needs, VM: vm}
+	machine := job.Machine{Resources: needs, Settings: vm}
 	if asked.NamesMachines() {
-		r.takeMachine(&machine, role.defaults, choice.MachineType)
+		r.takeMachine(&machine, role, choice.MachineType)
 	}
 	machine.HourlyCost = choice.HourlyPrice / float64(r.tasksOn(choice.MachineType, machine))
 	return machine, r.checkProvisioning(needs, gpu)
@@ -104,49 +115,49 @@ func (r *resolver) describeVM(role role) (job.Machine, error) {
 
 // takeMachine gives the task the CPUs and memory of the machine type that it named, where the request states none.
 // Policy and queues then judge it by those.
-func (r *resolver) takeMachine(machine *job.Machine, defaults defaults, named catalog.MachineType) {
+func (r resolver) takeMachine(machine *job.Machine, role config.Role, named catalog.MachineType) {
 	if r.sharesMachines(*machine) {
-		if defaults.cpu && defaults.memory {
-			r.warn("on Batch, the array's tasks share each %s, with the default %s each; "+
-				"set resources.cpu and resources.memory for more", named.Name, defaultResources)
+		if role.DefaultCPU && role.DefaultMemory {
+			r.Warn("on Batch, the array's tasks share each %s, with the default %s each; "+
+				"set resources.cpu and resources.memory for more", named.Name, config.DefaultResources())
 		}
 		return
 	}
-	if defaults.cpu {
+	if role.DefaultCPU {
 		machine.MilliCPU = cmp.Or(named.MilliCPU, machine.MilliCPU)
 	}
 	switch {
-	case !defaults.memory, r.req.Retry.MaxMemory > 0: // Memory that is to grow starts from the default.
+	case !role.DefaultMemory, r.Request.Retry.MaxMemory > 0: // Memory that is to grow starts from the default.
 	case named.Memory == 0:
-		r.warn("the catalogue lacks %s, so the task gets %s of its memory; set resources.memory",
+		r.Warn("the catalogue lacks %s, so the task gets %s of its memory; set resources.memory",
 			named.Name, job.FormatBytes(machine.Memory))
 	default:
 		machine.Memory = named.Memory / humanize.MiByte * humanize.MiByte // Batch counts whole MiB.
 	}
 }
 
-func (r *resolver) installsDrivers(needs job.Resources, machineType string) bool {
-	return *cmp.Or(r.req.Batch.InstallGPUDrivers, new(needs.Accelerator.Count > 0 || catalog.HasGPUs(machineType)))
+func (r resolver) installsDrivers(needs job.Resources, machineType string) bool {
+	return *cmp.Or(r.Request.Batch.InstallGPUDrivers, new(needs.Accelerator.Count > 0 || catalog.HasGPUs(machineType)))
 }
 
-func (r *resolver) checkBatch(needs job.Resources) error {
+func (r resolver) checkBatch(needs job.Resources) error {
 	longest := longestRun
-	if r.req.Batch.FlexStart {
+	if r.Request.Batch.FlexStart {
 		longest = longestFlexStartRun
 	}
 	switch {
 	case needs.Accelerator.Topology != "":
 		return errors.New("TPUs are only on GKE, not on Batch")
-	case len(r.req.Roles) > 1:
+	case len(r.Request.Roles) > 1:
 		return errors.New("a Batch job has one role at most; several need GKE")
-	case time.Duration(r.req.Timeout) > longest:
+	case time.Duration(r.Request.Timeout) > longest:
 		return fmt.Errorf("its timeout is longer than the %d days for which Batch runs such a job", longest/(24*time.Hour))
 	}
 	return nil
 }
 
-func (r *resolver) checkProvisioning(needs job.Resources, gpu catalog.GPU) error {
-	asked := r.req.Batch
+func (r resolver) checkProvisioning(needs job.Resources, gpu catalog.GPU) error {
+	asked := r.Request.Batch
 	reserved := asked.Reservation != "" && asked.Reservation != "none"
 	scarce := gpu.Name != "" && (gpu.OnDemandFrom == 0 || needs.Accelerator.Count < gpu.OnDemandFrom)
 	switch {
@@ -160,13 +171,13 @@ func (r *resolver) checkProvisioning(needs job.Resources, gpu catalog.GPU) error
 	return nil
 }
 
-func (r *resolver) addDisks(vm *job.VM, needs job.Resources) error {
+func (r resolver) addDisks(vm *VM, needs job.Resources) error {
 	gigabytes := func(bytes int64) int64 { return catalog.Units(bytes, humanize.GiByte) } // Compute Engine's GB is a GiB.
-	if scratch := r.req.Batch.Scratch; scratch != nil {
+	if scratch := r.Request.Batch.Scratch; scratch != nil {
 		vm.ScratchType = scratch.Type
 		vm.ScratchGB = max(gigabytes(cmp.Or(int64(scratch.Size), needs.Disk)), leastDiskGB)
 	}
-	if boot := r.req.Batch.BootDisk; boot > 0 {
+	if boot := r.Request.Batch.BootDisk; boot > 0 {
 		vm.BootDiskGB = max(gigabytes(int64(boot)), leastBootDiskGB)
 	}
 	if max(vm.BootDiskGB, vm.ScratchGB, gigabytes(needs.Disk)+leastBootDiskGB) > mostDiskGB {
@@ -175,16 +186,16 @@ func (r *resolver) addDisks(vm *job.VM, needs job.Resources) error {
 	return nil
 }
 
-func (r *resolver) chooseMachine(vm *job.VM, needs job.Resources) (catalog.Choice, error) {
-	machines := r.cfg.MachineTypes()
-	wish := catalog.Wish{Resources: needs, Types: r.req.Batch.MachineTypes(), MinCPUPlatform: vm.MinCPUPlatform}
+func (r resolver) chooseMachine(vm *VM, needs job.Resources) (catalog.Choice, error) {
+	machines := r.Config.MachineTypes()
+	wish := catalog.Wish{Resources: needs, Types: r.Request.Batch.MachineTypes(), MinCPUPlatform: vm.MinCPUPlatform}
 	wish.Memory = catalog.Units(needs.Memory, humanize.MiByte) * humanize.MiByte // Batch counts whole MiB.
 	if vm.ScratchType == "local-ssd" {
 		wish.LocalSSDs = catalog.Units(vm.ScratchGB, catalog.LocalSSDGB)
 	} else {
 		wish.DiskType = vm.ScratchType
 	}
-	if r.req.Batch.NamesMachines() && len(wish.Types) == 1 {
+	if r.Request.Batch.NamesMachines() && len(wish.Types) == 1 {
 		if described, isListed := catalog.Describe(machines, wish.Types[0]); !isListed {
 			// Its processors are not known, so Batch checks those.
 			machines, wish.MinCPUPlatform = append(slices.Clone(machines), described), ""
@@ -193,22 +204,22 @@ func (r *resolver) chooseMachine(vm *job.VM, needs job.Resources) (catalog.Choic
 	return catalog.Cheapest(machines, wish)
 }
 
-func (r *resolver) sharesMachines(machine job.Machine) bool {
-	return r.req.Array != nil && machine.Accelerator.Count == 0 && machine.VM.ScratchGB == 0
+func (r resolver) sharesMachines(machine job.Machine) bool {
+	return r.Request.Array != nil && machine.Accelerator.Count == 0 && VMOf(machine).ScratchGB == 0
 }
 
 // tasksOn returns how many of the job's tasks share a machine.
-func (r *resolver) tasksOn(machineType catalog.MachineType, machine job.Machine) int64 {
+func (r resolver) tasksOn(machineType catalog.MachineType, machine job.Machine) int64 {
 	if !r.sharesMachines(machine) {
 		return 1
 	}
-	tasks := int64(r.req.Array.Count + len(r.req.Array.Tasks))
-	atOnce := cmp.Or(int64(r.req.Array.Parallelism), tasks)
+	tasks := int64(r.Request.Array.Count + len(r.Request.Array.Tasks))
+	atOnce := cmp.Or(int64(r.Request.Array.Parallelism), tasks)
 	return max(1, min(machineType.TasksThatFit(machine.Resources), tasks, atOnce))
 }
 
-func (r *resolver) warnOverridden(needs job.Resources) {
-	asked := r.req.Batch
+func (r resolver) warnOverridden(needs job.Resources) {
+	asked := r.Request.Batch
 	for _, setting := range []struct {
 		name  string
 		isSet bool
@@ -218,7 +229,24 @@ func (r *resolver) warnOverridden(needs job.Resources) {
 		{"batch.flexStart", asked.FlexStart}, {"batch.reservation", asked.Reservation != ""},
 	} {
 		if setting.isSet {
-			r.warn("on Batch, the instance template overrides %s", setting.name)
+			r.Warn("on Batch, the instance template overrides %s", setting.name)
+		}
+	}
+}
+
+// warnOfFoldersToMake says what Batch needs of an image to write to a folder whose name is not plain.
+// A script, an array and roles need a shell anyway.
+func (r resolver) warnOfFoldersToMake() {
+	if r.Request.Script != "" || r.Request.Array != nil || len(r.Request.Roles) > 0 {
+		return
+	}
+	need := "the image needs /bin/sh and mkdir to make it"
+	if len(r.Request.Command) == 0 {
+		need = "the program must make it if it is new; with `command` or `script`, Chute does"
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Spec.Outputs)) {
+		if _, rest := r.Spec.Outputs[name].Folder().SplitPlain(); rest != "" {
+			r.Warn("output %s: Batch cannot mount the folder %s by that name, so %s", name, document.Quote(rest), need)
 		}
 	}
 }

@@ -1,0 +1,81 @@
+package gke
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// Name is the driver's, in chute.yaml and in records.
+const Name = "gke"
+
+func init() { backend.Register(driver{}) }
+
+var (
+	_ backend.Watcher  = (*Backend)(nil)
+	_ backend.Surveyor = (*Backend)(nil)
+)
+
+type driver struct{}
+
+func (driver) NewConfig() config.TargetSettings { return new(Config) }
+func (driver) NewTarget() job.TargetSettings    { return new(Target) }
+func (driver) NewMachine() job.MachineSettings  { return new(Pod) }
+
+func (driver) Open(clients *cloud.Clients) backend.Client {
+	if clients.Settings.IsLocal() {
+		return New(clients.Settings.Installation, NoGoogle())
+	}
+	return New(clients.Settings.Installation, DefaultGoogle())
+}
+
+var secretKeyForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?/[\w.-]+$`)
+
+func (driver) CheckSecret(place string) error {
+	return config.CheckForm(place, secretKeyForm, "NAME/KEY")
+}
+
+func (driver) Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error) {
+	built := Build(run, settings.Installation)
+	var objects []metav1.Object
+	for _, object := range built.Jobs {
+		objects = append(objects, object)
+	}
+	if built.PodGroup != nil {
+		objects = append(objects, built.PodGroup)
+	}
+	if built.Service != nil {
+		objects = append(objects, built.Service)
+	}
+	var plan []json.RawMessage
+	for _, object := range objects {
+		encoded, err := json.Marshal(object)
+		if err != nil {
+			return nil, err
+		}
+		plan = append(plan, encoded)
+	}
+	return plan, nil
+}
+
+func (driver) Links(run job.Run, settings cloud.Settings) (links []cloud.Link) {
+	target := TargetOf(run.Target)
+	// Only a GKE cluster has a name, which is projects/P/locations/L/clusters/C.
+	parts := strings.Split(target.Name, "/")
+	for _, name := range JobNames(run) {
+		link := cloud.Link{Text: name}
+		if len(parts) == 6 {
+			project, location, cluster := parts[1], parts[3], parts[5]
+			link = settings.Link(name, project, "kubernetes/job", location, cluster, target.Namespace, name, "details")
+		}
+		links = append(links, link)
+	}
+	return links
+}

@@ -1,0 +1,3 @@
+package resolve_test
+
+import _ "github.com/chutejobs/chute/internal/backend/drivers" // Requests, configurations and records name them.
