@@ -29,16 +29,16 @@ linters:
         decisions-do-no-io:
           files:
             - "**/internal/job/*.go"
-            - "**/internal/document/*.go"
-            - "**/internal/request/*.go"
-            - "**/internal/config/*.go"
-            - "**/internal/catalog/*.go"
-            - "**/internal/rule/*.go"
-            - "**/internal/resolve/*.go"
-            - "**/internal/queue/*.go"
-            - "**/internal/pattern/*.go"
-            - "**/internal/policy/*.go"
-            - "**/internal/capacity/*.go"
+            - "**/internal/spec/document/*.go"
+            - "**/internal/spec/request/*.go"
+            - "**/internal/spec/config/*.go"
+            - "**/internal/spec/catalog/*.go"
+            - "**/internal/spec/rule/*.go"
+            - "**/internal/spec/resolve/*.go"
+            - "**/internal/job/quota/*.go"
+            - "**/internal/spec/pattern/*.go"
+            - "**/internal/spec/policy/*.go"
+            - "**/internal/backend/gke/nodefit/*.go"
           deny:
             - {pkg: cloud.google.com/go, desc: packages that decide import no cloud client}
             - {pkg: google.golang.org/api, desc: packages that decide import no cloud client}
@@ -46,17 +46,17 @@ linters:
         edges-hand-out-job-ids:
           files:
             - "**/internal/backend/**"
-            - "**/internal/queue/**"
-            - "**/internal/admit/**"
-            - "**/internal/watch/**"
-            - "**/internal/store/**"
+            - "**/internal/job/quota/**"
+            - "**/internal/control/admission/**"
+            - "**/internal/control/watch/**"
+            - "**/internal/gcp/store/**"
             - "!$test"
           deny:
-            - {pkg: github.com/chutejobs/chute/internal/reconcile, desc: watchers and admitters hand out job ids}
+            - {pkg: github.com/chutejobs/chute/internal/control/reconcile, desc: watchers and admitters hand out job ids}
         stand-ins-stay-local:
           files:
             - "!**/internal/local/**"
-            - "!**/internal/cli/**"
+            - "!**/internal/ui/cli/**"
             - "!**/test/**"
             - "!$test"
           deny:

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -48,9 +48,9 @@ func dispose(topic string, age time.Duration, err error) disposition {
 		return drop
 	case !invalid && !needsRollOut:
 		return redeliver
-	case topic == cloud.Batch || topic == cloud.Wake:
+	case topic == gcp.Batch || topic == gcp.Wake:
 		return drop // These are hints, and the job's timer stands in for one.
-	case topic == cloud.Sweep:
+	case topic == gcp.Sweep:
 		return redeliver // Only the scheduler's call fails, and its status should show that.
 	case needsRollOut && age < rollOutTime:
 		return redeliver
@@ -60,12 +60,12 @@ func dispose(topic string, age time.Duration, err error) disposition {
 }
 
 // keepDeadLetter publishes a message as Pub/Sub does after its last try.
-func keepDeadLetter(ctx context.Context, clients *cloud.Clients, topic string, message intake.Message) error {
+func keepDeadLetter(ctx context.Context, clients *gcp.Clients, topic string, message intake.Message) error {
 	attributes := map[string]string{}
 	maps.Copy(attributes, message.Attributes)
 	attributes["CloudPubSubDeadLetterSourceSubscription"] = clients.Settings.TopicID(topic)
 	_, err := clients.PubSub.TopicAdminClient.Publish(ctx, &pubsubpb.PublishRequest{
-		Topic:    clients.Settings.TopicName(cloud.DeadLetters),
+		Topic:    clients.Settings.TopicName(gcp.DeadLetters),
 		Messages: []*pubsubpb.PubsubMessage{{Data: message.Data, Attributes: attributes}},
 	})
 	return err

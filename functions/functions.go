@@ -21,11 +21,11 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/checkup"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/intake"
-	"github.com/chutejobs/chute/internal/logs"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/topics"
+	"github.com/chutejobs/chute/internal/ops/selfcheck"
 )
 
 // maxBody holds Pub/Sub's largest message in base64.
@@ -42,11 +42,11 @@ type Function struct {
 // All lists the functions.
 func All() []Function {
 	return []Function{
-		{"OnRequest", cloud.Requests, onRequest},
-		{"OnUpload", cloud.Uploads, onUpload},
-		{"WatchBatch", cloud.Batch, watchBatch},
-		{"WatchGKE", cloud.Wake, watchGKE},
-		{"Sweep", cloud.Sweep, sweep},
+		{"OnRequest", gcp.Requests, onRequest},
+		{"OnUpload", gcp.Uploads, onUpload},
+		{"WatchBatch", gcp.Batch, watchBatch},
+		{"WatchGKE", gcp.Wake, watchGKE},
+		{"Sweep", gcp.Sweep, sweep},
 	}
 }
 
@@ -60,7 +60,7 @@ func (f Function) Handler(a *app.App) http.HandlerFunc {
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 		e := event{cloudEventType: r.Header.Get("Ce-Type"), cloudEventTime: r.Header.Get("Ce-Time"), body: body}
-		e.isStorageEvent = f.Topic == cloud.Uploads && strings.HasPrefix(e.cloudEventType, eventarcStorage)
+		e.isStorageEvent = f.Topic == gcp.Uploads && strings.HasPrefix(e.cloudEventType, eventarcStorage)
 		if err == nil {
 			err = f.serve(r.Context(), a, e)
 		}
@@ -97,8 +97,8 @@ func (f Function) handleFailure(ctx context.Context, a *app.App, e event, failur
 
 // serve answers `chute doctor`, as every function does, and handles any other event.
 func (f Function) serve(ctx context.Context, a *app.App, e event) error {
-	if message, err := e.message(); err == nil && message.Attributes[events.AttrAction] == checkup.Action {
-		return checkup.Answer(ctx, a, f.Name)
+	if message, err := e.message(); err == nil && message.Attributes[topics.AttrAction] == selfcheck.Action {
+		return selfcheck.Answer(ctx, a, f.Name)
 	}
 	return f.handle(ctx, a, e)
 }
@@ -122,7 +122,7 @@ var deployed = sync.OnceValue(func() *app.App {
 })
 
 func connect(ctx context.Context) (*app.App, error) {
-	settings, err := cloud.ReadSettings(env.ToMap(os.Environ()))
+	settings, err := gcp.ReadSettings(env.ToMap(os.Environ()))
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func connect(ctx context.Context) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	clients, err := cloud.Connect(ctx, settings)
+	clients, err := gcp.Connect(ctx, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -11,9 +11,9 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/intake"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp/topics"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 const eventarcStorage = "google.cloud.storage.object.v1."
@@ -31,7 +31,7 @@ func onUpload(ctx context.Context, a *app.App, e event) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errBadUpload, err)
 	}
-	if backfillRule := message.Attributes[events.AttrBackfill]; backfillRule != "" {
+	if backfillRule := message.Attributes[topics.AttrBackfill]; backfillRule != "" {
 		return a.Intake.Backfill(ctx, object, backfillRule)
 	}
 	return a.Intake.Upload(ctx, object)

@@ -21,7 +21,7 @@ func sweep(ctx context.Context, a *app.App, e event) error {
 	if err != nil {
 		return err
 	}
-	if err := a.Reconciler.LookAtAll(ctx, strings.Fields(string(message.Data))); err != nil {
+	if err := a.Reconciler.ReconcileAll(ctx, strings.Fields(string(message.Data))); err != nil {
 		// What failed is still due, so the next pass hands it out again.
 		a.Log.ErrorContext(ctx, "some jobs are left to the next sweep", "error", err)
 	}

@@ -17,5 +17,5 @@ func watchBatch(ctx context.Context, a *app.App, e event) error {
 	if !ours {
 		return nil
 	}
-	return a.Reconciler.Look(ctx, hint)
+	return a.Reconciler.Reconcile(ctx, hint)
 }

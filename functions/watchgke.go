@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/events"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 )
 
 // watchGKE takes a wake-up, and returns when its watch is over.
@@ -13,5 +13,5 @@ func watchGKE(ctx context.Context, a *app.App, e event) error {
 	if err != nil {
 		return err
 	}
-	return a.Watcher.Watch(ctx, events.ReadWake(message.Attributes))
+	return a.Watcher.Watch(ctx, topics.ReadWake(message.Attributes))
 }

@@ -1,4 +1,4 @@
-# The names here are those of internal/cloud/settings.go. test/infra fails if the two disagree.
+# The names here are those of internal/gcp/settings.go. test/infra fails if the two disagree.
 locals {
   config       = yamldecode(trimprefix(var.config, "\uFEFF"))
   installation = try(coalesce(local.config.installation), "chute")

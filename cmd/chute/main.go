@@ -11,7 +11,7 @@ import (
 	"github.com/caarlos0/env/v11"
 	"k8s.io/klog/v2"
 
-	"github.com/chutejobs/chute/internal/cli"
+	"github.com/chutejobs/chute/internal/ui/cli"
 )
 
 func main() {

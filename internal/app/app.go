@@ -10,56 +10,56 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/chutejobs/chute/internal/admit"
 	"github.com/chutejobs/chute/internal/backend"
 	_ "github.com/chutejobs/chute/internal/backend/drivers" // The backends that Chute ships.
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/files"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/admission"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/ratelimit"
+	"github.com/chutejobs/chute/internal/control/reconcile"
+	"github.com/chutejobs/chute/internal/control/watch"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/gcs"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/pause"
-	"github.com/chutejobs/chute/internal/reconcile"
-	"github.com/chutejobs/chute/internal/rule"
-	"github.com/chutejobs/chute/internal/store"
-	"github.com/chutejobs/chute/internal/watch"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 // App is an installation's parts.
 type App struct {
-	Clients    *cloud.Clients
+	Clients    *gcp.Clients
 	Store      *store.Store
-	Events     *events.Publisher
+	Events     *topics.Publisher
 	Backends   backend.Set
 	Reconciler *reconcile.Reconciler
 	Sweeper    *reconcile.Sweeper
-	Pauses     *pause.Guard
-	Admitter   *admit.Admitter
+	Pauses     *ratelimit.Guard
+	Admitter   *admission.Admitter
 	Watcher    *watch.Watcher
 	Intake     *intake.Intake
 	Log        *slog.Logger
 }
 
 // New makes the parts. It does no I/O.
-func New(clients *cloud.Clients, cfg *config.Config, log *slog.Logger) *App {
+func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a := &App{
 		Clients:  clients,
 		Store:    store.New(clients.Firestore).Reporting(reconcile.LogUnreadable(log)),
-		Events:   events.NewPublisher(clients),
+		Events:   topics.NewPublisher(clients),
 		Backends: backend.Open(clients),
 		Log:      log,
 	}
-	objects := files.New(clients.Storage).WithBilling(files.FixedBilling(cfg.RequesterPays))
-	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends, Alarm: a.Events, Look: a.lookThroughMirror, Timing: watch.DefaultTiming(), Log: log}
+	objects := gcs.New(clients.Storage).WithBilling(gcs.FixedBilling(cfg.RequesterPays))
+	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends, WakePublisher: a.Events, Reconcile: a.reconcileFromCache, Timing: watch.DefaultTiming(), Log: log}
 	backends := waking{a.Backends, &watch.Waker{Watcher: a.Watcher}}
-	a.Pauses = &pause.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
-	a.Admitter = &admit.Admitter{
-		Store: a.Store, Survey: a.survey, Launcher: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
+	a.Pauses = &ratelimit.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
+	a.Admitter = &admission.Admitter{
+		Store: a.Store, Survey: a.survey, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
 	}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: a.Store, Backend: backends, Files: objects, Events: a.Events,
-		Queues: &admit.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Helpers: a.Events, Now: Now, Log: log,
+		Queues: &admission.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Enqueuer: a.Events, Now: Now, Log: log,
 	}
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{

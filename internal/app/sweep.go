@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/chutejobs/chute/internal/parallel"
+	"github.com/chutejobs/chute/internal/control/parallel"
 )
 
 const (
@@ -40,7 +40,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 
 func (a *App) reviewPauses(ctx context.Context) error {
 	resumed, reviewErr := a.Pauses.Review(ctx)
-	delegateErr := a.Reconciler.Delegate(ctx, resumed)
+	delegateErr := a.Reconciler.Enqueue(ctx, resumed)
 	return errors.Join(reviewErr, delegateErr)
 }
 

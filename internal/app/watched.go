@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/watch"
 )
 
 // waking is a backend whose launches wake a watcher.
@@ -20,13 +20,13 @@ func (b waking) Launch(ctx context.Context, run job.Run) (job.Observation, error
 	return b.Runner.Launch(ctx, run)
 }
 
-// mirrored is a backend that asks a watcher's mirror before it asks the cluster.
-type mirrored struct {
+// cached is a backend that asks a watcher's mirror before it asks the cluster.
+type cached struct {
 	backend.Runner
 	seen func(job.Run) (job.Observation, bool)
 }
 
-func (b mirrored) Observe(ctx context.Context, run job.Run) (job.Observation, error) {
+func (b cached) Observe(ctx context.Context, run job.Run) (job.Observation, error) {
 	// The mirror does not know whether a group's Service exists, which matters until the launch is recorded.
 	if run.Attempt.BackendUID != "" || !run.Spec.IsGroup() {
 		if seen, ok := b.seen(run); ok {
@@ -36,8 +36,8 @@ func (b mirrored) Observe(ctx context.Context, run job.Run) (job.Observation, er
 	return b.Runner.Observe(ctx, run)
 }
 
-func (a *App) lookThroughMirror(ctx context.Context, hint job.Hint, seen func(job.Run) (job.Observation, bool)) error {
+func (a *App) reconcileFromCache(ctx context.Context, hint job.Hint, seen func(job.Run) (job.Observation, bool)) error {
 	reconciler := *a.Reconciler
-	reconciler.Backend = mirrored{reconciler.Backend, seen}
-	return reconciler.Look(ctx, hint)
+	reconciler.Backend = cached{reconciler.Backend, seen}
+	return reconciler.Reconcile(ctx, hint)
 }

@@ -11,12 +11,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/queue"
-	"github.com/chutejobs/chute/internal/request"
+	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 // Driver is a kind of backend. None of its methods does I/O.
@@ -28,11 +28,11 @@ type Driver interface {
 	NewTarget() job.TargetSettings
 	NewMachine() job.MachineSettings
 	// Plan returns the objects that a launch would create, as their API spells them.
-	Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error)
+	Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error)
 	// Links names the objects of an attempt that was launched.
-	Links(run job.Run, settings cloud.Settings) []cloud.Link
+	Links(run job.Run, settings gcp.Settings) []gcp.Link
 	// Open returns a client that connects on first use.
-	Open(clients *cloud.Clients) Client
+	Open(clients *gcp.Clients) Client
 }
 
 // Runner runs attempts. Every method is safe to repeat, and to call from several workers at once.
@@ -91,7 +91,7 @@ type Surveyor interface {
 	// Survey takes a snapshot of a target's nodes.
 	Survey(ctx context.Context, target job.Target) (Room, error)
 	// Nodes returns what each of a target's nodes has and holds.
-	Nodes(ctx context.Context, target config.Target) ([]queue.Node, error)
+	Nodes(ctx context.Context, target config.Target) ([]quota.Node, error)
 }
 
 // Room is one snapshot of a target's nodes.
@@ -113,7 +113,7 @@ func Register(driver Driver) {
 }
 
 // Plan returns the objects that a launch would create, as their API spells them.
-func Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error) {
+func Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {
 	driver, known := drivers[run.Target.Backend()]
 	if !known {
 		return nil, noDriver(run.Target.Name)
@@ -122,7 +122,7 @@ func Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error) {
 }
 
 // Links names the objects that an attempt has on its backend.
-func Links(run job.Run, settings cloud.Settings) []cloud.Link {
+func Links(run job.Run, settings gcp.Settings) []gcp.Link {
 	driver, known := drivers[run.Target.Backend()]
 	if !known || run.Attempt.BackendUID == "" {
 		return nil

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/request"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func list(n int, format string) string {
@@ -49,7 +49,7 @@ func plan(tb testing.TB, text string) {
 	}
 	for _, target := range record.Spec.Targets {
 		run, _ := record.FirstRun(target.Name)
-		_, err := backend.Plan(run, cloud.Settings{Project: "acme", Installation: "chute"})
+		_, err := backend.Plan(run, gcp.Settings{Project: "acme", Installation: "chute"})
 		expect.NoError(tb, err)
 	}
 }

@@ -4,17 +4,17 @@ import (
 	"context"
 	"time"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/queue"
+	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // Set has a client of each driver, by its name. It is itself a Client, a Watcher and a Surveyor, for any target.
 type Set map[string]Client
 
 // Open returns the backends of the clients' installation. It does no I/O.
-func Open(clients *cloud.Clients) Set {
+func Open(clients *gcp.Clients) Set {
 	set := Set{}
 	for name, driver := range drivers {
 		set[name] = driver.Open(clients)
@@ -108,7 +108,7 @@ func (s Set) Survey(ctx context.Context, target job.Target) (Room, error) {
 }
 
 // Nodes implements Surveyor.
-func (s Set) Nodes(ctx context.Context, target config.Target) ([]queue.Node, error) {
+func (s Set) Nodes(ctx context.Context, target config.Target) ([]quota.Node, error) {
 	surveyor, ok := s[target.Settings.Kind()].(Surveyor)
 	if !ok {
 		return nil, noDriver(target.Name)

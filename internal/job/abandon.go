@@ -3,12 +3,14 @@ package job
 import (
 	"fmt"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // MayAbandon reports whether the job waits for a word from its backend, which
 // never comes if that backend is gone.
 func (r *Record) MayAbandon() bool {
-	return r.Owed.CleanUp || r.NeedsObservation()
+	return r.Outbox.CleanUp || r.NeedsObservation()
 }
 
 // Abandon returns the record of a job whose backend is given up. The job ends
@@ -19,9 +21,9 @@ func Abandon(record Record, now time.Time) Record {
 	if attempt := r.Current(); !r.State.Terminal() {
 		message := fmt.Sprintf("abandoned on request, as %s does not answer; %s may still run there",
 			attempt.Target, attempt.BackendName)
-		r.end(Failed, Outcome{Reason: ReasonLost, Message: message}, now)
+		r.end(api.Failed, api.Outcome{Reason: api.ReasonLost, Message: message}, now)
 	}
-	left := r.Owed
+	left := r.Outbox
 	left.CleanUp = false
-	return Settle(r, left, now)
+	return Finalize(r, left, now)
 }

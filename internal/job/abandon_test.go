@@ -3,6 +3,8 @@ package job
 import (
 	"testing"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 func TestATargetThatWasNeverReachedNeedsNoConfirmation(t *testing.T) {
@@ -12,23 +14,23 @@ func TestATargetThatWasNeverReachedNeedsNoConfirmation(t *testing.T) {
 
 	t.Run("the next target is tried at the start deadline", func(t *testing.T) {
 		l := unreached.after(15 * time.Minute).given(Facts{})
-		l.require(t, standing{Submitting, ReasonLaunching, 2, ActionLaunch})
+		l.require(t, standing{api.Submitting, api.ReasonLaunching, 2, ActionLaunch})
 		requireEqual(t, "NoCapacity second", string(l.Attempts[0].Reason)+" "+l.Current().Target)
 	})
 	t.Run("a cancel ends the job at once", func(t *testing.T) {
-		unreached.withCancel().given(Facts{}).require(t, standing{Cancelled, ReasonCancelled, 1, ActionSettle})
+		unreached.withCancel().given(Facts{}).require(t, standing{api.Cancelled, api.ReasonCancelled, 1, ActionFinalize})
 	})
 	t.Run("but not once a later call may have arrived", func(t *testing.T) {
 		l := unreached.whenDue().given(seeing(PhaseAbsent))
 		l.NoteUnsent(Call{Attempt: 1, Number: 1})
-		l.after(15*time.Minute).given(Facts{}).require(t, standing{Stopping, ReasonNoCapacity, 1, ActionStop})
+		l.after(15*time.Minute).given(Facts{}).require(t, standing{api.Stopping, api.ReasonNoCapacity, 1, ActionStop})
 	})
 }
 
 func TestAbandoningFreesTheQueue(t *testing.T) {
 	t.Run("a job that has ended keeps its event, and expires", func(t *testing.T) {
 		lost := running(testSpec()).withCancel().given(seeing(PhaseRunning)).after(StopPatience).given(Facts{})
-		before := Settle(lost.Record, Owed{CleanUp: true}, lost.now)
+		before := Finalize(lost.Record, Outbox{CleanUp: true}, lost.now)
 		after := Abandon(before, lost.now)
 		requireEqual(t, true, after.MovesLine(&before))
 		requireEqual(t, before.Summary, after.Summary)
@@ -37,8 +39,8 @@ func TestAbandoningFreesTheQueue(t *testing.T) {
 	})
 	t.Run("one that has not ends as Lost, and owes its event", func(t *testing.T) {
 		after := Abandon(running(testSpec()).Record, start)
-		requireEqual(t, ReasonLost, after.Reason)
-		requireEqual(t, Owed{Event: true, Dependents: true}, after.Owed)
+		requireEqual(t, api.ReasonLost, after.Reason)
+		requireEqual(t, Outbox{Event: true, Dependents: true}, after.Outbox)
 		requireEqual(t, "", after.Stage())
 	})
 }

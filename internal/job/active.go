@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // active follows an attempt that its backend has accepted.
@@ -15,8 +17,8 @@ func (d *decider) active() Action {
 	switch {
 	case seen == nil:
 	case !seen.whole():
-		return d.stop(Outcome{
-			Reason:  ReasonLost,
+		return d.stop(api.Outcome{
+			Reason:  api.ReasonLost,
 			Message: fmt.Sprintf("%s was deleted from %s before it reported an end", d.Current().BackendName, d.Current().Target),
 		})
 	case seen.Phase == PhaseEnded:
@@ -25,11 +27,11 @@ func (d *decider) active() Action {
 		return d.stop(seen.Outcome)
 	case seen.Phase == PhaseRunning:
 		d.run()
-	case d.State != Running:
-		wait := cmp.Or(seen.Wait, Wait{Reason: ReasonScheduling, Message: "waiting for a machine on " + d.Current().Target})
-		d.enter(Pending, wait.Reason, wait.Message, d.now)
+	case d.State != api.Running:
+		wait := cmp.Or(seen.Wait, Wait{Reason: api.ReasonScheduling, Message: "waiting for a machine on " + d.Current().Target})
+		d.enter(api.Pending, wait.Reason, wait.Message, d.now)
 	}
-	if d.State == Running && d.Spec.Array != nil {
+	if d.State == api.Running && d.Spec.Array != nil {
 		d.followArray()
 	}
 	return d.enforceLimits()
@@ -49,7 +51,7 @@ func (d *decider) note(seen *Observation) {
 }
 
 func (d *decider) run() {
-	if d.State == Running {
+	if d.State == api.Running {
 		return
 	}
 	attempt := d.Current()
@@ -57,16 +59,16 @@ func (d *decider) run() {
 		d.note(&Observation{StartedAt: d.now})
 	}
 	d.Deadline = attempt.StartedAt.Add(d.Spec.Timeout)
-	d.enter(Running, ReasonStarted, "running on "+attempt.Target, d.now)
+	d.enter(api.Running, api.ReasonStarted, "running on "+attempt.Target, d.now)
 }
 
 // enforceLimits stops an attempt that may not go on, and otherwise sets the next look.
 func (d *decider) enforceLimits() Action {
-	failingPull := d.State == Pending && d.Reason == ReasonImagePull
+	failingPull := d.State == api.Pending && d.Reason == api.ReasonImagePull
 	switch {
 	case d.CancelRequested:
 		return d.stop(cancelled)
-	case d.overdue() && d.State == Running && d.Spec.Array == nil:
+	case d.overdue() && d.State == api.Running && d.Spec.Array == nil:
 		return d.stop(TimedOut(d.Spec.Timeout))
 	case d.facts.Seen == nil:
 		// The backend is unreachable and the job may be running well, so wait 15 more minutes.
@@ -77,7 +79,7 @@ func (d *decider) enforceLimits() Action {
 	case d.overdue():
 		return d.stop(d.missedDeadline())
 	case failingPull && d.now.Sub(d.since()) >= imagePullGrace:
-		return d.stop(Outcome{Reason: ReasonImagePull, Message: d.Message})
+		return d.stop(api.Outcome{Reason: api.ReasonImagePull, Message: d.Message})
 	case failingPull:
 		return d.wait(d.since().Add(imagePullGrace))
 	default:
@@ -85,18 +87,18 @@ func (d *decider) enforceLimits() Action {
 	}
 }
 
-func (d *decider) missedDeadline() Outcome {
-	if d.State == Running {
+func (d *decider) missedDeadline() api.Outcome {
+	if d.State == api.Running {
 		return d.stalled()
 	}
 	return d.missedStart()
 }
 
 // stop records why the attempt ends before anything is done about it.
-func (d *decider) stop(outcome Outcome) Action {
-	d.Current().Outcome = outcome.clipped()
+func (d *decider) stop(outcome api.Outcome) Action {
+	d.Current().Outcome = clipped(outcome)
 	d.Deadline = d.now.Add(StopPatience)
-	d.enter(Stopping, outcome.Reason, outcome.Message, d.now)
+	d.enter(api.Stopping, outcome.Reason, outcome.Message, d.now)
 	return d.stopping()
 }
 
@@ -111,8 +113,8 @@ func (d *decider) stopping() Action {
 	case d.Stopped(seen, d.facts.ReadAt):
 		return d.stopped(d.outcome(seen))
 	case d.overdue():
-		return d.finish(Outcome{
-			Reason: ReasonLost,
+		return d.finish(api.Outcome{
+			Reason: api.ReasonLost,
 			Message: fmt.Sprintf("%s did not confirm within %s that %s has stopped (%s); Chute keeps trying to stop it",
 				d.Current().Target, FormatDuration(StopPatience), d.Current().BackendName, d.Current().Message),
 		})

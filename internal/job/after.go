@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // ArrivalPatience is how long a job waits for a dependency's request to arrive.
@@ -32,7 +34,7 @@ func CompareAwaited(a, b string) int {
 
 // NeedsDependencies reports whether the next decision needs the awaited jobs read.
 func (r *Record) NeedsDependencies() bool {
-	return r.State == Queued && r.Reason == ReasonDependencies && len(r.Awaits) > 0 && !r.CancelRequested
+	return r.State == api.Queued && r.Reason == api.ReasonDependencies && len(r.Awaits) > 0 && !r.CancelRequested
 }
 
 // AwaitsArrivals reports whether some awaited job is not yet known to be recorded.
@@ -51,10 +53,10 @@ func (d *decider) awaiting() Action {
 	}
 	dependencies := d.facts.Dependencies
 	if fault := d.dependencyFault(); fault != "" {
-		return d.finish(Outcome{Reason: ReasonDependencyFailed, Message: fault})
+		return d.finish(api.Outcome{Reason: api.ReasonDependencyFailed, Message: fault})
 	}
 	first := d.Awaits[0]
-	d.Awaits = slices.DeleteFunc(slices.Clone(d.Awaits), func(id string) bool { return dependencies.Found[id].State == Succeeded })
+	d.Awaits = slices.DeleteFunc(slices.Clone(d.Awaits), func(id string) bool { return dependencies.Found[id].State == api.Succeeded })
 	d.Acyclic, d.Deadline = true, time.Time{}
 	if slices.ContainsFunc(d.Awaits, dependencies.isAbsent) {
 		d.Deadline = d.CreatedAt.Add(ArrivalPatience)
@@ -77,7 +79,7 @@ func (d *decider) awaitFirst() Action {
 	if n := len(d.Spec.After); n > 1 {
 		message += fmt.Sprintf(", one of the %d jobs in `after`", n)
 	}
-	d.enter(Queued, ReasonDependencies, message, d.now)
+	d.enter(api.Queued, api.ReasonDependencies, message, d.now)
 	d.DueAt = d.now.Add(handoff)
 	return ActionReadAgain
 }
@@ -88,7 +90,7 @@ func (d *decider) dependencyFault() string {
 	}
 	for _, id := range d.Awaits {
 		switch dependency := d.facts.Dependencies.Found[id]; {
-		case dependency.State.Terminal() && dependency.State != Succeeded:
+		case dependency.State.Terminal() && dependency.State != api.Succeeded:
 			return fmt.Sprintf("it was to run after %s, which ended as %s (%s)", id, dependency.State, dependency.Reason)
 		case d.facts.Dependencies.isAbsent(id) && d.facts.ReadAt.Sub(d.CreatedAt) >= ArrivalPatience:
 			return fmt.Sprintf("it was to run after %s, but no job with that id arrived within %s", id, FormatDuration(ArrivalPatience))
@@ -102,7 +104,7 @@ func (r *Record) DescribeAwaited(found map[string]Record) string {
 	const mostNamed = 3
 	var left []string
 	for _, id := range r.Awaits {
-		if state := found[id].State; state != Succeeded {
+		if state := found[id].State; state != api.Succeeded {
 			left = append(left, id+" ("+cmp.Or(string(state), "not arrived")+")")
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 func dependent(after ...string) life {
@@ -13,26 +15,26 @@ func dependent(after ...string) life {
 	return accepted(spec).given(Facts{})
 }
 
-func knowing(states map[string]State) Facts {
+func knowing(states map[string]api.State) Facts {
 	found := map[string]Record{}
 	for id, state := range states {
-		found[id] = Record{Job: Job{Summary: Summary{ID: id, State: state}}}
+		found[id] = Record{Job: api.Job{Summary: api.Summary{ID: id, State: state}}}
 	}
 	return Facts{Dependencies: Dependencies{Found: found}}
 }
 
 func TestDependencies(t *testing.T) {
 	const a, b = "z-0000000000000001", "a-0000000000000002"
-	waits := standing{Queued, ReasonDependencies, 0, ActionWait}
-	fails := standing{Failed, ReasonDependencyFailed, 0, ActionSettle}
-	stored := standing{Queued, ReasonDependencies, 0, ActionReadAgain}
+	waits := standing{api.Queued, api.ReasonDependencies, 0, ActionWait}
+	fails := standing{api.Failed, api.ReasonDependencyFailed, 0, ActionFinalize}
+	stored := standing{api.Queued, api.ReasonDependencies, 0, ActionReadAgain}
 
 	t.Run("the wait is stored before the dependencies are read", func(t *testing.T) { dependent(a).require(t, stored) })
 	t.Run("and again when another job is to end it", func(t *testing.T) {
-		dependent(a, b).given(knowing(map[string]State{a: Succeeded, b: Running})).require(t, stored)
+		dependent(a, b).given(knowing(map[string]api.State{a: api.Succeeded, b: api.Running})).require(t, stored)
 	})
 	t.Run("a dependency may run for as long as it likes", func(t *testing.T) {
-		l := dependent(a).after(48 * time.Hour).given(knowing(map[string]State{a: Running}))
+		l := dependent(a).after(48 * time.Hour).given(knowing(map[string]api.State{a: api.Running}))
 		l.require(t, waits)
 		requireEqual(t, time.Time{}, l.Deadline)
 	})
@@ -43,30 +45,30 @@ func TestDependencies(t *testing.T) {
 		l.whenDue().given(Facts{}).require(t, fails)
 	})
 	t.Run("a success is remembered after its record has expired", func(t *testing.T) {
-		l := dependent(a, b).given(knowing(map[string]State{a: Running, b: Succeeded})).after(2 * Retention)
-		l.given(knowing(map[string]State{a: Succeeded})).require(t, standing{Submitting, ReasonLaunching, 1, ActionLaunch})
+		l := dependent(a, b).given(knowing(map[string]api.State{a: api.Running, b: api.Succeeded})).after(2 * Retention)
+		l.given(knowing(map[string]api.State{a: api.Succeeded})).require(t, standing{api.Submitting, api.ReasonLaunching, 1, ActionLaunch})
 	})
-	for _, end := range []State{Failed, Cancelled, Rejected} {
+	for _, end := range []api.State{api.Failed, api.Cancelled, api.Rejected} {
 		t.Run("one that ends as "+string(end)+" does not wait for the others", func(t *testing.T) {
-			dependent(a, b).given(knowing(map[string]State{a: Running, b: end})).require(t, fails)
+			dependent(a, b).given(knowing(map[string]api.State{a: api.Running, b: end})).require(t, fails)
 		})
 	}
 }
 
 func TestAJobAfterAThousandOthersIsWokenOnlyAFewTimes(t *testing.T) {
-	states, ids := map[string]State{}, make([]string, 1000)
+	states, ids := map[string]api.State{}, make([]string, 1000)
 	for i := range ids {
-		ids[i] = ID(fmt.Sprintf("step%04d", i), "key")
-		states[ids[i]] = Running
+		ids[i] = api.JobID(fmt.Sprintf("step%04d", i), "key")
+		states[ids[i]] = api.Running
 	}
 	l, wakeUps := dependent(ids...), 0
 	for _, id := range ids {
-		states[id] = Succeeded
+		states[id] = api.Succeeded
 		if l.Awaits[0] == id {
 			l, wakeUps = l.given(knowing(states)), wakeUps+1
 		}
 	}
-	requireEqual(t, Submitting, l.State)
+	requireEqual(t, api.Submitting, l.State)
 	if wakeUps > 20 {
 		t.Errorf("it was woken %d times", wakeUps)
 	}
@@ -84,11 +86,11 @@ func TestAClaimCountsAllThatRunsAtOnce(t *testing.T) {
 
 func TestALostAttemptHoldsItsCapacityUntilItIsSeenToHaveStopped(t *testing.T) {
 	l := running(testSpec()).withCancel().given(seeing(PhaseRunning)).after(StopPatience).given(Facts{})
-	if l.Reason != ReasonLost || !strings.Contains(l.Message, "keeps trying") {
+	if l.Reason != api.ReasonLost || !strings.Contains(l.Message, "keeps trying") {
 		t.Fatalf("the job is %s: %s", l.Reason, l.Message)
 	}
 	requireEqual(t, StageReleasing, l.Stage())
-	settled := Settle(l.Record, Owed{}, l.now)
+	settled := Finalize(l.Record, Outbox{}, l.now)
 	requireEqual(t, "", settled.Stage())
 	requireEqual(t, true, settled.MovesLine(&l.Record))
 }

@@ -1,8 +1,9 @@
 package job
 
 import (
-	"fmt"
 	"strconv"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // Array makes a job run as many tasks, which do not know of each other.
@@ -15,28 +16,9 @@ type Array struct {
 
 // Task is what one task of an array adds to the job's variables.
 type Task struct {
-	Env     map[string]string   `json:"env,omitempty"`
-	Inputs  map[string]Location `json:"inputs,omitempty"`
-	Outputs map[string]Location `json:"outputs,omitempty"`
-}
-
-// Counts is the progress of a set of tasks or replicas.
-type Counts struct {
-	Active    int `json:"active"`
-	Succeeded int `json:"succeeded"`
-	Failed    int `json:"failed"`
-}
-
-func (c Counts) String() string {
-	return fmt.Sprintf("%d running, %d succeeded, %d failed", c.Active, c.Succeeded, c.Failed)
-}
-
-// Tasks is the progress of an array.
-type Tasks struct {
-	Count int `json:"count"`
-	Counts
-	// FailedIndexes lists ranges, such as "3,7-9". A very long list ends in an ellipsis.
-	FailedIndexes string `json:"failedIndexes,omitempty"`
+	Env     map[string]string       `json:"env,omitempty"`
+	Inputs  map[string]api.Location `json:"inputs,omitempty"`
+	Outputs map[string]api.Location `json:"outputs,omitempty"`
 }
 
 const maxFailedIndexesSize = 4 << 10
@@ -48,7 +30,7 @@ func (r *Record) NoteProgress(seen *Observation) {
 	case r.Spec.Array == nil:
 		r.Roles = seen.Counts
 	default:
-		tasks := Tasks{Count: r.Tasks.Count, Counts: seen.Counts[""]}
+		tasks := api.Tasks{Count: r.Tasks.Count, Counts: seen.Counts[""]}
 		tasks.Succeeded += tasks.Count - r.Unfinished.Len()
 		if seen.Failed != "" {
 			tasks.FailedIndexes = r.Unfinished.At(seen.Failed).Brief(maxFailedIndexesSize)
@@ -64,11 +46,11 @@ func (d *decider) closeTasks() {
 	if d.Spec.Array == nil || seen == nil {
 		return
 	}
-	allExitedWell := reason == ReasonCompleted || reason == ReasonOutputMissing
+	allExitedWell := reason == api.ReasonCompleted || reason == api.ReasonOutputMissing
 	tasks, done := *d.Tasks, d.Unfinished.At(seen.Done)
 	switch {
 	case allExitedWell:
-		tasks, done = Tasks{Count: tasks.Count}, d.Unfinished
+		tasks, done = api.Tasks{Count: tasks.Count}, d.Unfinished
 	case files.Error != "":
 		done = "" // A task whose outputs were not seen runs again.
 	}
@@ -94,14 +76,10 @@ func (r Run) TaskName(role, position int) string {
 	case r.Spec.Array == nil:
 		return ""
 	}
-	for _, text := range r.Indexes.Ranges() {
-		first, last := bounds(text)
-		if first+position <= last {
-			return "task-" + strconv.Itoa(first+position)
-		}
-		position -= last - first + 1
+	if index, found := r.Indexes.Nth(position); found {
+		return "task-" + strconv.Itoa(index)
 	}
-	return "retried-task-" + strconv.Itoa(position)
+	return "retried-task-" + strconv.Itoa(position-r.Indexes.Len())
 }
 
 // Title is the role's name. The hosts of a TPU slice, which have no role, are workers.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // Errors that every store of records gives.
@@ -27,7 +29,7 @@ type Arrival struct {
 	Labels map[string]string
 	// Queue is the one that the request names, which a rejection keeps.
 	Queue  string
-	Source Source
+	Source api.Source
 	// Request is empty if the request could not be parsed.
 	Request       json.RawMessage
 	Digest        string
@@ -35,19 +37,19 @@ type Arrival struct {
 	ConflictsWith string
 	RetryOf       string
 	// Tasks, unless empty, are the only ones of an array to run.
-	Tasks Indexes
+	Tasks api.Indexes
 }
 
 func (a Arrival) record(now time.Time) Record {
 	if a.Name == "" {
-		a.Name = DefaultName
+		a.Name = api.DefaultName
 	}
 	return Record{
-		Job: Job{
-			Summary: Summary{
-				ID: a.ID, Name: a.Name, Key: a.Key, Queue: cmp.Or(a.Queue, DefaultQueue), Labels: a.Labels,
+		Job: api.Job{
+			Summary: api.Summary{
+				ID: a.ID, Name: a.Name, Key: a.Key, Queue: cmp.Or(a.Queue, api.DefaultQueue), Labels: a.Labels,
 				Source: a.Source, ConflictsWith: a.ConflictsWith, RetryOf: a.RetryOf,
-				Attempts: []Attempt{}, CreatedAt: now,
+				Attempts: []api.Attempt{}, CreatedAt: now,
 			},
 			Request: a.Request,
 		},
@@ -63,27 +65,27 @@ func (a Arrival) Accept(spec Spec, now time.Time) Record {
 	r.Spec, r.Queue, r.Outputs = &spec, spec.Queue, spec.Outputs
 	r.Awaits = slices.SortedFunc(slices.Values(spec.After), CompareAwaited)
 	if spec.Array != nil {
-		r.Unfinished = cmp.Or(a.Tasks, FirstIndexes(spec.Array.Count))
-		r.Tasks = &Tasks{Count: r.Unfinished.Len()}
+		r.Unfinished = cmp.Or(a.Tasks, api.FirstIndexes(spec.Array.Count))
+		r.Tasks = &api.Tasks{Count: r.Unfinished.Len()}
 	}
 	for _, warning := range spec.Warnings {
 		r.Warn(warning)
 	}
-	r.Next, _ = spec.place(0, Variant{})
-	r.enter(Queued, ReasonAccepted, "the request is recorded", now)
+	r.Next, _ = spec.firstPlacement(0, api.Variant{})
+	r.enter(api.Queued, api.ReasonAccepted, "the request is recorded", now)
 	return r
 }
 
 // Reject makes the record of a request that cannot run.
-func (a Arrival) Reject(reason Reason, message string, now time.Time) Record {
+func (a Arrival) Reject(reason api.Reason, message string, now time.Time) Record {
 	r := a.record(now)
-	r.end(Rejected, Outcome{Reason: reason, Message: message}, now)
+	r.end(api.Rejected, api.Outcome{Reason: reason, Message: message}, now)
 	return r
 }
 
 // EarlyCancel makes the placeholder that keeps a cancel until its job arrives.
 func EarlyCancel(id string, now time.Time) Record {
-	return Record{Job: Job{Summary: Summary{ID: id}}, CancelRequested: true, ExpireAt: now.Add(Retention)}
+	return Record{Job: api.Job{Summary: api.Summary{ID: id}}, CancelRequested: true, ExpireAt: now.Add(Retention)}
 }
 
 // IsPlaceholder reports whether r is only a cancel that waits for its job.

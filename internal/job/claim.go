@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // The resources that every job needs. Each type of accelerator is a resource too, under its short name.
@@ -78,11 +80,11 @@ const (
 // attempt holds it until it is known to have stopped, which can be after its job has ended.
 func (r *Record) Stage() Stage {
 	switch attempt := r.Current(); {
-	case attempt == nil || !attempt.FinishedAt.IsZero() || r.State.Terminal() && !r.Owed.CleanUp:
+	case attempt == nil || !attempt.FinishedAt.IsZero() || r.State.Terminal() && !r.Outbox.CleanUp:
 		return ""
-	case r.State == Submitting || r.State == Pending:
+	case r.State == api.Submitting || r.State == api.Pending:
 		return StagePipelined
-	case r.State == Running:
+	case r.State == api.Running:
 		return StageUsed
 	default:
 		return StageReleasing

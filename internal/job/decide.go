@@ -3,6 +3,8 @@ package job
 import (
 	"reflect"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // Action is what to do once a decision's record is stored.
@@ -21,8 +23,8 @@ const (
 	ActionLaunch Action = "Launch"
 	// ActionStop means stopping the current attempt.
 	ActionStop Action = "Stop"
-	// ActionSettle means doing what the record says is owed.
-	ActionSettle Action = "Settle"
+	// ActionFinalize means doing what the record says is owed.
+	ActionFinalize Action = "Settle"
 	// ActionRereadLog means reading the end of the last attempt's log again.
 	ActionRereadLog Action = "RereadLog"
 )
@@ -54,15 +56,15 @@ type decider struct {
 
 func (d *decider) decide() Action {
 	switch d.State {
-	case Queued:
+	case api.Queued:
 		return d.queued()
-	case Submitting:
+	case api.Submitting:
 		return d.submitting()
-	case Pending, Running:
+	case api.Pending, api.Running:
 		return d.active()
-	case Stopping:
+	case api.Stopping:
 		return d.stopping()
-	case Restarting:
+	case api.Restarting:
 		return d.restarting()
 	default:
 		return d.ended()
@@ -97,8 +99,8 @@ func (d *decider) ended() Action {
 	switch {
 	case !d.Version.IsZero() && d.now.Before(d.DueAt):
 		return ActionWait
-	case d.Owed != Owed{}:
-		return ActionSettle
+	case d.Outbox != Outbox{}:
+		return ActionFinalize
 	case d.needsLogTailAgain():
 		return ActionRereadLog
 	default:
@@ -125,4 +127,4 @@ func (d *decider) afterTrouble(since time.Time) time.Time {
 
 func (d *decider) overdue() bool { return !d.Deadline.IsZero() && !d.now.Before(d.Deadline) }
 
-var cancelled = Outcome{Reason: ReasonCancelled, Message: "cancelled on request"}
+var cancelled = api.Outcome{Reason: api.ReasonCancelled, Message: "cancelled on request"}

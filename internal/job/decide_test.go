@@ -3,6 +3,8 @@ package job
 import (
 	"testing"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // expected is the record that a decision should give, built from the one it was given.
@@ -11,41 +13,41 @@ type expected struct {
 	now time.Time
 }
 
-func (e *expected) enters(state State, reason Reason, message string) {
+func (e *expected) enters(state api.State, reason api.Reason, message string) {
 	e.State, e.Reason, e.Message = state, reason, message
-	e.History = append(e.History, Transition{state, reason, message, e.now})
+	e.History = append(e.History, api.Transition{state, reason, message, e.now})
 }
 
 func (e *expected) in(d time.Duration) time.Time { return e.now.Add(d) }
 
 func (e *expected) retriesSoon() { e.DueAt = e.in(spread(testID, 10*time.Second)) }
 
-func (e *expected) stops(outcome Outcome) {
-	e.enters(Stopping, outcome.Reason, outcome.Message)
+func (e *expected) stops(outcome api.Outcome) {
+	e.enters(api.Stopping, outcome.Reason, outcome.Message)
 	e.Current().Outcome, e.Deadline = outcome, e.in(15*time.Minute)
 	e.retriesSoon()
 }
 
-func (e *expected) closesAttempt(outcome Outcome) {
+func (e *expected) closesAttempt(outcome api.Outcome) {
 	e.Current().Outcome, e.Current().FinishedAt = outcome, e.now
 }
 
-func (e *expected) ends(state State, outcome Outcome) {
+func (e *expected) ends(state api.State, outcome api.Outcome) {
 	e.enters(state, outcome.Reason, outcome.Message)
-	e.ExitCode, e.FinishedAt, e.Deadline, e.Next = outcome.ExitCode, e.now, time.Time{}, Placement{}
-	e.Owed, e.DueAt = Owed{Event: true, Dependents: true, CleanUp: len(e.Attempts) > 0}, e.in(10*time.Second)
+	e.ExitCode, e.FinishedAt, e.Deadline, e.Next = outcome.ExitCode, e.now, time.Time{}, api.Placement{}
+	e.Outbox, e.DueAt = Outbox{Event: true, Dependents: true, CleanUp: len(e.Attempts) > 0}, e.in(10*time.Second)
 	e.Event = completion(e.Summary, e.Nonce)
 }
 
-func endsWithAttempt(state State, outcome Outcome) func(*expected) {
+func endsWithAttempt(state api.State, outcome api.Outcome) func(*expected) {
 	return func(e *expected) { e.closesAttempt(outcome); e.ends(state, outcome) }
 }
 
-func restartsOn(target string, outcome Outcome, plan string) func(*expected) {
+func restartsOn(target string, outcome api.Outcome, plan string) func(*expected) {
 	return func(e *expected) {
 		e.closesAttempt(outcome)
-		e.enters(Restarting, outcome.Reason, outcome.Message+"; "+plan)
-		e.Next, e.Deadline = Placement{Target: target}, e.now
+		e.enters(api.Restarting, outcome.Reason, outcome.Message+"; "+plan)
+		e.Next, e.Deadline = api.Placement{Target: target}, e.now
 	}
 }
 
@@ -84,24 +86,24 @@ func TestDecideUpToTheLaunch(t *testing.T) {
 			e.DueAt = e.Launch.RepeatAt
 		}
 	}
-	refusal := Facts{Seen: &Observation{Phase: PhaseAbsent}, Refusal: &Refusal{Reason: ReasonBackendRefused, Message: "denied"}}
-	refused := Outcome{Reason: ReasonBackendRefused, Message: "first refused the job: denied"}
+	refusal := Facts{Seen: &Observation{Phase: PhaseAbsent}, Refusal: &Refusal{Reason: api.ReasonBackendRefused, Message: "denied"}}
+	refused := api.Outcome{Reason: api.ReasonBackendRefused, Message: "first refused the job: denied"}
 	checkDecisions(t, []decideCase{
 		{"an attempt is named before it is launched", queued, Facts{}, ActionDecideAgain, func(e *expected) {
-			e.enters(Submitting, ReasonLaunching, "sending attempt 1 to first")
-			e.Attempts = []Attempt{{Number: 1, Placement: e.Next, BackendName: testID + "-abc23-1", Machine: "1 CPU, 2.0 GiB", SubmittedAt: e.now}}
-			e.Next, e.Deadline, e.DueAt = Placement{}, e.in(15*time.Minute), e.in(10*time.Second)
+			e.enters(api.Submitting, api.ReasonLaunching, "sending attempt 1 to first")
+			e.Attempts = []api.Attempt{{Number: 1, Placement: e.Next, BackendName: testID + "-abc23-1", Machine: "1 CPU, 2.0 GiB", SubmittedAt: e.now}}
+			e.Next, e.Deadline, e.DueAt = api.Placement{}, e.in(15*time.Minute), e.in(10*time.Second)
 		}},
-		{"a queued job is cancelled without an attempt", queued.withCancel(), Facts{}, ActionSettle, func(e *expected) {
-			e.ends(Cancelled, cancelled)
+		{"a queued job is cancelled without an attempt", queued.withCancel(), Facts{}, ActionFinalize, func(e *expected) {
+			e.ends(api.Cancelled, cancelled)
 		}},
 		{"the call's deadline is stored before the call", unsent, Facts{}, ActionLaunch, calls(1)},
 		{
-			"a missing input fails before any call", unsent, Facts{Files: FileCheck{Missing: "no IN"}}, ActionSettle,
-			endsWithAttempt(Failed, Outcome{Reason: ReasonInputMissing, Message: "no IN"}),
+			"a missing input fails before any call", unsent, Facts{Files: FileCheck{Missing: "no IN"}}, ActionFinalize,
+			endsWithAttempt(api.Failed, api.Outcome{Reason: api.ReasonInputMissing, Message: "no IN"}),
 		},
 		{"unreadable inputs are waited for", unsent, Facts{Files: FileCheck{Error: "503"}}, ActionWait, func(e *expected) {
-			e.enters(Submitting, ReasonStorageUnavailable, "the inputs cannot be checked yet: 503")
+			e.enters(api.Submitting, api.ReasonStorageUnavailable, "the inputs cannot be checked yet: 503")
 			e.retriesSoon()
 		}},
 		{"a call under way is left to its worker", sent.after(time.Second), seeing(PhaseAbsent), ActionWait, unchanged},
@@ -111,7 +113,7 @@ func TestDecideUpToTheLaunch(t *testing.T) {
 			Facts{Seen: &Observation{Phase: PhasePending, Partial: true}}, ActionLaunch, calls(2),
 		},
 		{"an existing object is adopted", sent, Facts{Seen: &Observation{Phase: PhasePending, UID: "u"}}, ActionWait, func(e *expected) {
-			e.enters(Pending, ReasonScheduling, "waiting for a machine on first")
+			e.enters(api.Pending, api.ReasonScheduling, "waiting for a machine on first")
 			e.Current().BackendUID, e.DueAt = "u", e.in(5*time.Minute)
 		}},
 		{"a refusal moves to the next target", sent, refusal, ActionDecideAgain, restartsOn("second", refused, "trying second")},
@@ -126,13 +128,13 @@ func TestDecideWhileActive(t *testing.T) {
 	pending, active := launched(testSpec()).given(seeing(PhasePending)), running(testSpec())
 	noOutput := seeingEnd(Exited(0))
 	noOutput.Files.Missing = "no OUT"
-	badPull := Facts{Seen: &Observation{Phase: PhasePending, Wait: Wait{ReasonImagePull, "no such image"}}}
+	badPull := Facts{Seen: &Observation{Phase: PhasePending, Wait: Wait{api.ReasonImagePull, "no such image"}}}
 	checkDecisions(t, []decideCase{
 		{
 			"the timeout counts from the backend's start", pending.after(3 * time.Minute),
 			Facts{Seen: &Observation{Phase: PhaseRunning, StartedAt: start.Add(time.Minute)}}, ActionWait,
 			func(e *expected) {
-				e.enters(Running, ReasonStarted, "running on first")
+				e.enters(api.Running, api.ReasonStarted, "running on first")
 				e.StartedAt, e.Current().StartedAt = start.Add(time.Minute), start.Add(time.Minute)
 				e.Deadline, e.DueAt = start.Add(61*time.Minute), e.in(5*time.Minute)
 			},
@@ -142,11 +144,11 @@ func TestDecideWhileActive(t *testing.T) {
 		{"the next look is no later than the deadline", active.after(50 * time.Minute), seeing(PhaseRunning), ActionWait, func(e *expected) {
 			e.DueAt = e.Deadline
 		}},
-		{"exit code 0 succeeds", active, seeingEnd(Exited(0)), ActionSettle, endsWithAttempt(Succeeded, Exited(0))},
-		{"another exit code fails", active, seeingEnd(Exited(3)), ActionSettle, endsWithAttempt(Failed, Exited(3))},
+		{"exit code 0 succeeds", active, seeingEnd(Exited(0)), ActionFinalize, endsWithAttempt(api.Succeeded, Exited(0))},
+		{"another exit code fails", active, seeingEnd(Exited(3)), ActionFinalize, endsWithAttempt(api.Failed, Exited(3))},
 		{
-			"a missing output fails", active, noOutput, ActionSettle,
-			endsWithAttempt(Failed, Outcome{ReasonOutputMissing, "no OUT", new(0)}),
+			"a missing output fails", active, noOutput, ActionFinalize,
+			endsWithAttempt(api.Failed, api.Outcome{api.ReasonOutputMissing, "no OUT", new(0)}),
 		},
 		{"a preemption restarts", active, seeingEnd(preempted), ActionDecideAgain, restartsOn("first", preempted, "retry 1 of 3")},
 		{"a timeout stops the attempt", active.after(time.Hour), seeing(PhaseRunning), ActionStop, func(e *expected) {
@@ -156,10 +158,10 @@ func TestDecideWhileActive(t *testing.T) {
 			e.stops(cancelled)
 		}},
 		{"a missed start stops the attempt", pending.after(15 * time.Minute), seeing(PhasePending), ActionStop, func(e *expected) {
-			e.stops(Outcome{Reason: ReasonNoCapacity, Message: "not running on first within 15m: waiting for a machine on first"})
+			e.stops(api.Outcome{Reason: api.ReasonNoCapacity, Message: "not running on first within 15m: waiting for a machine on first"})
 		}},
 		{"pulls that keep failing stop the attempt", pending.given(badPull).whenDue(), badPull, ActionStop, func(e *expected) {
-			e.stops(Outcome{Reason: ReasonImagePull, Message: "no such image"})
+			e.stops(api.Outcome{Reason: api.ReasonImagePull, Message: "no such image"})
 		}},
 	})
 }
@@ -171,14 +173,14 @@ func TestDecideWhileStopping(t *testing.T) {
 	checkDecisions(t, []decideCase{
 		{"a live attempt is told again", stopping, seeing(PhaseRunning), ActionStop, unchanged},
 		{"an attempt on its way out is waited for", stopping, seeing(PhaseStopping), ActionWait, unchanged},
-		{"the reason for the stop stands", stopping, seeingEnd(Exited(143)), ActionSettle, endsWithAttempt(Cancelled, cancelled)},
-		{"work that finished first succeeds", stopping, seeingEnd(Exited(0)), ActionSettle, endsWithAttempt(Succeeded, Exited(0))},
-		{"absence counts after the margin", pastMargin, seeing(PhaseAbsent), ActionSettle, endsWithAttempt(Cancelled, cancelled)},
+		{"the reason for the stop stands", stopping, seeingEnd(Exited(143)), ActionFinalize, endsWithAttempt(api.Cancelled, cancelled)},
+		{"work that finished first succeeds", stopping, seeingEnd(Exited(0)), ActionFinalize, endsWithAttempt(api.Succeeded, Exited(0))},
+		{"absence counts after the margin", pastMargin, seeing(PhaseAbsent), ActionFinalize, endsWithAttempt(api.Cancelled, cancelled)},
 		{"absence read before a pause does not count", pastMargin, staleAbsence, ActionWait, func(e *expected) {
 			e.DueAt = e.in(spread(testID, 91*time.Second/2))
 		}},
-		{"an unconfirmed stop is Lost, with clean-up owed", stopping.after(StopPatience), Facts{}, ActionSettle, func(e *expected) {
-			e.ends(Failed, Outcome{Reason: ReasonLost, Message: "first did not confirm within 15m that " + testID +
+		{"an unconfirmed stop is Lost, with clean-up owed", stopping.after(StopPatience), Facts{}, ActionFinalize, func(e *expected) {
+			e.ends(api.Failed, api.Outcome{Reason: api.ReasonLost, Message: "first did not confirm within 15m that " + testID +
 				"-abc23-1 has stopped (cancelled on request); Chute keeps trying to stop it"})
 		}},
 	})
@@ -187,10 +189,10 @@ func TestDecideWhileStopping(t *testing.T) {
 func TestDecideAfterTheEnd(t *testing.T) {
 	ended := running(testSpec()).given(seeingEnd(Exited(0)))
 	ended.Version = start
-	settled := life{Record: Settle(ended.Record, Owed{}, start), now: start}
+	settled := life{Record: Finalize(ended.Record, Outbox{}, start), now: start}
 	checkDecisions(t, []decideCase{
 		{"the outbox is left to the worker that filled it", ended, Facts{}, ActionWait, unchanged},
-		{"an outbox that is due is taken over", ended.whenDue(), Facts{}, ActionSettle, unchanged},
+		{"an outbox that is due is taken over", ended.whenDue(), Facts{}, ActionFinalize, unchanged},
 		{"no news changes an end", settled.withCancel(), seeingEnd(Exited(1)), ActionWait, unchanged},
 	})
 }

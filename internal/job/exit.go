@@ -3,6 +3,8 @@ package job
 import (
 	"fmt"
 	"slices"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // The exit codes that stand for SIGKILL, which the kernel sends to a process that is out of memory.
@@ -15,7 +17,7 @@ const (
 
 // Exit returns the outcome of a role's container that its backend did not stop or take away.
 // oomKilled says that the backend saw the kernel kill one of its processes for memory.
-func (r Run) Exit(role, code int, oomKilled bool) Outcome {
+func (r Run) Exit(role, code int, oomKilled bool) api.Outcome {
 	if !oomKilled && !r.Spec.meansOutOfMemory(code) {
 		return Exited(code)
 	}
@@ -40,6 +42,6 @@ func (s *Spec) meansOutOfMemory(code int) bool {
 }
 
 func (s *Spec) memoryCanGrow() bool {
-	_, ok := s.place(0, Variant{MemoryStep: 1})
+	_, ok := s.firstPlacement(0, api.Variant{MemoryStep: 1})
 	return ok
 }

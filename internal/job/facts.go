@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // Phase is how far an attempt's objects have come on their backend.
@@ -39,22 +41,22 @@ type Observation struct {
 	// Outcome is always set in PhaseEnded. In an earlier phase it says that the
 	// attempt's fate is settled and the rest of it should be stopped. An attempt
 	// that was stopped before its program finished is never ReasonCompleted.
-	Outcome Outcome
+	Outcome api.Outcome
 	// StartedAt and FinishedAt are zero when the backend does not say.
 	StartedAt  time.Time
 	FinishedAt time.Time
 	// Counts is the progress of an array's tasks or of each role's replicas, by the
 	// role's name. It is nil for a job of one container.
-	Counts map[string]Counts
+	Counts map[string]api.Counts
 	// Done and Failed are an array's tasks as the backend numbers them. Before PhaseEnded they may be left out.
-	Done, Failed Indexes
+	Done, Failed api.Indexes
 }
 
 func (o *Observation) whole() bool { return o.Phase != PhaseAbsent && !o.Partial }
 
 // Wait is the reason for a wait.
 type Wait struct {
-	Reason  Reason
+	Reason  api.Reason
 	Message string
 }
 
@@ -62,7 +64,7 @@ type Wait struct {
 // it is asked. Every other error of a backend is taken to be passing.
 type Refusal struct {
 	// Reason is ReasonBackendRefused, or ReasonNoCapacity if the target can never fit the job.
-	Reason  Reason
+	Reason  api.Reason
 	Message string
 	// Partial is set if the call had already created some of the attempt's objects.
 	Partial bool
@@ -99,7 +101,7 @@ type FileCheck struct {
 	// Missing describes the first file that is not there or is too old, or an input that no job could read.
 	Missing string
 	// Tasks are those of an array that lack an output. Missing is then about the first of them.
-	Tasks Indexes
+	Tasks api.Indexes
 	// Result is the content of the RESULT output.
 	Result json.RawMessage
 	// Warning says why a RESULT file was not used, or which output could not be seen.
@@ -110,19 +112,19 @@ type FileCheck struct {
 
 // NeedsInputs reports whether the next decision needs the inputs checked.
 func (r *Record) NeedsInputs() bool {
-	return r.State == Submitting && r.Launch.Calls == 0 && !r.CancelRequested
+	return r.State == api.Submitting && r.Launch.Calls == 0 && !r.CancelRequested
 }
 
 // NeedsObservation reports whether the next decision needs the current attempt observed.
 func (r *Record) NeedsObservation() bool {
-	return r.State == Submitting && r.Launch.Calls > 0 || r.State == Pending || r.State == Running || r.State == Stopping
+	return r.State == api.Submitting && r.Launch.Calls > 0 || r.State == api.Pending || r.State == api.Running || r.State == api.Stopping
 }
 
 // outcome is the current attempt's fate. The first one recorded stands, unless
 // the program finished its work before a stop reached it.
-func (r *Record) outcome(seen *Observation) Outcome {
+func (r *Record) outcome(seen *Observation) api.Outcome {
 	recorded := r.Current().Outcome
-	if recorded.Reason == "" || seen.whole() && seen.Outcome.Reason == ReasonCompleted {
+	if recorded.Reason == "" || seen.whole() && seen.Outcome.Reason == api.ReasonCompleted {
 		return seen.Outcome
 	}
 	return recorded

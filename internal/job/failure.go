@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // TaskFailure is the failure of one task or replica.
 type TaskFailure struct {
 	// Position is -1 if the backend no longer knows which of the role's containers failed.
 	Role, Position int
-	Outcome
+	api.Outcome
 	// At is zero if the backend does not say when it failed.
 	At time.Time
 }
@@ -27,21 +29,21 @@ func (r Run) DecisiveFailure(failures []TaskFailure) TaskFailure {
 		if r.Spec.Array == nil {
 			order = cmp.Or(cmp.Compare(difficulties[a.Reason], difficulties[b.Reason]), earlierFirst(a.At, b.At))
 		}
-		return cmp.Or(order, cmp.Compare(b.code(), a.code()),
+		return cmp.Or(order, cmp.Compare(exitCodeOf(b.Outcome), exitCodeOf(a.Outcome)),
 			cmp.Compare(a.Role, b.Role), cmp.Compare(a.Position, b.Position))
 	})
 }
 
 // difficulties ranks failures, from the likeliest cause of others to the hardest to fix.
-var difficulties = map[Reason]int{
-	ReasonPreempted: 1, ReasonInfrastructure: 2, ReasonOutOfMemory: 3,
-	ReasonDiskFull: 4, ReasonExitCode: 5, ReasonTimeout: 6,
+var difficulties = map[api.Reason]int{
+	api.ReasonPreempted: 1, api.ReasonInfrastructure: 2, api.ReasonOutOfMemory: 3,
+	api.ReasonDiskFull: 4, api.ReasonExitCode: 5, api.ReasonTimeout: 6,
 }
 
 // difficulty puts a full disk, and an exit code that the request does not retry, above all else.
-func (r Retry) difficulty(o Outcome) int {
-	unlisted := o.Reason == ReasonExitCode && len(r.ExitCodes) > 0 && !slices.Contains(r.ExitCodes, o.code())
-	if unlisted || o.Reason == ReasonDiskFull {
+func (r Retry) difficulty(o api.Outcome) int {
+	unlisted := o.Reason == api.ReasonExitCode && len(r.ExitCodes) > 0 && !slices.Contains(r.ExitCodes, exitCodeOf(o))
+	if unlisted || o.Reason == api.ReasonDiskFull {
 		return len(difficulties) + 1
 	}
 	return difficulties[o.Reason]
@@ -55,9 +57,9 @@ func earlierFirst(a, b time.Time) int {
 	return a.Compare(b)
 }
 
-// Blame returns the attempt's outcome, given the failure that decides it and how many of an array's tasks failed.
+// AttemptOutcome returns the attempt's outcome, given the failure that decides it and how many of an array's tasks failed.
 // The message names the task, which is how Blamed finds it again.
-func (r Run) Blame(cause TaskFailure, failedTasks int) Outcome {
+func (r Run) AttemptOutcome(cause TaskFailure, failedTasks int) api.Outcome {
 	outcome := cause.Outcome
 	if name := r.TaskName(cause.Role, cause.Position); name != "" && cause.Position >= 0 {
 		outcome.Message = name + ": " + outcome.Message
@@ -68,12 +70,12 @@ func (r Run) Blame(cause TaskFailure, failedTasks int) Outcome {
 	return outcome
 }
 
-// blamedTask matches the start of a message from Blame.
-var blamedTask = regexp.MustCompile(`^(?:\d+ of \d+ tasks failed; )?([a-z][a-z0-9-]*)-(\d+): `)
+// decisiveTask matches the start of a message from Blame.
+var decisiveTask = regexp.MustCompile(`^(?:\d+ of \d+ tasks failed; )?([a-z][a-z0-9-]*)-(\d+): `)
 
-// Blamed returns the task or replica that decided the attempt's failure, if one did.
-func (r Run) Blamed() (role, position int, ok bool) {
-	match := blamedTask.FindStringSubmatch(r.Attempt.Message)
+// DecisiveTask returns the task or replica that decided the attempt's failure, if one did.
+func (r Run) DecisiveTask() (role, position int, ok bool) {
+	match := decisiveTask.FindStringSubmatch(r.Attempt.Message)
 	if match == nil {
 		return 0, 0, false
 	}

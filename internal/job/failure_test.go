@@ -4,20 +4,22 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 func TestTheDecisiveFailureDoesNotDependOnTheOrderOfTasks(t *testing.T) {
 	t.Parallel()
-	preempted := Outcome{Reason: ReasonPreempted}
+	preempted := api.Outcome{Reason: api.ReasonPreempted}
 	for name, tc := range map[string]struct {
 		exitCodes []int
 		// The first outcome decides.
-		outcomes []Outcome
+		outcomes []api.Outcome
 	}{
-		"a code that is not retried": {[]int{75}, []Outcome{Exited(1), Exited(75), OutOfMemory(1), preempted}},
-		"a code that is":             {[]int{75}, []Outcome{Exited(75), OutOfMemory(1), preempted}},
-		"a timeout":                  {[]int{75}, []Outcome{TimedOut(time.Hour), Exited(75)}},
-		"two alike":                  {nil, []Outcome{Exited(2), Exited(1)}},
+		"a code that is not retried": {[]int{75}, []api.Outcome{Exited(1), Exited(75), OutOfMemory(1), preempted}},
+		"a code that is":             {[]int{75}, []api.Outcome{Exited(75), OutOfMemory(1), preempted}},
+		"a timeout":                  {[]int{75}, []api.Outcome{TimedOut(time.Hour), Exited(75)}},
+		"two alike":                  {nil, []api.Outcome{Exited(2), Exited(1)}},
 	} {
 		run := Run{Spec: &Spec{Array: new(Array), Retry: Retry{ExitCodes: tc.exitCodes}}}
 		for shift := range tc.outcomes {
@@ -47,22 +49,22 @@ func TestTheReplicaThatFailedFirstDecides(t *testing.T) {
 
 func TestWhichExitsMeanOutOfMemory(t *testing.T) {
 	t.Parallel()
-	growing := []Target{{Shapes: []Shape{{}, {Variant: Variant{MemoryStep: 1}}}}}
+	growing := []Target{{Shapes: []Shape{{}, {Variant: api.Variant{MemoryStep: 1}}}}}
 	for name, tc := range map[string]struct {
 		spec      Spec
 		code      int
 		oomKilled bool
-		want      Reason
+		want      api.Reason
 	}{
-		"SIGKILL":                        {code: 137, want: ReasonOutOfMemory},
-		"SIGKILL through Python":         {code: 247, want: ReasonOutOfMemory},
-		"SIGTERM":                        {code: 143, want: ReasonExitCode},
-		"any code after the kernel kill": {code: 1, oomKilled: true, want: ReasonOutOfMemory},
-		"the request's own code":         {spec: Spec{Retry: Retry{MemoryExitCodes: []int{3}}}, code: 3, want: ReasonOutOfMemory},
-		"a usual code beside it":         {spec: Spec{Retry: Retry{MemoryExitCodes: []int{3}}}, code: 137, want: ReasonOutOfMemory},
-		"a code to retry as it is":       {spec: Spec{Retry: Retry{ExitCodes: []int{247}}}, code: 247, want: ReasonExitCode},
+		"SIGKILL":                        {code: 137, want: api.ReasonOutOfMemory},
+		"SIGKILL through Python":         {code: 247, want: api.ReasonOutOfMemory},
+		"SIGTERM":                        {code: 143, want: api.ReasonExitCode},
+		"any code after the kernel kill": {code: 1, oomKilled: true, want: api.ReasonOutOfMemory},
+		"the request's own code":         {spec: Spec{Retry: Retry{MemoryExitCodes: []int{3}}}, code: 3, want: api.ReasonOutOfMemory},
+		"a usual code beside it":         {spec: Spec{Retry: Retry{MemoryExitCodes: []int{3}}}, code: 137, want: api.ReasonOutOfMemory},
+		"a code to retry as it is":       {spec: Spec{Retry: Retry{ExitCodes: []int{247}}}, code: 247, want: api.ReasonExitCode},
 		"a code to retry with more": {
-			spec: Spec{Retry: Retry{ExitCodes: []int{137}}, Targets: growing}, code: 137, want: ReasonOutOfMemory,
+			spec: Spec{Retry: Retry{ExitCodes: []int{137}}, Targets: growing}, code: 137, want: api.ReasonOutOfMemory,
 		},
 	} {
 		got := Run{Spec: &tc.spec, Machines: []Machine{{}}}.Exit(0, tc.code, tc.oomKilled)
@@ -85,8 +87,8 @@ func TestTheBlamedTaskIsFoundAgain(t *testing.T) {
 		"an unknown task":  {Run{Spec: &Spec{Roles: []Role{{}}, Array: new(Array)}, Indexes: "0-3"}, 0, -1, false},
 		"a single task":    {Run{Spec: &Spec{Roles: []Role{{}}}}, 0, 0, false},
 	} {
-		tc.run.Attempt.Outcome = tc.run.Blame(TaskFailure{Role: tc.role, Position: tc.position, Outcome: Exited(7)}, 1)
-		role, position, found := tc.run.Blamed()
+		tc.run.Attempt.Outcome = tc.run.AttemptOutcome(TaskFailure{Role: tc.role, Position: tc.position, Outcome: Exited(7)}, 1)
+		role, position, found := tc.run.DecisiveTask()
 		if found != tc.found || found && (role != tc.role || position != tc.position) {
 			t.Errorf("%s: got role %d, position %d, found %t", name, role, position, found)
 		}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // ErrNoObject means that an object, or that generation of it, is not in Cloud Storage.
@@ -14,7 +16,7 @@ var ErrNoObject = errors.New("no such object")
 
 // File is an object, or a folder with something in it, that must exist.
 type File struct {
-	Location
+	api.Location
 	// Role says what it is to the job, such as "input READS".
 	Role string
 	// Generation, unless 0, is the only version of the object that will do.
@@ -92,7 +94,7 @@ func CheckOf(required []File, faults []string) FileCheck {
 			tasks = append(tasks, *file.Task)
 		}
 	}
-	return FileCheck{Missing: cmp.Or(faults...), Tasks: IndexesOf(tasks)}
+	return FileCheck{Missing: cmp.Or(faults...), Tasks: api.IndexesOf(tasks)}
 }
 
 func (s *Spec) tasks() []Task {
@@ -106,7 +108,7 @@ func (s *Spec) tasks() []Task {
 func (r *Record) Remaining() *Spec { return r.Spec.withOnly(r.Unfinished) }
 
 // withOnly returns the spec without the files of the array's other tasks.
-func (s *Spec) withOnly(indexes Indexes) *Spec {
+func (s *Spec) withOnly(indexes api.Indexes) *Spec {
 	all := s.tasks()
 	if len(all) == 0 {
 		return s
@@ -119,7 +121,7 @@ func (s *Spec) withOnly(indexes Indexes) *Spec {
 	return &spec
 }
 
-func listFiles(kind string, locations map[string]Location) []File {
+func listFiles(kind string, locations map[string]api.Location) []File {
 	var files []File
 	for _, name := range slices.Sorted(maps.Keys(locations)) {
 		files = append(files, File{Location: locations[name], Role: kind + " " + name})

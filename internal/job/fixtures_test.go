@@ -5,34 +5,36 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/chutejobs/chute/api"
 )
 
 const testID = "align-642aad2c99ec8d1d"
 
 var (
 	start     = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	preempted = Outcome{Reason: ReasonPreempted, Message: "the machine was taken back"}
+	preempted = api.Outcome{Reason: api.ReasonPreempted, Message: "the machine was taken back"}
 )
 
-func testShape(variant Variant) Shape {
+func testShape(variant api.Variant) Shape {
 	return Shape{Variant: variant, Machines: []Machine{{Resources: Resources{MilliCPU: 1000, Memory: 2 << 30 << variant.MemoryStep}}}}
 }
 
 func testSpec() Spec {
 	return Spec{
 		Roles:   []Role{{Replicas: 1, Program: Program{Image: "alpine"}}},
-		Targets: []Target{{Name: "first", Shapes: []Shape{testShape(Variant{})}}, {Name: "second", Shapes: []Shape{testShape(Variant{})}}},
-		Queue:   DefaultQueue, Timeout: time.Hour, Retry: Retry{Preemptions: DefaultPreemptions},
+		Targets: []Target{{Name: "first", Shapes: []Shape{testShape(api.Variant{})}}, {Name: "second", Shapes: []Shape{testShape(api.Variant{})}}},
+		Queue:   api.DefaultQueue, Timeout: time.Hour, Retry: Retry{Preemptions: DefaultPreemptions},
 	}
 }
 
 func testArrival() Arrival {
-	return Arrival{ID: testID, Name: "align", Key: "sample-42", Nonce: "abc23", Source: Source{Type: FromMessage}}
+	return Arrival{ID: testID, Name: "align", Key: "sample-42", Nonce: "abc23", Source: api.Source{Type: api.FromMessage}}
 }
 
 func seeing(phase Phase) Facts { return Facts{Seen: &Observation{Phase: phase}} }
 
-func seeingEnd(outcome Outcome) Facts {
+func seeingEnd(outcome api.Outcome) Facts {
 	return Facts{Seen: &Observation{Phase: PhaseEnded, Outcome: outcome}}
 }
 
@@ -76,8 +78,8 @@ func (l life) withCancel() life {
 }
 
 type standing struct {
-	State    State
-	Reason   Reason
+	State    api.State
+	Reason   api.Reason
 	Attempts int
 	Action   Action
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // These keep a record far below Firestore's document limit.
@@ -17,7 +19,7 @@ const (
 
 // enter sets the state. Only a new state or reason makes history; a new message
 // for the same wait replaces the old one.
-func (r *Record) enter(state State, reason Reason, message string, now time.Time) {
+func (r *Record) enter(state api.State, reason api.Reason, message string, now time.Time) {
 	isNews := state != r.State || reason != r.Reason
 	r.State, r.Reason, r.Message = state, reason, clip(message, maxMessageSize)
 	if !isNews {
@@ -27,7 +29,7 @@ func (r *Record) enter(state State, reason Reason, message string, now time.Time
 		// The beginning and the latest events say the most.
 		r.History = slices.Delete(r.History, maxHistory/4, maxHistory/4+1)
 	}
-	r.History = append(r.History, Transition{State: state, Reason: reason, Message: clip(message, maxDetailSize), Time: now})
+	r.History = append(r.History, api.Transition{State: state, Reason: reason, Message: clip(message, maxDetailSize), Time: now})
 }
 
 // since is when the job took on its present state and reason.

@@ -5,9 +5,11 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/chutejobs/chute/api"
 )
 
-func waitingFor(reason Reason, message string) Facts {
+func waitingFor(reason api.Reason, message string) Facts {
 	return Facts{Seen: &Observation{Phase: PhasePending, Wait: Wait{reason, message}}}
 }
 
@@ -16,15 +18,15 @@ func TestHistory(t *testing.T) {
 		l := launched(testSpec())
 		all := l.History
 		for i := range 200 {
-			reason := []Reason{ReasonQuota, ReasonStockOut}[i%2]
+			reason := []api.Reason{api.ReasonQuota, api.ReasonStockOut}[i%2]
 			l = l.after(time.Second).given(waitingFor(reason, "full"))
-			all = append(all, Transition{Pending, reason, "full", l.now})
+			all = append(all, api.Transition{api.Pending, reason, "full", l.now})
 		}
 		requireEqual(t, append(all[:16:16], all[len(all)-48:]...), l.History)
 	})
 	t.Run("a new message for the same wait adds nothing", func(t *testing.T) {
-		before := launched(testSpec()).given(waitingFor(ReasonQuota, "8 CPUs short"))
-		after := before.given(waitingFor(ReasonQuota, "4 CPUs short"))
+		before := launched(testSpec()).given(waitingFor(api.ReasonQuota, "8 CPUs short"))
+		after := before.given(waitingFor(api.ReasonQuota, "4 CPUs short"))
 		requireEqual(t, before.History, after.History)
 		requireEqual(t, "4 CPUs short", after.Message)
 	})
@@ -32,7 +34,7 @@ func TestHistory(t *testing.T) {
 
 func TestLongTextIsCutToValidUTF8(t *testing.T) {
 	long := "\xff" + strings.Repeat("é", 100_000) + "!"
-	l := launched(testSpec()).given(waitingFor(ReasonQuota, long))
+	l := launched(testSpec()).given(waitingFor(api.ReasonQuota, long))
 	l.Warn(long)
 	l.KeepLogTail(long)
 	for _, c := range []struct {

@@ -3,6 +3,8 @@ package job
 import (
 	"strings"
 	"testing"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // The hashes come from: printf 'NAME\nKEY' | sha256sum
@@ -14,7 +16,7 @@ func TestIDIsWhatAPublisherWouldCompute(t *testing.T) {
 		{"text is hashed as UTF-8", "größe", "clé", "gr-e-931fa85df223e5bf"},
 	} {
 		t.Run(c.behavior, func(t *testing.T) {
-			if got := ID(c.name, c.key); got != c.want {
+			if got := api.JobID(c.name, c.key); got != c.want {
 				t.Errorf("ID(%q, %q) = %q, want %q", c.name, c.key, got, c.want)
 			}
 		})
@@ -30,7 +32,7 @@ func TestAnyNameGivesAValidID(t *testing.T) {
 		{"falls back without a letter", "123", "job"},
 	} {
 		t.Run(c.behavior, func(t *testing.T) {
-			if id := ID(c.name, "k"); !IsID(id) || id[:len(id)-17] != c.slug {
+			if id := api.JobID(c.name, "k"); !api.IsJobID(id) || id[:len(id)-17] != c.slug {
 				t.Errorf("got %q, want a valid id with the slug %q", id, c.slug)
 			}
 		})
@@ -39,7 +41,7 @@ func TestAnyNameGivesAValidID(t *testing.T) {
 
 func TestIsIDRefusesOtherText(t *testing.T) {
 	for _, text := range []string{"", "align", "align-642aad2c", "Align-642aad2c99ec8d1d", "a/b-642aad2c99ec8d1d", testID + "\n"} {
-		if IsID(text) {
+		if api.IsJobID(text) {
 			t.Errorf("IsID(%q) = true", text)
 		}
 	}
@@ -47,7 +49,7 @@ func TestIsIDRefusesOtherText(t *testing.T) {
 
 func TestBackendNames(t *testing.T) {
 	t.Run("the longest fits and leads back to its attempt", func(t *testing.T) {
-		want := Hint{JobID: ID(strings.Repeat("a", 30), "k"), Attempt: MaxAttempts}
+		want := Hint{JobID: api.JobID(strings.Repeat("a", 30), "k"), Attempt: MaxAttempts}
 		name := backendName(want.JobID, "abc23", want.Attempt)
 		if got, ok := ParseBackendName(name); !ok || got != want || len(name) > 50 {
 			t.Errorf("%q gave %v, %t", name, got, ok)

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // MaxPriority is the highest priority. The lowest is 0.
 const MaxPriority = 99
 
 // InLine reports whether the job waits for an admitter.
-func (r *Record) InLine() bool { return r.State == Queued && r.Reason == ReasonInLine }
+func (r *Record) InLine() bool { return r.State == api.Queued && r.Reason == api.ReasonInLine }
 
 // Rank orders the jobs of a line, as text: by priority, then by arrival. A retry keeps its job's rank.
 func (r *Record) Rank() string {
@@ -23,7 +25,7 @@ func (r *Record) Lane() string { return strings.Join(r.Claim().Accelerators(), "
 // joinLine sets no timer, so that a backlog costs nothing while it waits. Sweep serves each line instead.
 func (d *decider) joinLine() Action {
 	d.Deadline, d.DueAt = time.Time{}, time.Time{}
-	d.enter(Queued, ReasonInLine, "waiting its turn in the queue "+d.Queue, d.now)
+	d.enter(api.Queued, api.ReasonInLine, "waiting its turn in the queue "+d.Queue, d.now)
 	return ActionWait
 }
 
@@ -34,9 +36,9 @@ func (r *Record) MovesLine(before *Record) bool {
 
 // Overflow returns where the next attempt goes if its cluster is full, and
 // reports whether it goes elsewhere at all.
-func (r *Record) Overflow() (Placement, bool) {
+func (r *Record) Overflow() (api.Placement, bool) {
 	if !r.Spec.Targets[r.Spec.targetIndex(r.Next.Target)].NextWhenFull {
-		return Placement{}, false
+		return api.Placement{}, false
 	}
 	return r.Spec.fallback(r.Next)
 }
@@ -48,9 +50,9 @@ func Admit(record Record, full []string, now time.Time) Record {
 	return admitted
 }
 
-// Gate is the document that each admission to a queue or a cluster rewrites, so
+// AdmissionFence is the document that each admission to a queue or a cluster rewrites, so
 // that of two admitters who saw the same room, only one can use it.
-type Gate struct {
+type AdmissionFence struct {
 	Name string
 	// Version is the store's mark of the copy that was read; zero if it was never stored.
 	Version time.Time
@@ -58,5 +60,5 @@ type Gate struct {
 	CommonSizes []string
 }
 
-// QueueGate names a queue's gate.
-func QueueGate(queue string) string { return "queue-" + queue }
+// QueueFence names a queue's gate.
+func QueueFence(queue string) string { return "queue-" + queue }

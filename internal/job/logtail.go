@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // KeepLogTail stores as much of the end of a log as a record has room for.
@@ -24,7 +26,7 @@ const (
 
 // needsLogTailAgain reports whether the job ended with a failure whose log may have grown since it was read.
 func (r *Record) needsLogTailAgain() bool {
-	if !r.LogTailEarly || r.State != Failed || r.Abandoned {
+	if !r.LogTailEarly || r.State != api.Failed || r.Abandoned {
 		return false
 	}
 	last := r.Current()

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // plainFolders matches the leading folders of a name that mean nothing to a shell or a parser of options.
@@ -12,13 +14,13 @@ var plainFolders = regexp.MustCompile(`^(?:[\w.=][\w.=-]*/)*`)
 
 // SplitPlain divides a folder into the part that is safe in a mount's options, and the
 // path from there on, which has no final slash and is empty if all of it is safe.
-func (l Location) SplitPlain() (plain Location, rest string) {
+func SplitPlain(l api.Location) (plain api.Location, rest string) {
 	name := plainFolders.FindString(l.Name)
-	return Location{Bucket: l.Bucket, Name: name}, strings.TrimSuffix(l.Name[len(name):], "/")
+	return api.Location{Bucket: l.Bucket, Name: name}, strings.TrimSuffix(l.Name[len(name):], "/")
 }
 
 // Locations lists the payload and every input and output, the tasks' too, in no order.
-func (s *Spec) Locations() []Location {
+func (s *Spec) Locations() []api.Location {
 	all := slices.AppendSeq(s.outputLocations(), maps.Values(s.Inputs))
 	for _, task := range s.tasks() {
 		all = slices.AppendSeq(all, maps.Values(task.Inputs))
@@ -29,7 +31,7 @@ func (s *Spec) Locations() []Location {
 	return all
 }
 
-func (s *Spec) outputLocations() []Location {
+func (s *Spec) outputLocations() []api.Location {
 	all := slices.Collect(maps.Values(s.Outputs))
 	for _, task := range s.tasks() {
 		all = slices.AppendSeq(all, maps.Values(task.Outputs))
@@ -39,6 +41,6 @@ func (s *Spec) outputLocations() []Location {
 
 // needsFormat2ToMount counts a folder with a comma, which a reader of format 1 would put in a mount's options.
 func (s *Spec) needsFormat2ToMount() bool {
-	hasComma := func(output Location) bool { return strings.Contains(output.Folder().Name, ",") }
+	hasComma := func(output api.Location) bool { return strings.Contains(output.Folder().Name, ",") }
 	return len(s.BillingProjects) > 0 || slices.ContainsFunc(s.outputLocations(), hasComma)
 }

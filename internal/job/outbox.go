@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // MaxEventSize bounds a completion event, attributes included.
@@ -18,33 +20,33 @@ type Event struct {
 	Data       string            `json:"data"`
 }
 
-func (d *decider) finish(outcome Outcome) Action {
+func (d *decider) finish(outcome api.Outcome) Action {
 	switch outcome.Reason {
-	case ReasonCompleted:
-		d.end(Succeeded, outcome, d.now)
-	case ReasonCancelled:
-		d.end(Cancelled, outcome, d.now)
+	case api.ReasonCompleted:
+		d.end(api.Succeeded, outcome, d.now)
+	case api.ReasonCancelled:
+		d.end(api.Cancelled, outcome, d.now)
 	default:
-		d.end(Failed, outcome, d.now)
+		d.end(api.Failed, outcome, d.now)
 	}
-	return ActionSettle
+	return ActionFinalize
 }
 
 // end makes the terminal record, which holds its own event and what is owed.
-func (r *Record) end(state State, outcome Outcome, now time.Time) {
+func (r *Record) end(state api.State, outcome api.Outcome, now time.Time) {
 	r.enter(state, outcome.Reason, outcome.Message, now)
 	r.ExitCode, r.FinishedAt = outcome.ExitCode, now
-	r.Deadline, r.Next, r.Awaits = time.Time{}, Placement{}, nil
+	r.Deadline, r.Next, r.Awaits = time.Time{}, api.Placement{}, nil
 	r.Event = completion(r.Summary, r.Nonce)
-	r.Owed = Owed{Event: true, Dependents: true, CleanUp: len(r.Attempts) > 0}
+	r.Outbox = Outbox{Event: true, Dependents: true, CleanUp: len(r.Attempts) > 0}
 	r.DueAt = now.Add(handoff)
 }
 
-// Settle returns the record of an ended job of which only left is still owed.
-func Settle(record Record, left Owed, now time.Time) Record {
-	record.Owed = left
+// Finalize returns the record of an ended job of which only left is still owed.
+func Finalize(record Record, left Outbox, now time.Time) Record {
+	record.Outbox = left
 	switch {
-	case left != Owed{}:
+	case left != Outbox{}:
 		record.DueAt = now.Add(spread(record.ID, troubleGap(now.Sub(record.FinishedAt))))
 	case record.needsLogTailAgain():
 		record.DueAt, record.ExpireAt = now.Add(logDelay), now.Add(Retention)
@@ -54,7 +56,7 @@ func Settle(record Record, left Owed, now time.Time) Record {
 	return record
 }
 
-func completion(summary Summary, nonce string) *Event {
+func completion(summary api.Summary, nonce string) *Event {
 	attributes := map[string]string{
 		"content-type":   "application/json",
 		"ce-specversion": "1.0",
@@ -83,12 +85,12 @@ func completion(summary Summary, nonce string) *Event {
 }
 
 // eventBody leaves out the least useful details until the body fits. The record keeps them all.
-func eventBody(summary Summary, room int) string {
-	cuts := []func(*Summary){
-		func(s *Summary) { s.History = s.History[len(s.History)-1:] },
-		func(s *Summary) { s.Attempts = s.Attempts[max(0, len(s.Attempts)-1):] },
-		func(s *Summary) { s.Warnings, s.Outputs = nil, nil },
-		func(s *Summary) { s.Labels = nil }, // The attributes have them.
+func eventBody(summary api.Summary, room int) string {
+	cuts := []func(*api.Summary){
+		func(s *api.Summary) { s.History = s.History[len(s.History)-1:] },
+		func(s *api.Summary) { s.Attempts = s.Attempts[max(0, len(s.Attempts)-1):] },
+		func(s *api.Summary) { s.Warnings, s.Outputs = nil, nil },
+		func(s *api.Summary) { s.Labels = nil }, // The attributes have them.
 	}
 	body := Encode(summary)
 	for _, cut := range cuts {
@@ -104,7 +106,7 @@ func eventBody(summary Summary, room int) string {
 
 // Encode writes one of this package's documents as JSON. Shell scripts are full
 // of characters that HTML escaping would make six times as long, so there is none.
-func Encode[T Summary | Job | Record | Spec](document T) string {
+func Encode[T api.Summary | api.Job | Record | Spec](document T) string {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

@@ -6,11 +6,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
-func decodeBody(t *testing.T, event *Event) Job {
+func decodeBody(t *testing.T, event *Event) api.Job {
 	t.Helper()
-	var body Job
+	var body api.Job
 	if err := json.Unmarshal([]byte(event.Data), &body); err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +33,7 @@ func TestCompletionEvent(t *testing.T) {
 		}, l.Event.Attributes)
 	})
 	t.Run("the body is the record without its request and log", func(t *testing.T) {
-		requireEqual(t, Job{Summary: l.Summary}, decodeBody(t, l.Event))
+		requireEqual(t, api.Job{Summary: l.Summary}, decodeBody(t, l.Event))
 	})
 }
 
@@ -39,17 +41,17 @@ func TestTheEventOfAHugeJobFitsAndKeepsItsEnding(t *testing.T) {
 	for name, filler := range map[string]string{"plain text": "x", "text that JSON escapes": "\x01"} {
 		t.Run(name, func(t *testing.T) {
 			spec := testSpec()
-			spec.Retry.Preemptions, spec.Outputs = MaxAttempts, map[string]Location{}
+			spec.Retry.Preemptions, spec.Outputs = MaxAttempts, map[string]api.Location{}
 			l := launched(spec)
 			l.Labels = map[string]string{}
 			for i := range 32 {
 				l.Labels[fmt.Sprintf("%063d", i)] = strings.Repeat("v", 256)
-				l.Outputs[fmt.Sprint("OUT", i)] = Location{Bucket: "results", Name: strings.Repeat("n", 1024)}
+				l.Outputs[fmt.Sprint("OUT", i)] = api.Location{Bucket: "results", Name: strings.Repeat("n", 1024)}
 				l.Warn(fmt.Sprint(i, strings.Repeat(filler, 2000)))
 			}
 			l.Result = json.RawMessage(`"` + strings.Repeat("r", 4094) + `"`)
 			for range MaxAttempts {
-				l = l.given(seeingEnd(Outcome{Reason: ReasonPreempted, Message: strings.Repeat(filler, 10_000)}))
+				l = l.given(seeingEnd(api.Outcome{Reason: api.ReasonPreempted, Message: strings.Repeat(filler, 10_000)}))
 			}
 
 			size := len(l.Event.Data)
@@ -73,12 +75,12 @@ func TestSettle(t *testing.T) {
 	ended := running(testSpec()).given(seeingEnd(Exited(0))).Record
 	t.Run("a record expires once nothing is owed", func(t *testing.T) {
 		want := ended
-		want.Owed, want.DueAt, want.ExpireAt = Owed{}, time.Time{}, start.Add(30*24*time.Hour)
-		requireEqual(t, want, Settle(ended, Owed{}, start))
+		want.Outbox, want.DueAt, want.ExpireAt = Outbox{}, time.Time{}, start.Add(30*24*time.Hour)
+		requireEqual(t, want, Finalize(ended, Outbox{}, start))
 	})
 	t.Run("a record that still owes stays due and never expires", func(t *testing.T) {
 		want, now := ended, start.Add(2*Retention)
-		want.Owed, want.DueAt = Owed{Event: true}, now.Add(spread(testID, 10*time.Minute))
-		requireEqual(t, want, Settle(ended, Owed{Event: true}, now))
+		want.Outbox, want.DueAt = Outbox{Event: true}, now.Add(spread(testID, 10*time.Minute))
+		requireEqual(t, want, Finalize(ended, Outbox{Event: true}, now))
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // NeedsOutputs reports whether, given what was seen, the next decision needs outputs checked.
@@ -12,13 +14,13 @@ func (r *Record) NeedsOutputs(seen *Observation) bool {
 	if seen == nil || !seen.Phase.Gone() {
 		return false
 	}
-	return r.outcome(seen).Reason == ReasonCompleted || seen.Done != "" && len(r.Spec.tasks()) > 0
+	return r.outcome(seen).Reason == api.ReasonCompleted || seen.Done != "" && len(r.Spec.tasks()) > 0
 }
 
 // Finished returns the spec with only the outputs that the current attempt should have
 // written: those of its tasks that exited with 0 and, if all did, the job's own.
 func (r *Record) Finished(seen *Observation) *Spec {
-	if r.outcome(seen).Reason == ReasonCompleted {
+	if r.outcome(seen).Reason == api.ReasonCompleted {
 		return r.Remaining()
 	}
 	spec := *r.Spec.withOnly(r.Unfinished.At(seen.Done))
@@ -27,7 +29,7 @@ func (r *Record) Finished(seen *Observation) *Spec {
 }
 
 // stopped ends an attempt that is over, once the outputs of what succeeded in it are checked.
-func (d *decider) stopped(outcome Outcome) Action {
+func (d *decider) stopped(outcome api.Outcome) Action {
 	files := d.facts.Files
 	if d.mustRecheck(outcome) {
 		return d.awaitStorage(outcome)
@@ -35,7 +37,7 @@ func (d *decider) stopped(outcome Outcome) Action {
 	if files.Error != "" && files.Missing == "" {
 		d.Warn("the outputs could not be checked: " + files.Error)
 	}
-	if outcome.Reason == ReasonCompleted && files.Missing != "" {
+	if outcome.Reason == api.ReasonCompleted && files.Missing != "" {
 		outcome = d.outputMissing(outcome)
 	} else if files.Missing != "" {
 		// The attempt's own failure decides what follows, so this would otherwise go unsaid.
@@ -47,12 +49,12 @@ func (d *decider) stopped(outcome Outcome) Action {
 }
 
 // mustRecheck reports whether a check that Cloud Storage did not answer is worth waiting for.
-func (d *decider) mustRecheck(outcome Outcome) bool {
+func (d *decider) mustRecheck(outcome api.Outcome) bool {
 	files := d.facts.Files
 	switch {
 	case files.Error == "", d.isAwaitingStorage() && d.overdue():
 		return false
-	case outcome.Reason != ReasonCompleted:
+	case outcome.Reason != api.ReasonCompleted:
 		return !d.CancelRequested
 	default:
 		// One missing output fails the job, but an array must know each task that lacks one.
@@ -61,27 +63,27 @@ func (d *decider) mustRecheck(outcome Outcome) bool {
 }
 
 func (d *decider) isAwaitingStorage() bool {
-	return d.State == Stopping && d.Reason == ReasonStorageUnavailable
+	return d.State == api.Stopping && d.Reason == api.ReasonStorageUnavailable
 }
 
-func (d *decider) awaitStorage(outcome Outcome) Action {
+func (d *decider) awaitStorage(outcome api.Outcome) Action {
 	if !d.isAwaitingStorage() {
-		d.Current().Outcome = outcome.clipped()
+		d.Current().Outcome = clipped(outcome)
 		d.Deadline = d.now.Add(storagePatience)
 	}
-	d.enter(Stopping, ReasonStorageUnavailable, "finished, but the outputs cannot be checked yet: "+d.facts.Files.Error, d.now)
+	d.enter(api.Stopping, api.ReasonStorageUnavailable, "finished, but the outputs cannot be checked yet: "+d.facts.Files.Error, d.now)
 	return d.wait(d.afterTrouble(d.since()))
 }
 
 // outputMissing is the outcome of an attempt whose programs all exited with 0.
-func (d *decider) outputMissing(outcome Outcome) Outcome {
+func (d *decider) outputMissing(outcome api.Outcome) api.Outcome {
 	files := d.facts.Files
-	outcome.Reason, outcome.Message = ReasonOutputMissing, files.Missing
+	outcome.Reason, outcome.Message = api.ReasonOutputMissing, files.Missing
 	if files.Tasks == "" {
 		return outcome
 	}
 	first := files.Tasks.List()[0]
 	position, _ := slices.BinarySearch(d.Unfinished.List(), first)
 	outcome.Message = strings.TrimPrefix(outcome.Message, taskPrefix(first))
-	return d.Run(len(d.Attempts)).Blame(TaskFailure{Position: position, Outcome: outcome}, files.Tasks.Len())
+	return d.Run(len(d.Attempts)).AttemptOutcome(TaskFailure{Position: position, Outcome: outcome}, files.Tasks.Len())
 }

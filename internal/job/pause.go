@@ -1,15 +1,19 @@
 package job
 
-import "time"
+import (
+	"time"
 
-// JobFilesFeed is the feed of all job files. No rule can have this name.
-const JobFilesFeed = "(job files)"
+	"github.com/chutejobs/chute/api"
+)
 
-// Feed names the rule, or the job files, whose hourly bound the job counts against. It is empty if there is none.
-func (s Source) Feed() string {
+// JobFilesTrigger is the feed of all job files. No rule can have this name.
+const JobFilesTrigger = "(job files)"
+
+// TriggerOf names the rule, or the job files, whose hourly bound the job counts against. It is empty if there is none.
+func TriggerOf(s api.Source) string {
 	switch {
-	case s.Type == FromJobFile:
-		return JobFilesFeed
+	case s.Type == api.FromJobFile:
+		return JobFilesTrigger
 	case s.Backfill:
 		return ""
 	}
@@ -18,21 +22,21 @@ func (s Source) Feed() string {
 
 // NeedsPause reports whether the next decision needs to know if the job's feed is paused.
 func (r *Record) NeedsPause() bool {
-	return r.State == Queued && (r.Reason == ReasonAccepted || r.IsPaused()) && r.Source.Feed() != "" && !r.CancelRequested
+	return r.State == api.Queued && (r.Reason == api.ReasonAccepted || r.IsPaused()) && TriggerOf(r.Source) != "" && !r.CancelRequested
 }
 
 // IsPaused reports whether the job waits for its feed to resume.
-func (r *Record) IsPaused() bool { return r.State == Queued && r.Reason == ReasonPaused }
+func (r *Record) IsPaused() bool { return r.State == api.Queued && r.Reason == api.ReasonPaused }
 
 // pause sets no timer, since Sweep hands out the jobs of a feed that resumes.
 func (d *decider) pause() Action {
 	message := "the rule " + d.Source.Rule + " may start no more jobs under its maxPerHour; " +
 		"raise that, or end them with `chute cancel --rule " + d.Source.Rule + " --state queued`"
-	if d.Source.Type == FromJobFile {
+	if d.Source.Type == api.FromJobFile {
 		message = "job files may start no more jobs under jobFiles.maxPerHour; raise that, or cancel the jobs that wait"
 	}
 	d.DueAt = time.Time{}
-	d.enter(Queued, ReasonPaused, message, d.now)
+	d.enter(api.Queued, api.ReasonPaused, message, d.now)
 	return ActionWait
 }
 
@@ -42,6 +46,6 @@ type Pause struct {
 	Limit int64 `firestore:"limit"`
 	// Held is set once a job has been seen to wait.
 	Held bool `firestore:"held"`
-	// Forgiven is when the operator had cancelled all that waited. Earlier jobs no longer count.
-	Forgiven time.Time `firestore:"forgiven"`
+	// CountsFrom is when the operator had cancelled all that waited. Earlier jobs no longer count.
+	CountsFrom time.Time `firestore:"forgiven"`
 }

@@ -4,22 +4,24 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // followArray keeps a running array's deadline, which is for its next progress.
 // The timeout is for each task, and the backend keeps that.
 func (d *decider) followArray() {
-	progressed := d.before.State != Running || d.Tasks.Counts != d.before.Tasks.Counts
+	progressed := d.before.State != api.Running || d.Tasks.Counts != d.before.Tasks.Counts
 	if progressed || d.Deadline.IsZero() {
 		d.Deadline = d.now.Add(d.progressPatience())
 	}
 	seen := d.facts.Seen
 	switch {
 	case seen == nil:
-	case d.Tasks.Active == 0 && seen.Wait.Reason != "" && seen.Wait.Reason != ReasonScheduling:
-		d.enter(Running, seen.Wait.Reason, "no task runs: "+seen.Wait.Message, d.now)
+	case d.Tasks.Active == 0 && seen.Wait.Reason != "" && seen.Wait.Reason != api.ReasonScheduling:
+		d.enter(api.Running, seen.Wait.Reason, "no task runs: "+seen.Wait.Message, d.now)
 	default:
-		d.enter(Running, ReasonStarted, "running on "+d.Current().Target, d.now)
+		d.enter(api.Running, api.ReasonStarted, "running on "+d.Current().Target, d.now)
 	}
 }
 
@@ -34,18 +36,18 @@ func (d *decider) progressPatience() time.Duration {
 }
 
 // stalled is the outcome of an array that has made no progress by its deadline.
-func (d *decider) stalled() Outcome {
+func (d *decider) stalled() api.Outcome {
 	target, patience := d.Current().Target, FormatDuration(d.progressPatience())
 	switch seen := d.facts.Seen; {
 	case seen == nil:
-		return Outcome{
-			Reason:  ReasonInfrastructure,
+		return api.Outcome{
+			Reason:  api.ReasonInfrastructure,
 			Message: fmt.Sprintf("%s has reported no progress for %s: %s", target, patience, d.facts.BackendError),
 		}
 	case d.Tasks.Active > 0:
 		return TimedOut(d.Spec.Timeout)
 	default:
 		why := cmp.Or(seen.Wait.Message, "the other tasks wait for a machine")
-		return Outcome{Reason: ReasonNoCapacity, Message: fmt.Sprintf("no task has run on %s for %s: %s", target, patience, why)}
+		return api.Outcome{Reason: api.ReasonNoCapacity, Message: fmt.Sprintf("no task has run on %s for %s: %s", target, patience, why)}
 	}
 }

@@ -3,6 +3,8 @@ package job
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // Receipt keeps what no job's record says about a request: what a job file held,
@@ -14,8 +16,8 @@ type Receipt struct {
 	Request json.RawMessage `json:"request,omitempty"`
 	Digest  string          `json:"digest,omitempty"`
 	// Reason and Message are set if the request cannot run.
-	Reason  Reason `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
+	Reason  api.Reason `json:"reason,omitempty"`
+	Message string     `json:"message,omitempty"`
 	// ExpireAt is when the receipt may be deleted.
 	ExpireAt time.Time `json:"expireAt"`
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // MaxAttempts bounds a job's attempts, whatever its budgets add up to.
@@ -11,9 +13,9 @@ const MaxAttempts = 50
 
 // endAttempt closes the current attempt, which is known to be over, and either
 // plans the next one or ends the job.
-func (d *decider) endAttempt(outcome Outcome) Action {
+func (d *decider) endAttempt(outcome api.Outcome) Action {
 	attempt := d.Current()
-	attempt.Outcome, attempt.FinishedAt = outcome.clipped(), d.now
+	attempt.Outcome, attempt.FinishedAt = clipped(outcome), d.now
 	if seen := d.facts.Seen; seen != nil && !seen.FinishedAt.IsZero() {
 		attempt.FinishedAt = seen.FinishedAt
 	}
@@ -27,12 +29,12 @@ func (d *decider) endAttempt(outcome Outcome) Action {
 		return d.finish(cancelled)
 	}
 	d.Next, d.Deadline = next.placement, d.now.Add(next.pause)
-	d.enter(Restarting, outcome.Reason, attempt.Message+"; "+next.summary, d.now)
+	d.enter(api.Restarting, outcome.Reason, attempt.Message+"; "+next.summary, d.now)
 	return ActionDecideAgain
 }
 
 type retryPlan struct {
-	placement Placement
+	placement api.Placement
 	pause     time.Duration
 	summary   string
 }
@@ -44,13 +46,13 @@ func (r *Record) planRetry() (retryPlan, bool) {
 	}
 	last := r.Current()
 	switch last.Reason {
-	case ReasonPreempted, ReasonInfrastructure:
+	case api.ReasonPreempted, api.ReasonInfrastructure:
 		return r.retryFault(last)
-	case ReasonExitCode:
+	case api.ReasonExitCode:
 		return r.retryFailure(last)
-	case ReasonOutOfMemory:
+	case api.ReasonOutOfMemory:
 		return r.retryLarger(last)
-	case ReasonNoCapacity, ReasonBackendRefused, ReasonImagePull:
+	case api.ReasonNoCapacity, api.ReasonBackendRefused, api.ReasonImagePull:
 		next, ok := r.Spec.fallback(last.Placement)
 		return retryPlan{placement: next, summary: "trying " + next.Target}, ok
 	default:
@@ -58,17 +60,17 @@ func (r *Record) planRetry() (retryPlan, bool) {
 	}
 }
 
-func (r *Record) retryFault(last *Attempt) (retryPlan, bool) {
-	faults, budget := r.count(ReasonPreempted, ReasonInfrastructure), r.Spec.Retry.Preemptions
+func (r *Record) retryFault(last *api.Attempt) (retryPlan, bool) {
+	faults, budget := r.count(api.ReasonPreempted, api.ReasonInfrastructure), r.Spec.Retry.Preemptions
 	if faults <= budget {
 		return retryPlan{placement: last.Placement, summary: fmt.Sprintf("retry %d of %d", faults, budget)}, true
 	}
-	next, ok := r.Spec.place(r.Spec.targetIndex(last.Target), Variant{MemoryStep: last.MemoryStep, OnDemand: true})
+	next, ok := r.Spec.firstPlacement(r.Spec.targetIndex(last.Target), api.Variant{MemoryStep: last.MemoryStep, OnDemand: true})
 	return retryPlan{placement: next, summary: "trying once more without Spot"}, ok && !last.OnDemand
 }
 
-func (r *Record) retryFailure(last *Attempt) (retryPlan, bool) {
-	policy, failures := r.Spec.Retry, r.count(ReasonExitCode)
+func (r *Record) retryFailure(last *api.Attempt) (retryPlan, bool) {
+	policy, failures := r.Spec.Retry, r.count(api.ReasonExitCode)
 	listed := len(policy.ExitCodes) == 0 || last.ExitCode != nil && slices.Contains(policy.ExitCodes, *last.ExitCode)
 	pause := spread(r.ID, min(10*time.Second<<min(failures-1, 6), 10*time.Minute)).Round(time.Second)
 	return retryPlan{
@@ -78,9 +80,9 @@ func (r *Record) retryFailure(last *Attempt) (retryPlan, bool) {
 	}, listed && failures <= policy.Failures
 }
 
-func (r *Record) retryLarger(last *Attempt) (retryPlan, bool) {
-	larger := Variant{MemoryStep: last.MemoryStep + 1, OnDemand: last.OnDemand}
-	next, ok := r.Spec.place(r.Spec.targetIndex(last.Target), larger)
+func (r *Record) retryLarger(last *api.Attempt) (retryPlan, bool) {
+	larger := api.Variant{MemoryStep: last.MemoryStep + 1, OnDemand: last.OnDemand}
+	next, ok := r.Spec.firstPlacement(r.Spec.targetIndex(last.Target), larger)
 	if !ok {
 		return retryPlan{}, false
 	}
@@ -88,7 +90,7 @@ func (r *Record) retryLarger(last *Attempt) (retryPlan, bool) {
 }
 
 // count returns how many attempts have ended for any of these reasons.
-func (r *Record) count(reasons ...Reason) int {
+func (r *Record) count(reasons ...api.Reason) int {
 	n := 0
 	for _, attempt := range r.Attempts {
 		if slices.Contains(reasons, attempt.Reason) {

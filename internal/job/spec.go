@@ -3,6 +3,8 @@ package job
 import (
 	"slices"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // Spec is a request with every default, preset and target setting filled in. It
@@ -12,8 +14,8 @@ type Spec struct {
 	// Roles has at least one entry. A job without roles has one, unnamed, with one replica.
 	Roles []Role `json:"roles"`
 	// Inputs and Outputs are keyed by the variable that holds their path.
-	Inputs  map[string]Location `json:"inputs,omitempty"`
-	Outputs map[string]Location `json:"outputs,omitempty"`
+	Inputs  map[string]api.Location `json:"inputs,omitempty"`
+	Outputs map[string]api.Location `json:"outputs,omitempty"`
 	// ReuseOutputs counts an output that is older than the job as written.
 	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
 	// BillingProjects has, for each requester-pays bucket that the job uses, the project that pays.
@@ -40,9 +42,9 @@ type Spec struct {
 // Origin is what the way in adds to a request. It is zero for a message.
 type Origin struct {
 	// Payload is the upload that started the job, if one did.
-	Payload *Location `json:"payload,omitempty"`
+	Payload *api.Location `json:"payload,omitempty"`
 	// Folder holds the job file. Relative inputs and outputs resolve against it, and are errors without it.
-	Folder *Location `json:"folder,omitempty"`
+	Folder *api.Location `json:"folder,omitempty"`
 	// Generations has, by URI, the versions of the objects for which a rule started the job.
 	Generations map[string]int64 `json:"generations,omitempty"`
 }
@@ -95,28 +97,14 @@ type Target struct {
 	Shapes []Shape `json:"shapes"`
 }
 
-// Variant tells a job's shapes apart. The zero value is the job as requested.
-type Variant struct {
-	// MemoryStep counts the times that memory has been multiplied after running out.
-	MemoryStep int `json:"memoryStep,omitempty"`
-	// OnDemand is set on the last-resort shape of a job that asked for Spot.
-	OnDemand bool `json:"onDemand,omitempty"`
-}
-
 // Shape is the hardware for one variant of the job on one target.
 type Shape struct {
-	Variant
+	api.Variant
 	// Machines has one entry for each of Spec.Roles, in the same order.
 	Machines []Machine `json:"machines"`
 }
 
-// Placement says where and in which shape an attempt runs.
-type Placement struct {
-	Target string `json:"target"`
-	Variant
-}
-
-func (t Target) shape(variant Variant) (Shape, bool) {
+func (t Target) shape(variant api.Variant) (Shape, bool) {
 	i := slices.IndexFunc(t.Shapes, func(s Shape) bool { return s.Variant == variant })
 	if i < 0 {
 		return Shape{}, false
@@ -128,22 +116,22 @@ func (s *Spec) targetIndex(name string) int {
 	return slices.IndexFunc(s.Targets, func(t Target) bool { return t.Name == name })
 }
 
-// place finds the first target, from the given index on, that can run the variant.
-func (s *Spec) place(from int, variant Variant) (Placement, bool) {
+// firstPlacement finds the first target, from the given index on, that can run the variant.
+func (s *Spec) firstPlacement(from int, variant api.Variant) (api.Placement, bool) {
 	for _, target := range s.Targets[from:] {
 		if _, ok := target.shape(variant); ok {
-			return Placement{Target: target.Name, Variant: variant}, true
+			return api.Placement{Target: target.Name, Variant: variant}, true
 		}
 	}
-	return Placement{}, false
+	return api.Placement{}, false
 }
 
 // fallback finds the next target after p's that can run the same variant.
-func (s *Spec) fallback(p Placement) (Placement, bool) {
-	return s.place(s.targetIndex(p.Target)+1, p.Variant)
+func (s *Spec) fallback(p api.Placement) (api.Placement, bool) {
+	return s.firstPlacement(s.targetIndex(p.Target)+1, p.Variant)
 }
 
-func (s *Spec) startDeadline(p Placement) time.Duration {
+func (s *Spec) startDeadline(p api.Placement) time.Duration {
 	if s.StartDeadline > 0 {
 		return s.StartDeadline
 	}
@@ -154,7 +142,7 @@ func (s *Spec) startDeadline(p Placement) time.Duration {
 }
 
 // Machines returns the hardware of each role at a placement.
-func (s *Spec) Machines(p Placement) []Machine {
+func (s *Spec) Machines(p api.Placement) []Machine {
 	shape, _ := s.Targets[s.targetIndex(p.Target)].shape(p.Variant)
 	return shape.Machines
 }

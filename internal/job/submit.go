@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/chutejobs/chute/api"
 )
 
 // beginAttempt records the intent to run at r.Next, past the targets that are full.
 func (r *Record) beginAttempt(full []string, now time.Time) {
 	number := len(r.Attempts) + 1
-	r.Attempts = append(r.Attempts, Attempt{
+	r.Attempts = append(r.Attempts, api.Attempt{
 		Number: number, Placement: r.Next, BackendName: backendName(r.ID, r.Nonce, number), SubmittedAt: now,
 	})
 	r.describeAttempt()
@@ -18,8 +20,8 @@ func (r *Record) beginAttempt(full []string, now time.Time) {
 	if len(full) > 0 {
 		message += ", as there is no room on " + strings.Join(full, " or ")
 	}
-	r.enter(Submitting, ReasonLaunching, message, now)
-	r.Next, r.Launch = Placement{}, Launch{}
+	r.enter(api.Submitting, api.ReasonLaunching, message, now)
+	r.Next, r.Launch = api.Placement{}, Launch{}
 }
 
 func (d *decider) submitting() Action {
@@ -30,7 +32,7 @@ func (d *decider) submitting() Action {
 	case seen != nil && seen.whole():
 		return d.active()
 	case refusal != nil:
-		outcome := Outcome{Reason: refusal.Reason, Message: d.Current().Target + " refused the job: " + refusal.Message}
+		outcome := api.Outcome{Reason: refusal.Reason, Message: d.Current().Target + " refused the job: " + refusal.Message}
 		// An earlier call, or a part of this one, may have created something.
 		if d.Launch.Calls > 1 || refusal.Partial {
 			return d.stop(outcome)
@@ -41,7 +43,7 @@ func (d *decider) submitting() Action {
 	case d.overdue():
 		return d.stop(d.missedStart())
 	case seen == nil:
-		d.enter(Submitting, ReasonBackendUnavailable,
+		d.enter(api.Submitting, api.ReasonBackendUnavailable,
 			fmt.Sprintf("%s has not taken the job yet: %s", d.Current().Target, d.facts.BackendError), d.now)
 		d.Launch.RepeatAt = d.afterTrouble(d.Current().SubmittedAt)
 		return d.wait(d.Launch.RepeatAt)
@@ -59,9 +61,9 @@ func (d *decider) firstLaunch() Action {
 	case d.CancelRequested:
 		return d.endAttempt(cancelled)
 	case files.Missing != "":
-		return d.endAttempt(Outcome{Reason: ReasonInputMissing, Message: files.Missing})
+		return d.endAttempt(api.Outcome{Reason: api.ReasonInputMissing, Message: files.Missing})
 	case files.Error != "" && d.now.Sub(d.Current().SubmittedAt) < storagePatience && !d.overdue():
-		d.enter(Submitting, ReasonStorageUnavailable, "the inputs cannot be checked yet: "+files.Error, d.now)
+		d.enter(api.Submitting, api.ReasonStorageUnavailable, "the inputs cannot be checked yet: "+files.Error, d.now)
 		return d.wait(d.afterTrouble(d.Current().SubmittedAt))
 	case files.Error != "":
 		d.Warn("the inputs could not be checked: " + files.Error)
@@ -79,15 +81,15 @@ func (d *decider) launch() Action {
 }
 
 // missedStart is the outcome of an attempt that is not running by its deadline.
-func (d *decider) missedStart() Outcome {
+func (d *decider) missedStart() api.Outcome {
 	attempt := d.Current()
-	outcome := Outcome{
-		Reason: ReasonNoCapacity,
+	outcome := api.Outcome{
+		Reason: api.ReasonNoCapacity,
 		Message: fmt.Sprintf("not running on %s within %s: %s",
 			attempt.Target, FormatDuration(d.Spec.startDeadline(attempt.Placement)), d.Message),
 	}
-	if d.Reason == ReasonImagePull {
-		outcome.Reason = ReasonImagePull
+	if d.Reason == api.ReasonImagePull {
+		outcome.Reason = api.ReasonImagePull
 	}
 	return outcome
 }

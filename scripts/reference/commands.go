@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/chutejobs/chute/internal/cli"
+	"github.com/chutejobs/chute/internal/ui/cli"
 )
 
 // commands has an index by group, and then each command's help.

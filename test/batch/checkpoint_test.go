@@ -3,8 +3,8 @@ package batch
 import (
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -17,9 +17,9 @@ func TestATaskThatIsPreemptedLaterResumesFromItsCheckpoint(t *testing.T) {
   echo $(($(cat "$OUT/step") + 1)) >"$OUT/RESULT"`
 	id := c.Submit(script(resume) + "resources: {spot: true}\noutputs: {OUT: gs://checkpoints/run/}")
 
-	record := c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "attempts", len(record.Attempts), 2)
-	expect.Equal(t, "end of the first attempt", record.Attempts[0].Reason, job.ReasonPreempted)
+	expect.Equal(t, "end of the first attempt", record.Attempts[0].Reason, api.ReasonPreempted)
 	expect.Equal(t, "result", string(record.Result), "42")
 }
 

@@ -8,10 +8,10 @@ import (
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -22,9 +22,9 @@ func TestReplicasRunTogetherAndKnowTheirRanks(t *testing.T) {
 	id := c.Submit(script(`cd "$MEET"; touch "$RANK"; until [ -e 0 ] && [ -e 1 ]; do sleep 0.05; done
   echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $CHUTE_COORDINATOR $RANK/$WORLD_SIZE $MASTER_ADDR"`) +
 		"roles: {worker: {replicas: 2}}\nenv: {MEET: " + strconv.Quote(t.TempDir()) + "}")
-	record := c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "log", logged(c, id), []string{"[worker-0] worker 0/2 localhost 0/2 localhost", "[worker-1] worker 1/2 localhost 1/2 localhost"})
-	expect.Equal(t, "roles", record.Roles, map[string]job.Counts{"worker": {Succeeded: 2}})
+	expect.Equal(t, "roles", record.Roles, map[string]api.Counts{"worker": {Succeeded: 2}})
 }
 
 func TestOneReplicasFailureStopsTheOthers(t *testing.T) {
@@ -33,11 +33,11 @@ func TestOneReplicasFailureStopsTheOthers(t *testing.T) {
 	id := c.Submit(script(`[ "$RANK" = 2 ] || sleep 600; until [ -s "$FLAG" ]; do sleep 0.05; done; exit 9`) +
 		"roles: {worker: {replicas: 3}}\nenv: {FLAG: " + strconv.Quote(flag) + "}")
 	// The failure comes once Batch has nothing more to say about the job's own state.
-	c.AwaitState(id, job.Running, job.ReasonStarted)
-	c.AwaitQuiet(cloud.Batch)
+	c.AwaitState(id, api.Running, api.ReasonStarted)
+	c.AwaitQuiet(gcp.Batch)
 	expect.NoError(t, os.WriteFile(flag, []byte("fail"), 0o600))
 
-	record := c.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+	record := c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	expect.Equal(t, "message", record.Message, "worker-2: failed with exit code 9")
 	expect.Equal(t, "state on Batch", onBatch(t, c, "us-central1", record.Attempts[0]).GetStatus().GetState(), batchpb.JobStatus_CANCELLED)
 }
@@ -47,7 +47,7 @@ func TestOnePreemptedReplicaRestartsAll(t *testing.T) {
 	c := harness.Start(t, "")
 	c.Run("dev", "fault", "preempt")
 	id := c.Submit(script(`echo "attempt $CHUTE_ATTEMPT"`) + "roles: {worker: {replicas: 2}}\nresources: {spot: true}")
-	expect.Equal(t, "attempts", attempts(c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)),
+	expect.Equal(t, "attempts", attempts(c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)),
 		[]string{"local, n1-standard-1 (Spot): Preempted", "local, n1-standard-1 (Spot): Completed"})
 	// The replica that kept its machine waited for the other, and so never started.
 	if log := c.Run("logs", id); strings.Count(log, "] attempt 2") != 2 || strings.Contains(log, "] attempt 1") {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -26,13 +26,13 @@ array:
     - outputs: {OUT: gs://chute-results/array/1.txt}
     - outputs: {OUT: gs://chute-results/array/2.txt}
 `)
-	record := chute.AwaitEnd(id, job.Failed, job.ReasonOutputMissing)
+	record := chute.AwaitEnd(id, api.Failed, api.ReasonOutputMissing)
 	harness.Contains(t, record.Message, "task-0: output OUT: gs://chute-results/array/0.txt does not exist")
 	harness.Contains(t, record.LogTail, "nothing to do")
-	expect.Equal(t, "tasks", *record.Tasks, job.Tasks{Count: 3, Counts: job.Counts{Succeeded: 2, Failed: 1}, FailedIndexes: "0"})
+	expect.Equal(t, "tasks", *record.Tasks, api.Tasks{Count: 3, Counts: api.Counts{Succeeded: 2, Failed: 1}, FailedIndexes: "0"})
 
 	retry := strings.TrimSpace(chute.Run("retry", id))
-	expect.Equal(t, "the retry's tasks", chute.AwaitEnd(retry, job.Failed, job.ReasonOutputMissing).Attempts[0].Indexes, "0")
+	expect.Equal(t, "the retry's tasks", chute.AwaitEnd(retry, api.Failed, api.ReasonOutputMissing).Attempts[0].Indexes, "0")
 }
 
 func TestAnEarlierJobsOutputIsNotThisJobs(t *testing.T) {
@@ -42,14 +42,14 @@ func TestAnEarlierJobsOutputIsNotThisJobs(t *testing.T) {
 		return chute.Submit("{image: alpine, outputs: {RESULT: gs://chute-results/score}, script: '" + script + "', " + more + "}")
 	}
 	const writes = `echo 7 > "$RESULT"`
-	chute.AwaitEnd(submit(writes, ""), job.Succeeded, job.ReasonCompleted)
+	chute.AwaitEnd(submit(writes, ""), api.Succeeded, api.ReasonCompleted)
 
-	idle := chute.AwaitEnd(submit("true", ""), job.Failed, job.ReasonOutputMissing)
+	idle := chute.AwaitEnd(submit("true", ""), api.Failed, api.ReasonOutputMissing)
 	harness.Contains(t, idle.Message, "before this job", "reuseOutputs")
 	expect.Equal(t, "result", string(idle.Result), "")
 
 	for script, more := range map[string]string{"true": "reuseOutputs: true", writes: "", `touch "$RESULT"`: ""} {
-		expect.Equal(t, script, string(chute.AwaitEnd(submit(script, more), job.Succeeded, job.ReasonCompleted).Result), "7")
+		expect.Equal(t, script, string(chute.AwaitEnd(submit(script, more), api.Succeeded, api.ReasonCompleted).Result), "7")
 	}
 }
 
@@ -65,8 +65,8 @@ script: |
 outputs: {OUT: gs://chute-results/kept/out, SEEN: gs://chute-results/kept/seen}
 `)
 	for range 2 {
-		chute.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+		chute.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 		id = strings.TrimSpace(chute.Run("retry", id))
 	}
-	chute.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	chute.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 }

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -17,12 +17,12 @@ import (
 func withHistory(b *testing.B, records int) *harness.Chute {
 	b.Helper()
 	c := harness.Start(b, "", tasksTake(0))
-	model := c.AwaitEnd(c.Submit("image: alpine"), job.Succeeded, job.ReasonCompleted)
+	model := c.AwaitEnd(c.Submit("image: alpine"), api.Succeeded, api.ReasonCompleted)
 	var writers errgroup.Group
 	writers.SetLimit(64)
 	for i := range records {
 		record, age := model, 24*time.Hour/time.Duration(records)*time.Duration(records-i)
-		record.ID, record.Version = job.ID("old", fmt.Sprint(i)), time.Time{}
+		record.ID, record.Version = api.JobID("old", fmt.Sprint(i)), time.Time{}
 		record.CreatedAt, record.ExpireAt = model.CreatedAt.Add(-age), model.ExpireAt.Add(-age)
 		writers.Go(func() error { return c.Store.Save(b.Context(), &record) })
 	}
@@ -41,7 +41,7 @@ func BenchmarkHistory(b *testing.B) {
 			begun := time.Now()
 			publish(c, newStamps(), "alpine", round*jobs, jobs)
 			times[i] = append(times[i], announced[i].await(b, (round+1)*jobs).Sub(begun))
-			c.AwaitQuiet(cloud.Batch)
+			c.AwaitQuiet(gcp.Batch)
 		}
 	}
 	report("historyRatio", percentile(times[1], 50).Seconds()/percentile(times[0], 50).Seconds())

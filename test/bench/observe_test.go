@@ -10,11 +10,11 @@ import (
 	"cloud.google.com/go/pubsub/v2"
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -87,13 +87,13 @@ func newCluster(b *testing.B, nodes int, linger time.Duration) *cluster.Cluster 
 func subscribe(b *testing.B, c *harness.Chute) *stamps {
 	b.Helper()
 	announced, name := newStamps(), c.Cloud.Settings.SubscriptionName("bench")
-	_, err := c.Cloud.PubSub.SubscriptionAdminClient.CreateSubscription(b.Context(), &pubsubpb.Subscription{Name: name, Topic: c.Cloud.Settings.TopicName(cloud.Completions)})
+	_, err := c.Cloud.PubSub.SubscriptionAdminClient.CreateSubscription(b.Context(), &pubsubpb.Subscription{Name: name, Topic: c.Cloud.Settings.TopicName(gcp.Completions)})
 	expect.NoError(b, err)
 	var subscriber sync.WaitGroup
 	b.Cleanup(subscriber.Wait)
 	subscriber.Go(func() {
 		err := c.Cloud.PubSub.Subscriber(name).Receive(b.Context(), func(_ context.Context, m *pubsub.Message) {
-			if m.Ack(); m.Attributes["state"] != string(job.Succeeded) {
+			if m.Ack(); m.Attributes["state"] != string(api.Succeeded) {
 				b.Errorf("a job did not succeed: %s", m.Data)
 			}
 			announced.mark(m.Attributes["jobId"])
@@ -114,9 +114,9 @@ func publish(c *harness.Chute, published *stamps, image string, first, n int) {
 			key := fmt.Sprint("k", first+done+i)
 			messages = append(messages, &pubsubpb.PubsubMessage{Data: fmt.Appendf(nil,
 				`{"key": %q, "image": %q, "command": ["true"], "resources": {"cpu": "10m", "memory": "16Mi"}}`, key, image)})
-			published.mark(job.ID("", key))
+			published.mark(api.JobID("", key))
 		}
-		c.Publish(cloud.Requests, messages...)
+		c.Publish(gcp.Requests, messages...)
 	}
 }
 

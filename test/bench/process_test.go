@@ -16,12 +16,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/local/loopback"
-	"github.com/chutejobs/chute/internal/store"
 	"github.com/chutejobs/chute/test/cluster/kubelet"
 	"github.com/chutejobs/chute/test/deployed"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -52,7 +52,7 @@ func BenchmarkWatcherMemory(b *testing.B) {
 			return nil
 		})
 	}
-	in.AwaitJobs(store.Filter{States: []job.State{job.Running}}, jobs)
+	in.AwaitJobs(store.Filter{States: []api.State{api.Running}}, jobs)
 	first := peakMiB(b, watcher.Process())
 	watcher.Kill()
 	expect.NoError(b, watcher.Start())
@@ -109,7 +109,7 @@ func BenchmarkColdStart(b *testing.B) {
 			return cmd
 		}, event))
 		chute = append(chute, firstAnswer(b, in.Functions["OnRequest"].Command, event))
-		in.AwaitJobs(store.Filter{States: []job.State{job.Running}}, i+1)
+		in.AwaitJobs(store.Filter{States: []api.State{api.Running}}, i+1)
 	}
 	report("emptyStartMs", milliseconds(percentile(floor, 50)))
 	report("coldStartMs", milliseconds(percentile(chute, 50)))

@@ -9,12 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/reconcile"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // fleet is the store and the backend of the real reconcile code, under a simulated clock.
@@ -70,12 +71,12 @@ func (f *fleet) Observe(_ context.Context, run job.Run) (job.Observation, error)
 	defer f.mu.Unlock()
 	f.reads++
 	if end, ends := f.ends[run.JobID]; ends && !end.After(f.now) {
-		return job.Observation{Phase: job.PhaseEnded, UID: "uid", Outcome: job.Outcome{Reason: job.ReasonCompleted}}, nil
+		return job.Observation{Phase: job.PhaseEnded, UID: "uid", Outcome: api.Outcome{Reason: api.ReasonCompleted}}, nil
 	}
 	return job.Observation{Phase: job.PhaseRunning, UID: "uid"}, nil
 }
 
-func (f *fleet) Announce(_ context.Context, event job.Event) error {
+func (f *fleet) PublishEvent(_ context.Context, event job.Event) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.longestSilence = max(f.longestSilence, f.now.Sub(f.ends[event.Attributes["jobId"]]))
@@ -83,7 +84,9 @@ func (f *fleet) Announce(_ context.Context, event job.Event) error {
 	return nil
 }
 
-func (f *fleet) Delegate(ctx context.Context, ids []string) error         { return f.loop.LookAtAll(ctx, ids) }
+func (f *fleet) Enqueue(ctx context.Context, ids []string) error {
+	return f.loop.ReconcileAll(ctx, ids)
+}
 func (*fleet) Dependents(context.Context, string, bool) ([]string, error) { return nil, nil }
 func (*fleet) Release(context.Context, job.Run) error                     { return nil }
 func (*fleet) Limited(string) bool                                        { return false }
@@ -102,13 +105,13 @@ func BenchmarkSafetyChecks(b *testing.B) {
 	expect.NoError(b, err)
 	f := &fleet{now: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC), records: map[string]job.Record{}, due: map[string]time.Time{}, ends: map[string]time.Time{}}
 	f.loop = &reconcile.Reconciler{
-		Store: f, Backend: f, Files: f, Events: f, Queues: f, Helpers: f,
+		Store: f, Backend: f, Files: f, Events: f, Queues: f, Enqueuer: f,
 		Now: func() time.Time { return f.now }, Log: slog.New(slog.DiscardHandler),
 	}
 	model := intake.Parse("a.job.yaml", []byte("image: alpine"), "model").Record(cfg, "nonce0", f.now)
 	start := func(key string) string {
 		record := model
-		record.ID = job.ID("", key)
+		record.ID = api.JobID("", key)
 		expect.NoError(b, f.loop.Start(b.Context(), record))
 		return record.ID
 	}

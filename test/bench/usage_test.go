@@ -10,13 +10,13 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -61,7 +61,7 @@ func runSteadily(b *testing.B, c *harness.Chute, jobs int) (perJob usage, publis
 		publish(c, published, "alpine", i, 1)
 	}
 	announced.await(b, jobs)
-	for _, topic := range []string{cloud.Batch, cloud.Wake, cloud.Sweep} {
+	for _, topic := range []string{gcp.Batch, gcp.Wake, gcp.Sweep} {
 		c.AwaitQuiet(topic)
 	}
 	total := usageOf(c)
@@ -70,8 +70,8 @@ func runSteadily(b *testing.B, c *harness.Chute, jobs int) (perJob usage, publis
 			b.Fatalf("%s is not cleaned up, so the counts would be too low", record.ID)
 		}
 		// A state that passed between two looks is charged as if it had been seen.
-		for _, state := range []job.State{job.Pending, job.Running} {
-			if !slices.ContainsFunc(record.History, func(t job.Transition) bool { return t.State == state }) {
+		for _, state := range []api.State{api.Pending, api.Running} {
+			if !slices.ContainsFunc(record.History, func(t api.Transition) bool { return t.State == state }) {
 				total.reads, total.writes = total.reads+1, total.writes+1
 			}
 		}
@@ -134,7 +134,7 @@ func BenchmarkIdle(b *testing.B) {
 	announced := subscribe(b, c)
 	publish(c, newStamps(), "alpine", 0, jobs)
 	announced.await(b, jobs)
-	c.AwaitQuiet(cloud.Wake)
+	c.AwaitQuiet(gcp.Wake)
 
 	before := usageOf(c)
 	var errs []error

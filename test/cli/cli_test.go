@@ -16,9 +16,9 @@ import (
 	"github.com/creack/pty"
 	"github.com/spf13/cobra"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/ui/cli"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -137,13 +137,13 @@ func TestAnInterruptedRunSaysThatItsJobGoesOn(t *testing.T) {
 	}
 	id, _, _ := strings.Cut(output.String(), "\n")
 	harness.Contains(t, output.String(), "`chute cancel "+id+"`")
-	c.AwaitState(id, job.Running, job.ReasonStarted)
+	c.AwaitState(id, api.Running, api.ReasonStarted)
 }
 
 func TestColourIsOnlyForTerminalsThatWantIt(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	c.AwaitEnd(c.Submit(script("a", "true")), job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(c.Submit(script("a", "true")), api.Succeeded, api.ReasonCompleted)
 	harness.Contains(t, onTerminal(t, c.Env, "list"), "\x1b[32mSucceeded")
 	plain := []string{c.Run("list")}
 	for name, value := range map[string]string{"NO_COLOR": "1", "TERM": "dumb"} {
@@ -163,14 +163,14 @@ func TestAJobsTextCannotSteerTheTerminal(t *testing.T) {
 	c := harness.Start(t, "")
 	const steering = "\x1b\u009b\u202e\a"
 	id := c.Submit(`{image: alpine, env: {TEXT: "\e\u009b\u202e\a"}, script: 'echo "$TEXT"; exit 1'}`)
-	c.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+	c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	for _, args := range [][]string{{"get", id}, {"logs", id}, {"wait", id}, {"get", id, "-o=json"}, {"logs", id, "-o=json"}} {
 		out := harness.Command(t, c.Env, args...)
 		if text := out.Stdout + out.Stderr; strings.ContainsAny(text, steering) || !strings.Contains(text, `\u202e`) {
 			t.Errorf("chute %s printed %q", args, text)
 		}
 	}
-	if tail := harness.Decode[job.Job](t, c.Run("get", id, "-o=json")).LogTail; tail != steering+"\n" {
+	if tail := harness.Decode[api.Job](t, c.Run("get", id, "-o=json")).LogTail; tail != steering+"\n" {
 		t.Errorf("JSON has changed the text to %q", tail)
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/ui/cli"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -42,7 +42,7 @@ func TestLogsSayWhenOnlyTheirEndIsLeft(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	id := c.Submit(script("noisy", "seq 300; false"))
-	c.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+	c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	expect.Equal(t, "what is said of a whole log", c.Try(0, "logs", id).Stderr, "")
 	expect.NoError(t, os.RemoveAll(filepath.Join(c.Dir, "logs")))
 	out := c.Try(0, "logs", id)

@@ -6,7 +6,7 @@ import (
 
 	"cloud.google.com/go/storage"
 
-	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
 )
 
@@ -14,14 +14,14 @@ import (
 func (c *Cluster) UseDev(namespace, dir string) {
 	var (
 		mu      sync.Mutex
-		clients *cloud.Clients
+		clients *gcp.Clients
 	)
 	c.FindStorage(namespace, func(context.Context) (*storage.Client, error) {
 		env, err := dev.Environment(dir)
 		if err != nil {
 			return nil, err
 		}
-		settings, err := cloud.ReadSettings(env)
+		settings, err := gcp.ReadSettings(env)
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +33,7 @@ func (c *Cluster) UseDev(namespace, dir string) {
 		if clients != nil {
 			_ = clients.Close() // Its servers are gone.
 		}
-		if clients, err = cloud.Connect(context.Background(), settings); err != nil {
+		if clients, err = gcp.Connect(context.Background(), settings); err != nil {
 			return nil, err
 		}
 		return clients.Storage, nil

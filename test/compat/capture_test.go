@@ -5,10 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -22,7 +23,7 @@ func capture(t *testing.T, fixture string) {
 	}
 	requests := glob(t, fixture+"/requests/*")
 	for _, path := range requests {
-		c.Await(c.Submit(read(t, path)), func(r job.Record) bool { return r.Name != "running" || r.State == job.Running })
+		c.Await(c.Submit(read(t, path)), func(r job.Record) bool { return r.Name != "running" || r.State == api.Running })
 	}
 	c.Run("cancel", "--queue", "anywhere")
 

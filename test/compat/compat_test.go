@@ -15,12 +15,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -91,9 +92,9 @@ func TestEarlierFormatsOpenWhole(t *testing.T) {
 			dir := t.TempDir()
 			tar(t, "-xzf", fixture+"/folder.tar.gz", "-C", dir)
 			for line := range strings.Lines(read(t, dir, "events.jsonl")) {
-				event := harness.Decode[events.Completion](t, line)
+				event := harness.Decode[topics.Completion](t, line)
 				expectWhole(t, line, event)
-				expectWhole(t, string(event.Data), harness.Decode[job.Summary](t, string(event.Data)))
+				expectWhole(t, string(event.Data), harness.Decode[api.Summary](t, string(event.Data)))
 			}
 
 			c := harness.Start(t, read(t, fixture, "chute.yaml"), func(opts *dev.Options) { opts.Dir, opts.Runner = dir, byImage{endlessEnds: true} })
@@ -102,8 +103,8 @@ func TestEarlierFormatsOpenWhole(t *testing.T) {
 				records++
 				expectRecord(t, c, line)
 			}
-			harness.Contains(t, c.Run("logs", job.ID("plain", "k")), "ran alpine")
-			c.AwaitEnd(job.ID("waiting", "k"), job.Succeeded, job.ReasonCompleted)
+			harness.Contains(t, c.Run("logs", api.JobID("plain", "k")), "ran alpine")
+			c.AwaitEnd(api.JobID("waiting", "k"), api.Succeeded, api.ReasonCompleted)
 
 			// What was sent before is still a duplicate: ids and fingerprints are as they were.
 			for _, path := range glob(t, fixture+"/requests/*") {

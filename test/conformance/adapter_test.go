@@ -10,12 +10,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -31,7 +32,7 @@ func (s subject) attempt(t *testing.T, request string) *attempt {
 	cfg, err := config.Parse("chute.yaml", []byte(s.config))
 	expect.NoError(t, err)
 	record := intake.Parse("a.job.yaml", []byte(request), "key").Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
-	if record.State == job.Rejected {
+	if record.State == api.Rejected {
 		t.Fatal(record.Message)
 	}
 	run, _ := record.FirstRun("only")
@@ -86,14 +87,14 @@ func TestLaunchesAtOnceAndAfterTheEndRunTheProgramOnce(t *testing.T) {
 		}
 		expect.NoError(t, launches.Wait())
 		seen := a.await(job.PhaseEnded)
-		if seen.Outcome.Reason != job.ReasonCompleted || seen.StartedAt.Before(a.run.Attempt.SubmittedAt) || seen.FinishedAt.Before(seen.StartedAt) {
+		if seen.Outcome.Reason != api.ReasonCompleted || seen.StartedAt.Before(a.run.Attempt.SubmittedAt) || seen.FinishedAt.Before(seen.StartedAt) {
 			t.Errorf("the attempt is %+v, want a success with its times in order", seen)
 		}
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		expect.NoError(t, a.Release(t.Context(), a.run))
 		expect.NoError(t, a.Release(t.Context(), a.run))
 		late := a.launch()
-		if uids = slices.Compact(append(uids, late.UID)); len(uids) != 1 || uids[0] == "" || late.Outcome.Reason != job.ReasonCompleted {
+		if uids = slices.Compact(append(uids, late.UID)); len(uids) != 1 || uids[0] == "" || late.Outcome.Reason != api.ReasonCompleted {
 			t.Errorf("the launches gave the ids %q, and the last %+v", uids, late)
 		}
 		if text, err := os.ReadFile(runs); string(text) != "ran\n" {
@@ -110,7 +111,7 @@ func TestAStoppedAttemptKeepsItsNameAndIsNoSuccess(t *testing.T) {
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		a.await(job.PhaseEnded)
-		if late := a.launch(); late.UID != first.UID || late.Phase != job.PhaseEnded || late.Outcome.Reason != job.ReasonCancelled {
+		if late := a.launch(); late.UID != first.UID || late.Phase != job.PhaseEnded || late.Outcome.Reason != api.ReasonCancelled {
 			t.Errorf("a late launch found %+v, want %s, cancelled", late, first.UID)
 		}
 	})

@@ -5,8 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -15,9 +16,9 @@ func TestAScriptIsBashAndAKilledStageEarnsMoreMemory(t *testing.T) {
 		bash := s.Submit(script(`if [[ a == a ]]; then yes STRICT | head -1; else echo LAX; fi`))
 		pipe := s.Submit(script(`sh -c 'echo half; kill -9 $$' | gzip >"$OUT"`) +
 			"outputs: {OUT: gs://chute-results/reads.gz}\nretry: {maxMemory: 4Gi}")
-		s.AwaitEnd(bash, job.Succeeded, job.ReasonCompleted)
+		s.AwaitEnd(bash, api.Succeeded, api.ReasonCompleted)
 		expect.Equal(t, "log", s.Run("logs", bash), "STRICT")
-		expect.Equal(t, "attempts", len(s.AwaitEnd(pipe, job.Failed, job.ReasonOutOfMemory).Attempts), 2)
+		expect.Equal(t, "attempts", len(s.AwaitEnd(pipe, api.Failed, api.ReasonOutOfMemory).Attempts), 2)
 	})
 }
 
@@ -26,7 +27,7 @@ func TestALaunchersCodeAndTheRequestsOwnMeanOutOfMemory(t *testing.T) {
 		record := s.succeed(script(`case $CHUTE_ATTEMPT in 1) exit 247;; 2) exit 3;; esac`) +
 			"retry: {maxMemory: 8Gi, memoryExitCodes: [3]}")
 		for i, code := range []int{247, 3} {
-			if attempt := record.Attempts[i]; attempt.Reason != job.ReasonOutOfMemory || *attempt.ExitCode != code {
+			if attempt := record.Attempts[i]; attempt.Reason != api.ReasonOutOfMemory || *attempt.ExitCode != code {
 				t.Errorf("attempt %d is not out of memory with the code %d:\n%s", i+1, code, harness.Story(record))
 			}
 		}
@@ -40,7 +41,7 @@ func TestACodeThatIsNotRetriedDecidesAnArrayAndKeepsItsLog(t *testing.T) {
 		const fields = "retry: {failures: 1, exitCodes: [75]}\narray: {count: 3, parallelism: 1}"
 		ids := []string{s.Submit(script(fmt.Sprintf(tasks, 0, 1)) + fields), s.Submit(script(fmt.Sprintf(tasks, 1, 0)) + fields)}
 		for broken, id := range ids {
-			record := s.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+			record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 			expect.Equal(t, "attempts and exit code", []int{len(record.Attempts), *record.ExitCode}, []int{1, 1})
 			expect.Equal(t, "log tail", record.LogTail, fmt.Sprintf("[task-%d] broken\n", broken))
 		}
@@ -52,7 +53,7 @@ func TestTheLogTailCanBeThatOfATaskThatExitedWith0(t *testing.T) {
 		a := s.attempt(t, script(`echo "I am $CHUTE_TASK_INDEX"`)+"array: {count: 3}")
 		a.launch()
 		a.await(job.PhaseEnded)
-		a.run.Attempt.Outcome = a.run.Blame(job.TaskFailure{Position: 1, Outcome: job.Outcome{Reason: job.ReasonOutputMissing}}, 1)
+		a.run.Attempt.Outcome = a.run.AttemptOutcome(job.TaskFailure{Position: 1, Outcome: api.Outcome{Reason: api.ReasonOutputMissing}}, 1)
 		tail, err := a.LogTail(t.Context(), a.run)
 		expect.NoError(t, err)
 		expect.Equal(t, "log tail", tail, "[task-1] I am 1\n")
@@ -64,9 +65,9 @@ func TestAFailedGroupCountsAndQuotesOnlyTheReplicaThatFailed(t *testing.T) {
 		spoke := filepath.Join(t.TempDir(), "spoke")
 		id := s.Submit(script(fmt.Sprintf(`if [ $RANK = 0 ]; then seq 150; touch '%s'; %s; fi; `+
 			`echo broken; until test -e '%[1]s'; do sleep 0.2; done; exit 7`, spoke, forever)) + "roles: {worker: {replicas: 2}}")
-		record := s.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+		record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 		expect.Equal(t, "log tail", record.LogTail, "[worker-1] broken\n")
-		expect.Equal(t, "workers", record.Roles["worker"], job.Counts{Failed: 1})
+		expect.Equal(t, "workers", record.Roles["worker"], api.Counts{Failed: 1})
 	})
 }
 
@@ -76,14 +77,14 @@ func TestAStopAddsNoFailedTasks(t *testing.T) {
 		a.launch()
 		harness.Eventually(t, func() error {
 			seen, err := a.Observe(t.Context(), a.run)
-			if err == nil && seen.Counts[""] != (job.Counts{Active: 2, Failed: 1}) {
+			if err == nil && seen.Counts[""] != (api.Counts{Active: 2, Failed: 1}) {
 				err = fmt.Errorf("the tasks are %s", seen.Counts[""])
 			}
 			return err
 		})
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		seen := a.await(job.PhaseEnded)
-		expect.Equal(t, "counts", seen.Counts[""], job.Counts{Failed: 1})
+		expect.Equal(t, "counts", seen.Counts[""], api.Counts{Failed: 1})
 		expect.Equal(t, "failed tasks", seen.Failed, "0")
 	})
 }

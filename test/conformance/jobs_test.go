@@ -9,14 +9,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/client"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/remote"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
 func (s subject) succeed(request string) job.Record {
-	return s.AwaitEnd(s.Submit(request), job.Succeeded, job.ReasonCompleted)
+	return s.AwaitEnd(s.Submit(request), api.Succeeded, api.ReasonCompleted)
 }
 
 func TestArgumentsValuesAndSecretsArriveByteForByte(t *testing.T) {
@@ -46,18 +47,18 @@ func TestInputsOutputsAndAResult(t *testing.T) {
 		if got := s.Read("gs://chute-results/my out/both.txt"); got != "file folder" || string(record.Result) != `{"n":2}` {
 			t.Errorf("the output is %q and the result %s", got, record.Result)
 		}
-		s.AwaitEnd(s.Submit(script("true")+"outputs: {OUT: gs://chute-results/never.txt}"), job.Failed, job.ReasonOutputMissing)
+		s.AwaitEnd(s.Submit(script("true")+"outputs: {OUT: gs://chute-results/never.txt}"), api.Failed, api.ReasonOutputMissing)
 	})
 }
 
 func TestAFailureKeepsItsExitCodeAndTheLast100Lines(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
 		failing, missing := s.Submit(script("seq 150; exit 42")), s.Submit("image: alpine\ncommand: [no-such-program]")
-		record := s.AwaitEnd(failing, job.Failed, job.ReasonExitCode)
+		record := s.AwaitEnd(failing, api.Failed, api.ReasonExitCode)
 		if lines := strings.Fields(record.LogTail); *record.ExitCode != 42 || len(lines) != 100 || lines[0] != "51" || lines[99] != "150" {
 			t.Errorf("exit code %d with the lines %v, want 42 with 51 to 150", *record.ExitCode, lines)
 		}
-		harness.Contains(t, s.AwaitEnd(missing, job.Failed, job.ReasonExitCode).LogTail, "no-such-program")
+		harness.Contains(t, s.AwaitEnd(missing, api.Failed, api.ReasonExitCode).LogTail, "no-such-program")
 	})
 }
 
@@ -65,8 +66,8 @@ func TestATimeoutStopsAJobOrOneTask(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
 		single := s.Submit(script(forever) + "timeout: 1s")
 		array := s.Submit(script(`[ "$CHUTE_TASK_INDEX" = 0 ] || `+forever) + "timeout: 5s\narray: {count: 2}")
-		s.AwaitEnd(single, job.Failed, job.ReasonTimeout)
-		if tasks := s.AwaitEnd(array, job.Failed, job.ReasonTimeout).Tasks; tasks.Succeeded != 1 || tasks.FailedIndexes != "1" {
+		s.AwaitEnd(single, api.Failed, api.ReasonTimeout)
+		if tasks := s.AwaitEnd(array, api.Failed, api.ReasonTimeout).Tasks; tasks.Succeeded != 1 || tasks.FailedIndexes != "1" {
 			t.Errorf("the tasks are %+v, want only task 1 to fail", tasks)
 		}
 	})
@@ -77,7 +78,7 @@ func TestFollowingALogShowsEachLineOnceAndEndsWithTheJob(t *testing.T) {
 		gate := filepath.Join(t.TempDir(), "gate")
 		id := s.Submit(script("echo first; until test -e '" + gate + "'; do sleep 0.2; done; echo second"))
 		var lines []string
-		expect.NoError(t, s.Logs(t.Context(), id, true, func(line client.LogLine) {
+		expect.NoError(t, s.Logs(t.Context(), id, true, func(line remote.LogLine) {
 			lines = append(lines, line.Text)
 			expect.NoError(t, os.WriteFile(gate, nil, 0o600))
 		}))
@@ -90,9 +91,9 @@ func TestFollowingALogShowsEachLineOnceAndEndsWithTheJob(t *testing.T) {
 func TestACancelEndsARunningJob(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
 		id := s.Submit(script(forever) + "array: {count: 3, parallelism: 2}")
-		s.AwaitState(id, job.Running, job.ReasonStarted)
+		s.AwaitState(id, api.Running, api.ReasonStarted)
 		s.Run("cancel", id)
-		if tasks := s.AwaitEnd(id, job.Cancelled, job.ReasonCancelled).Tasks; tasks.Counts != (job.Counts{}) || tasks.FailedIndexes != "" {
+		if tasks := s.AwaitEnd(id, api.Cancelled, api.ReasonCancelled).Tasks; tasks.Counts != (api.Counts{}) || tasks.FailedIndexes != "" {
 			t.Errorf("the tasks are %+v, want none that runs, succeeded or is blamed", tasks)
 		}
 	})
@@ -102,14 +103,14 @@ func TestAnArrayGoesOnPastAFailureAndARetryRunsOnlyWhatIsLeft(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
 		mended := filepath.Join(t.TempDir(), "mended")
 		id := s.Submit(script(`echo "of $CHUTE_TASK_COUNT"; case $CHUTE_TASK_INDEX in 1|3|4) test -e '`+mended+`' || exit 9;; esac`) + "array: {count: 6, parallelism: 3}")
-		record := s.AwaitEnd(id, job.Failed, job.ReasonExitCode)
-		if want := (job.Tasks{Count: 6, Counts: job.Counts{Succeeded: 3, Failed: 3}, FailedIndexes: "1,3-4"}); *record.Tasks != want {
+		record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
+		if want := (api.Tasks{Count: 6, Counts: api.Counts{Succeeded: 3, Failed: 3}, FailedIndexes: "1,3-4"}); *record.Tasks != want {
 			t.Errorf("the tasks are %+v, want %+v", *record.Tasks, want)
 		}
 		harness.Contains(t, record.Message, "3 of 6 tasks failed; task-1: failed with exit code 9")
 
 		expect.NoError(t, os.WriteFile(mended, nil, 0o600))
-		again := s.AwaitEnd(s.Run("retry", id), job.Succeeded, job.ReasonCompleted)
+		again := s.AwaitEnd(s.Run("retry", id), api.Succeeded, api.ReasonCompleted)
 		lines := strings.Split(s.Run("logs", again.ID), "\n")
 		if slices.Sort(lines); !slices.Equal(lines, []string{"[task-1] of 6", "[task-3] of 6", "[task-4] of 6"}) || again.Tasks.Succeeded != again.Tasks.Count {
 			t.Errorf("the retry ran %q, and its tasks are %+v", lines, again.Tasks)
@@ -136,7 +137,7 @@ func TestReplicasGetTheirRanks(t *testing.T) {
 		record := s.succeed(script(`[ "$MASTER_ADDR" = "${CHUTE_COORDINATOR:?}" ]; echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $RANK/$WORLD_SIZE $MASTER_PORT"`) +
 			"env: {MASTER_PORT: 1234}\nroles: {worker: {replicas: 2}}")
 		harness.Contains(t, s.Run("logs", record.ID), "[worker-0] worker 0/2 0/2 1234", "[worker-1] worker 1/2 1/2 1234")
-		if counts := record.Roles["worker"]; counts != (job.Counts{Succeeded: 2}) {
+		if counts := record.Roles["worker"]; counts != (api.Counts{Succeeded: 2}) {
 			t.Errorf("the workers are %s", counts)
 		}
 	})

@@ -12,9 +12,9 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -62,10 +62,10 @@ func TestFilters(t *testing.T) {
 queues: {held: {}}
 rules: [{name: notes, match: "*.txt", job: {image: alpine, command: ["true"]}}]`)
 	c.Upload("gs://chute-inbox/a.txt", "text")
-	uploaded := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, job.Succeeded, job.ReasonCompleted).ID
-	broken := c.AwaitEnd(c.Submit(script("name: align; labels: {team: a&b=c}", "exit 1")), job.Failed, job.ReasonExitCode).ID
+	uploaded := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Succeeded, api.ReasonCompleted).ID
+	broken := c.AwaitEnd(c.Submit(script("name: align; labels: {team: a&b=c}", "exit 1")), api.Failed, api.ReasonExitCode).ID
 	rejected := c.Submit("name: align\ntimout: 1h")
-	held := c.Submit(script("queue: held; labels: {team: a&b=c}; after: ["+job.ID("absent", "k")+"]", "true"))
+	held := c.Submit(script("queue: held; labels: {team: a&b=c}; after: ["+api.JobID("absent", "k")+"]", "true"))
 
 	b.visit("/")
 	b.lists(held, rejected, broken, uploaded)
@@ -95,7 +95,7 @@ rules: [{name: notes, match: "*.txt", job: {image: alpine, command: ["true"]}}]`
 func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 	c, b := start(t, "")
 	id := c.Submit(script("name: align; retry: {failures: 1}", `echo "try $CHUTE_ATTEMPT"; sleep 0.3; echo "no index in try $CHUTE_ATTEMPT" >&2; exit 7`))
-	record := c.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+	record := c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	b.visit("/")
 	b.follow("a.job")
 	harness.Contains(t, b.text("#why"), "Failed", "exit code 7", "no index in try 2", "retry.failures")
@@ -147,12 +147,12 @@ func TestARunningJobIsFollowedAndCancelledByKeyboard(t *testing.T) {
 	b.await("#why", "Cancelled")
 	b.await("title", "Cancelled")
 	b.await("#retry", "Retry")
-	c.AwaitEnd(id, job.Cancelled, job.ReasonCancelled)
+	c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 }
 
 func TestALongLogShowsItsEnd(t *testing.T) {
 	c, b := start(t, "")
-	id := c.AwaitEnd(c.Submit(script("", "seq 1500")), job.Succeeded, job.ReasonCompleted).ID
+	id := c.AwaitEnd(c.Submit(script("", "seq 1500")), api.Succeeded, api.ReasonCompleted).ID
 	b.visit("/jobs/" + id)
 	b.await("#log", "1401\n", "1500\n", "The last 100 lines")
 	b.follow(`#log a[href$="log.txt"]`)
@@ -163,7 +163,7 @@ func TestALongLogShowsItsEnd(t *testing.T) {
 
 func TestAWaitingJobLeadsToItsQueue(t *testing.T) {
 	c, b := start(t, "queues: {small: {limits: {cpu: 8}}}")
-	holder := c.AwaitState(c.Submit(script("queue: small; resources: {cpu: 6}", "sleep 600")), job.Running, job.ReasonStarted).ID
+	holder := c.AwaitState(c.Submit(script("queue: small; resources: {cpu: 6}", "sleep 600")), api.Running, api.ReasonStarted).ID
 	waiter := c.Submit(script("queue: small; resources: {cpu: 4}", "true"))
 	b.visit("/jobs/" + c.Submit(script("after: ["+waiter+"]", "true")))
 	b.await("#why", "waiting for "+waiter+" (Queued)")
@@ -208,7 +208,7 @@ func TestBadAddressesAreExplained(t *testing.T) {
 		"/?label=team":                     {http.StatusBadRequest, "KEY=VALUE"},
 		"/?after=99999999999999999.x":      {http.StatusBadRequest, "not a place"},
 		"/jobs/" + id + "/log?attempt=9":   {http.StatusBadRequest, "no attempt"},
-		"/jobs/" + job.ID("none", "k"):     {http.StatusNotFound, "no such job"},
+		"/jobs/" + api.JobID("none", "k"):  {http.StatusNotFound, "no such job"},
 		"/jobs/a%2Fb/log.txt":              {http.StatusNotFound, "no such job"},
 		"/find?id=" + "..%2F%00" + "_none": {http.StatusNotFound, "no such job"},
 		"/jobs/" + id + "/cancel":          {http.StatusNotFound, "no page"},

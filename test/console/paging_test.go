@@ -14,9 +14,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -36,12 +37,12 @@ func pastJobs(n int) []job.Record {
 	records, now := make([]job.Record, n), time.Now().Truncate(time.Second)
 	for i := range records {
 		r := &records[i]
-		r.ID, r.Queue, r.CreatedAt = job.ID("past", fmt.Sprint(i)), []string{"even", "odd"}[i%2], now.Add(-time.Duration(i/7)*time.Second)
-		r.State, r.FinishedAt, r.Labels = job.Succeeded, r.CreatedAt, map[string]string{"half": r.Queue, "all": "yes"}
+		r.ID, r.Queue, r.CreatedAt = api.JobID("past", fmt.Sprint(i)), []string{"even", "odd"}[i%2], now.Add(-time.Duration(i/7)*time.Second)
+		r.State, r.FinishedAt, r.Labels = api.Succeeded, r.CreatedAt, map[string]string{"half": r.Queue, "all": "yes"}
 		if i%(n/120) == 0 {
-			r.State = []job.State{job.Failed, job.Rejected}[i/(n/120)%2]
+			r.State = []api.State{api.Failed, api.Rejected}[i/(n/120)%2]
 		} else if i%3 == 0 && i < 300 {
-			r.State = job.Cancelled
+			r.State = api.Cancelled
 		}
 	}
 	slices.SortFunc(records, func(a, b job.Record) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID)) })
@@ -64,8 +65,8 @@ func TestPagesMissNothingAndCostTheSameAtAnyDepth(t *testing.T) {
 		mostReads int64
 	}{
 		{"/", func(job.Record) bool { return true }, 60},
-		{"/?state=failed", func(r job.Record) bool { return r.State == job.Failed || r.State == job.Rejected }, 170},
-		{"/?state=Cancelled&label=all%3Dyes", func(r job.Record) bool { return r.State == job.Cancelled }, 60},
+		{"/?state=failed", func(r job.Record) bool { return r.State == api.Failed || r.State == api.Rejected }, 170},
+		{"/?state=Cancelled&label=all%3Dyes", func(r job.Record) bool { return r.State == api.Cancelled }, 60},
 		// Both conditions are broad, and no job meets the two.
 		{"/?queue=even&label=half%3Dodd", func(job.Record) bool { return false }, 1100},
 	} {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/ui/cli"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -24,7 +24,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	quoted := strconv.Quote(markup)
 	failed := c.Submit(fmt.Sprintf("{name: %[1]s, key: %[1]s, labels: {note: %[1]s}, env: {TEXT: %[1]s}, outputs: {OUT: %[2]q}, image: alpine, script: %[3]q}",
 		quoted, "gs://chute-results/"+markup, `echo "$TEXT"; printf '\033[31mred\033[0m \342\200\256 10%%\r99%%\a\n\342\200\256 turned\n'; exit 1`))
-	c.AwaitEnd(failed, job.Failed, job.ReasonExitCode)
+	c.AwaitEnd(failed, api.Failed, api.ReasonExitCode)
 	rejected := c.Submit("{" + quoted + ": 1}")
 	for path, selectors := range map[string][]string{
 		"/":                                  {"#row-" + failed},
@@ -74,7 +74,7 @@ func serveUI(t *testing.T, c *harness.Chute) *url.URL {
 
 func TestOnlyTheConsolesOwnPagesAct(t *testing.T) {
 	c, b := start(t, "")
-	id := c.AwaitState(c.Submit(script("", "sleep 600")), job.Running, job.ReasonStarted).ID
+	id := c.AwaitState(c.Submit(script("", "sleep 600")), api.Running, api.ReasonStarted).ID
 	address := serveUI(t, c)
 	b.base = "http://" + address.Host
 	for _, path := range []string{"/", "/jobs/" + id + "/log.txt", "/?key=wrong"} {
@@ -103,5 +103,5 @@ func TestOnlyTheConsolesOwnPagesAct(t *testing.T) {
 	b.visit("/jobs/" + id)
 	b.do(chromedp.Click(chromedp.CSS("#cancel")))
 	b.follow("#confirm-cancel [type=submit]")
-	c.AwaitEnd(id, job.Cancelled, job.ReasonCancelled)
+	c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 }

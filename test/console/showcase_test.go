@@ -15,11 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
-	"github.com/chutejobs/chute/internal/store"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -63,7 +64,7 @@ func (b tab) fits(name string) {
 // stretched copies a job that took seconds into the past, as if it had taken longer.
 func stretched(r job.Record, key string, created time.Time, took time.Duration) job.Record {
 	origin, factor := r.CreatedAt, float64(took)/float64(r.FinishedAt.Sub(r.CreatedAt))
-	r.ID, r.Key, r.Version, r.EstimatedCost = job.ID(r.Name, key), key, time.Time{}, r.EstimatedCost*factor
+	r.ID, r.Key, r.Version, r.EstimatedCost = api.JobID(r.Name, key), key, time.Time{}, r.EstimatedCost*factor
 	r.Attempts, r.History = slices.Clone(r.Attempts), slices.Clone(r.History)
 	times := []*time.Time{&r.CreatedAt, &r.StartedAt, &r.FinishedAt}
 	for i := range r.Attempts {
@@ -94,14 +95,14 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	const align = "name: align; queue: genomics; resources: {cpu: 16, memory: 64Gi, spot: true}; labels: {study: ST-2041, sample: s%d}"
 	c.Upload("gs://chute-inbox/reads/s42.fq.gz", "reads")
 	c.Upload("gs://chute-inbox/photos/2026/harbour.jpg", "photo")
-	thumbnail := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, job.Succeeded, job.ReasonCompleted)
-	aligned := c.AwaitEnd(c.Submit(script(fmt.Sprintf(align, 41), alignment)), job.Succeeded, job.ReasonCompleted)
+	thumbnail := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Succeeded, api.ReasonCompleted)
+	aligned := c.AwaitEnd(c.Submit(script(fmt.Sprintf(align, 41), alignment)), api.Succeeded, api.ReasonCompleted)
 	rejected := c.Submit("name: merge\nimage: alpine\ntimout: 1h\nresources: {memory: 32}")
 	c.Run("dev", "fault", "preempt", "--job", "align")
 	failed := c.AwaitEnd(c.Submit(script(
 		fmt.Sprintf(align, 42)+"; retry: {failures: 1}; inputs: {READS: gs://chute-inbox/reads/s42.fq.gz}; outputs: {OUT: gs://chute-results/aligned/s42/}",
 		alignment+`; echo "[bwa] s42.fq.gz: unexpected end of file" >&2; exit 1`,
-	)), job.Failed, job.ReasonExitCode)
+	)), api.Failed, api.ReasonExitCode)
 
 	var past []job.Record
 	random := rand.New(rand.NewPCG(1, 2))
@@ -119,9 +120,9 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	save(t, c, append(past, long))
 
 	const train = "name: train; queue: training; resources: {cpu: 20, memory: 80Gi, accelerator: 'l4:2'}; labels: {model: %s}"
-	c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v7"), "sleep 600")), job.Running, job.ReasonStarted)
+	c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v7"), "sleep 600")), api.Running, api.ReasonStarted)
 	c.Run("dev", "fault", "stock-out", "--job", "train")
-	pending := c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v8"), "sleep 600")), job.Pending, job.ReasonStockOut)
+	pending := c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v8"), "sleep 600")), api.Pending, api.ReasonStockOut)
 	array := c.Submit(script("name: call-variants; queue: genomics; resources: {cpu: 4, memory: 16Gi}; array: {count: 24, parallelism: 6}; labels: {study: ST-2041}",
 		`echo "calling region $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 13 ] || sleep 600; [ "$CHUTE_TASK_INDEX" != 7 ]`))
 	queued := c.Submit(script(fmt.Sprintf(train, "ranker-v9"), "sleep 600"))

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/infra"
 )
 

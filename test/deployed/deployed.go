@@ -16,11 +16,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/loopback"
 	"github.com/chutejobs/chute/test/emulator"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 	"github.com/chutejobs/chute/test/infra"
 )
@@ -44,7 +44,7 @@ func Build(tb testing.TB, config string) Release {
 	tb.Helper()
 	archive := Package(tb)
 	state := infra.Apply(tb, infra.Variables{Project: dev.Project, Inbox: dev.Inbox, Config: config, SourceArchive: archive})
-	binary := build(tb, archive, state.Functions(tb)[cloud.Requests].Build[0].Environment)
+	binary := build(tb, archive, state.Functions(tb)[gcp.Requests].Build[0].Environment)
 	return Release{config: config, binary: binary, terraform: state}
 }
 

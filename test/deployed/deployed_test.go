@@ -18,11 +18,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/cluster"
 	"github.com/chutejobs/chute/test/deployed"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -90,7 +91,7 @@ func TestTheArchiveChangesOnlyWithTheFunctions(t *testing.T) {
 	files, err := zip.NewReader(bytes.NewReader(first), int64(len(first)))
 	expect.NoError(t, err)
 	for _, file := range files.File {
-		if strings.HasSuffix(file.Name, "_test.go") || strings.HasPrefix(file.Name, "internal/local/") || strings.HasPrefix(file.Name, "internal/cli/") {
+		if strings.HasSuffix(file.Name, "_test.go") || strings.HasPrefix(file.Name, "internal/local/") || strings.HasPrefix(file.Name, "internal/ui/cli/") {
 			t.Errorf("the archive holds %s", file.Name)
 		}
 	}
@@ -103,7 +104,7 @@ func gated(t *testing.T, target string) (request string, open func()) {
 	return request, func() { expect.NoError(t, os.WriteFile(gate, nil, 0o600)) }
 }
 
-func running(r job.Record) bool { return r.State == job.Running }
+func running(r job.Record) bool { return r.State == api.Running }
 
 func awaitLine(t *testing.T, f *deployed.Function, part string) {
 	t.Helper()
@@ -125,11 +126,11 @@ func handOver(t *testing.T, in *deployed.Installation) {
 		open            func()
 	}{
 		{in.Submit(onBatch), "OnRequest", "WatchBatch", openBatch},
-		{job.ID("", key), "OnUpload", "WatchGKE", openGKE},
+		{api.JobID("", key), "OnUpload", "WatchGKE", openGKE},
 	} {
 		in.Await(path.id, running)
 		path.open()
-		in.AwaitEnd(path.id, job.Succeeded, job.ReasonCompleted)
+		in.AwaitEnd(path.id, api.Succeeded, api.ReasonCompleted)
 		awaitLine(t, in.Functions[path.first], `"jobId":"`+path.id+`","state":"Submitting"`)
 		awaitLine(t, in.Functions[path.last], `"jobId":"`+path.id+`","state":"Succeeded"`)
 		harness.Eventually(t, func() error {
@@ -150,7 +151,7 @@ func restart(t *testing.T, in *deployed.Installation) {
 		expect.NoError(t, f.Start())
 	}
 	open()
-	if record := in.AwaitEnd(id, job.Succeeded, job.ReasonCompleted); len(record.Attempts) != 1 {
+	if record := in.AwaitEnd(id, api.Succeeded, api.ReasonCompleted); len(record.Attempts) != 1 {
 		t.Errorf("it took %d attempts", len(record.Attempts))
 	}
 }
@@ -176,14 +177,14 @@ func eventarcMessage(t *testing.T, in *deployed.Installation) {
 	message := fmt.Sprintf(`{"subscription": "projects/chute-local/subscriptions/eventarc-1", "message": {"messageId": "17", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`,
 		base64.StdEncoding.EncodeToString([]byte("{image: alpine, key: by-eventarc, script: 'true'}")))
 	eventarc(t, in.Functions["OnRequest"], "google.cloud.pubsub.topic.v1.messagePublished", "//pubsub.googleapis.com/projects/chute-local/topics/lab-requests", message)
-	in.AwaitEnd(job.ID("", "by-eventarc"), job.Succeeded, job.ReasonCompleted)
+	in.AwaitEnd(api.JobID("", "by-eventarc"), api.Succeeded, api.ReasonCompleted)
 }
 
 // secrecy has each job print its secret and fail, which is when a record keeps the end of a log.
 func secrecy(t *testing.T, in *deployed.Installation) {
 	for _, target := range []string{"batch", "gke"} {
 		id := in.Submit(fmt.Sprintf("{image: alpine, targets: [%s], secrets: {TOKEN: token}, script: 'echo $TOKEN; echo $TOKEN >&2; exit ${#TOKEN}'}", target))
-		record := in.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+		record := in.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 		harness.Contains(t, record.Message, strconv.Itoa(len(secret)))
 		journal, err := os.ReadFile(filepath.Join(in.Dir, "events.jsonl"))
 		expect.NoError(t, err)

@@ -10,10 +10,10 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/functions"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -63,23 +63,23 @@ func TestAnUploadThatNoRetryCanHelpIsKeptAndAcknowledged(t *testing.T) {
 	}
 	const noPayload = `{"message": {"messageId": "1",
 		"attributes": {"eventType": "OBJECT_FINALIZE", "bucketId": "chute-inbox", "objectId": "a.txt"}}}`
-	if code := push(cloud.Uploads, noPayload); code != http.StatusNoContent {
+	if code := push(gcp.Uploads, noPayload); code != http.StatusNoContent {
 		t.Errorf("an upload without a payload got %d", code)
 	}
 	harness.Contains(t, c.Run("replay", "--dry-run", "--patience", "2s"), "uploads", "gs://chute-inbox/a.txt")
 
-	for _, id := range []string{"", "a/b", job.ID("", "unknown")} {
+	for _, id := range []string{"", "a/b", api.JobID("", "unknown")} {
 		hint := `{"message": {"messageId": "2", "data": "YS9i", "attributes": {"jobId": "` + id + `", "JobName": "` + id + `"}}}`
-		for _, topic := range []string{cloud.Batch, cloud.Wake, cloud.Sweep} {
+		for _, topic := range []string{gcp.Batch, gcp.Wake, gcp.Sweep} {
 			if code := push(topic, hint); code != http.StatusNoContent {
 				t.Errorf("a hint on %s for the job %q got %d", topic, id, code)
 			}
 		}
 	}
 
-	letters := &pubsubpb.DeleteTopicRequest{Topic: c.Cloud.Settings.TopicName(cloud.DeadLetters)}
+	letters := &pubsubpb.DeleteTopicRequest{Topic: c.Cloud.Settings.TopicName(gcp.DeadLetters)}
 	expect.NoError(t, c.Cloud.PubSub.TopicAdminClient.DeleteTopic(t.Context(), letters))
-	if code := push(cloud.Uploads, noPayload); code != http.StatusInternalServerError {
+	if code := push(gcp.Uploads, noPayload); code != http.StatusInternalServerError {
 		t.Errorf("an upload that could not be kept got %d", code)
 	}
 }

@@ -9,11 +9,11 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/test/deployed"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 	"github.com/chutejobs/chute/test/infra"
 )
@@ -22,15 +22,15 @@ func eventarcUpload(t *testing.T, in *deployed.Installation) {
 	onUpload, filter := in.Functions["OnUpload"], store.Filter{Labels: map[string]string{"via": "eventarc"}}
 	onUpload.Kill()
 	generation := in.Upload("gs://chute-inbox/a b/é.job.yaml", "{image: alpine, script: 'true', labels: {via: eventarc}}")
-	in.AwaitQuiet(cloud.Uploads)
+	in.AwaitQuiet(gcp.Uploads)
 	expect.NoError(t, onUpload.Start())
 
 	eventarc(t, onUpload, "google.cloud.storage.object.v1.finalized", "//storage.googleapis.com/projects/_/buckets/chute-inbox",
 		fmt.Sprintf(`{"kind": "storage#object", "bucket": "chute-inbox", "name": "a b/é.job.yaml", "generation": "%d", "size": "57"}`, generation))
-	in.AwaitEnd(in.AwaitJobs(filter, 1)[0].ID, job.Succeeded, job.ReasonCompleted)
+	in.AwaitEnd(in.AwaitJobs(filter, 1)[0].ID, api.Succeeded, api.ReasonCompleted)
 
 	harness.Contains(t, in.Run("replay", "--patience", "2s"), "gs://chute-inbox/a b/é.job.yaml")
-	in.AwaitQuiet(cloud.Uploads)
+	in.AwaitQuiet(gcp.Uploads)
 	if jobs := in.AwaitJobs(filter, 1); len(jobs) != 1 {
 		t.Errorf("the upload made %d jobs", len(jobs))
 	}
@@ -51,7 +51,7 @@ func functionDown(t *testing.T, in *deployed.Installation) {
 
 // metrics takes the completions topic away for a moment, so that an event is owed and an error is logged.
 func metrics(t *testing.T, in *deployed.Installation) {
-	topics, name := in.Cloud.PubSub.TopicAdminClient, in.Cloud.Settings.TopicName(cloud.Completions)
+	topics, name := in.Cloud.PubSub.TopicAdminClient, in.Cloud.Settings.TopicName(gcp.Completions)
 	expect.NoError(t, topics.DeleteTopic(t.Context(), &pubsubpb.DeleteTopicRequest{Topic: name}))
 	defer func() {
 		_, err := topics.CreateTopic(t.Context(), &pubsubpb.Topic{Name: name})

@@ -12,8 +12,8 @@ import (
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/infra"
 )
 
@@ -44,7 +44,7 @@ func (in *Installation) usePubSubEmulator(tb testing.TB, addr, front string, rel
 		in.subscribe(tb, each, front+"/"+target)
 		relays.Handle("/"+target, relay(google, each.Topic))
 	}
-	completions := settings.TopicName(cloud.Completions)
+	completions := settings.TopicName(gcp.Completions)
 	in.subscribe(tb, subscription{Name: "journal", Topic: completions}, serve(tb, relay(local, completions)))
 }
 

@@ -7,12 +7,12 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/checkup"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/topics"
+	"github.com/chutejobs/chute/internal/ops/selfcheck"
 	"github.com/chutejobs/chute/test/deployed"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -22,7 +22,7 @@ func eachAnswers(t *testing.T, in *deployed.Installation) {
 	expect.Equal(t, "functions", len(functions), 5)
 	for topic, function := range functions {
 		name := function.Build[0].EntryPoint
-		in.Publish(topic, &pubsubpb.PubsubMessage{Attributes: map[string]string{events.AttrAction: checkup.Action}})
+		in.Publish(topic, &pubsubpb.PubsubMessage{Attributes: map[string]string{topics.AttrAction: selfcheck.Action}})
 		harness.Eventually(t, func() error {
 			report, err := in.Store.Checkup(t.Context(), name)
 			if err == nil && report == "" {
@@ -36,8 +36,8 @@ func eachAnswers(t *testing.T, in *deployed.Installation) {
 func deadLetter(t *testing.T, in *deployed.Installation) {
 	onRequest := in.Functions["OnRequest"]
 	onRequest.Kill()
-	in.Publish(cloud.Requests, &pubsubpb.PubsubMessage{Data: []byte("{image: alpine, key: dead, script: 'true'}")})
-	letters := in.Cloud.Settings.SubscriptionName(cloud.DeadLetters)
+	in.Publish(gcp.Requests, &pubsubpb.PubsubMessage{Data: []byte("{image: alpine, key: dead, script: 'true'}")})
+	letters := in.Cloud.Settings.SubscriptionName(gcp.DeadLetters)
 	admin := in.Cloud.PubSub.SubscriptionAdminClient
 	var ackID string
 	harness.Eventually(t, func() error {
@@ -53,10 +53,10 @@ func deadLetter(t *testing.T, in *deployed.Installation) {
 	expect.NoError(t, onRequest.Start())
 
 	harness.Eventually(t, func() error {
-		if replayed := in.Run("replay", "--patience", "2s"); !strings.Contains(replayed, cloud.Requests) {
+		if replayed := in.Run("replay", "--patience", "2s"); !strings.Contains(replayed, gcp.Requests) {
 			return errors.New("the request is not among the replayed: " + replayed)
 		}
 		return nil
 	})
-	in.AwaitEnd(job.ID("", "dead"), job.Succeeded, job.ReasonCompleted)
+	in.AwaitEnd(api.JobID("", "dead"), api.Succeeded, api.ReasonCompleted)
 }

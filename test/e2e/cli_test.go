@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/topics"
+	"github.com/chutejobs/chute/internal/ui/cli"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -16,13 +16,13 @@ func TestTheCommandsFollowAJobFromSubmitToCancel(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	id := c.Run("submit", harness.WriteFile(t, "a.yaml", script(`printf 'hello \033[2J\n'; sleep 600`)+"name: Long Run\nlabels: {team: a}"))
-	if !job.IsID(id) {
+	if !api.IsJobID(id) {
 		t.Fatalf("standard output is %q, want the id alone", id)
 	}
-	c.AwaitState(id, job.Running, job.ReasonStarted)
+	c.AwaitState(id, api.Running, api.ReasonStarted)
 	harness.Contains(t, c.Run("get", "long-r"), id, "Running", "team=a")
 	harness.Contains(t, c.Run("list", "--state", "running", "-l", "team=a"), id)
-	if listed := harness.Decode[[]job.Job](t, c.Run("list", "-l", "team=b", "-o", "json")); len(listed) > 0 {
+	if listed := harness.Decode[[]api.Job](t, c.Run("list", "-l", "team=b", "-o", "json")); len(listed) > 0 {
 		t.Errorf("another team's list has %+v", listed)
 	}
 	harness.Contains(t, c.Try(4, "wait", id, "--timeout", "50ms").Stderr, "they go on")
@@ -35,7 +35,7 @@ func TestTheCommandsFollowAJobFromSubmitToCancel(t *testing.T) {
 
 	c.Run("cancel", "--label", "team=a")
 	harness.Contains(t, c.Try(1, "wait", id).Stderr, "cancelled on request")
-	if got := harness.Decode[job.Job](t, c.Run("get", id, "-o", "json")); got.State != job.Cancelled || got.Attempts[0].FinishedAt.IsZero() {
+	if got := harness.Decode[api.Job](t, c.Run("get", id, "-o", "json")); got.State != api.Cancelled || got.Attempts[0].FinishedAt.IsZero() {
 		t.Errorf("the job is %+v", got)
 	}
 }
@@ -60,7 +60,7 @@ func TestEventsPrintsCloudEvents(t *testing.T) {
 	}()
 	awaitText(t, &stderr, "Waiting")
 	id := c.Submit(script("true"))
-	if code := <-done; code != 0 || harness.Decode[events.Completion](t, stdout.String()).Subject != id {
+	if code := <-done; code != 0 || harness.Decode[topics.Completion](t, stdout.String()).Subject != id {
 		t.Errorf("exit code %d after:\n%s%s", code, &stdout, &stderr)
 	}
 }

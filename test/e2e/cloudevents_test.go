@@ -13,10 +13,11 @@ import (
 	"github.com/cloudevents/sdk-go/v2/binding"
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/cli"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -24,7 +25,7 @@ func TestTheCloudEventsSDKReadsEachEventInBothForms(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	subscription, err := c.Cloud.PubSub.SubscriptionAdminClient.CreateSubscription(t.Context(), &pubsubpb.Subscription{
-		Name: c.Cloud.Settings.SubscriptionName("sdk"), Topic: c.Cloud.Settings.TopicName(cloud.Completions),
+		Name: c.Cloud.Settings.SubscriptionName("sdk"), Topic: c.Cloud.Settings.TopicName(gcp.Completions),
 	})
 	expect.NoError(t, err)
 	var stdout, stderr harness.Buffer
@@ -37,12 +38,12 @@ func TestTheCloudEventsSDKReadsEachEventInBothForms(t *testing.T) {
 
 	cancelled := c.Submit(script("sleep 600"))
 	c.Run("cancel", cancelled)
-	c.Publish(cloud.Requests, message("{key: bad, timout: 1h}"))
+	c.Publish(gcp.Requests, message("{key: bad, timout: 1h}"))
 	records := []job.Record{
-		c.AwaitEnd(c.Submit(script("true")+"labels: {order: é/42}"), job.Succeeded, job.ReasonCompleted),
-		c.AwaitEnd(c.Submit(script("exit 3")), job.Failed, job.ReasonExitCode),
-		c.AwaitEnd(cancelled, job.Cancelled, job.ReasonCancelled),
-		c.AwaitEnd(job.ID("", "bad"), job.Rejected, job.ReasonInvalid),
+		c.AwaitEnd(c.Submit(script("true")+"labels: {order: é/42}"), api.Succeeded, api.ReasonCompleted),
+		c.AwaitEnd(c.Submit(script("exit 3")), api.Failed, api.ReasonExitCode),
+		c.AwaitEnd(cancelled, api.Cancelled, api.ReasonCancelled),
+		c.AwaitEnd(api.JobID("", "bad"), api.Rejected, api.ReasonInvalid),
 	}
 
 	published := receiveEvents(t, c.Cloud.PubSub.Subscriber(subscription.GetName()), len(records))
@@ -99,14 +100,14 @@ func awaitPrintedEvents(t *testing.T, output *harness.Buffer, n int) map[string]
 	return bySubject
 }
 
-func checkEvent(t *testing.T, got event.Event, record job.Record, settings cloud.Settings) {
+func checkEvent(t *testing.T, got event.Event, record job.Record, settings gcp.Settings) {
 	t.Helper()
 	expect.NoError(t, got.Validate())
 	expect.Equal(t, "version", got.SpecVersion(), event.CloudEventsVersionV1)
 	expect.Equal(t, "type", got.Type(), "chute.job.v1."+strings.ToLower(string(record.State)))
 	expect.Equal(t, "source", got.Source(), settings.EventSource())
 	expect.Equal(t, "time", got.Time(), record.FinishedAt)
-	var summary job.Summary
+	var summary api.Summary
 	expect.NoError(t, got.DataAs(&summary))
 	expect.Equal(t, "data", job.Encode(summary), job.Encode(record.Summary))
 }

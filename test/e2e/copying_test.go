@@ -7,8 +7,8 @@ import (
 
 	"cloud.google.com/go/storage"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -39,7 +39,7 @@ func TestStorageCallsGrowNoFasterThanAnArray(t *testing.T) {
 			t.Parallel()
 			calls := func(tasks int) int64 {
 				c := harness.Start(t, "")
-				c.AwaitEnd(c.Submit(request(tasks)), job.Succeeded, job.ReasonCompleted)
+				c.AwaitEnd(c.Submit(request(tasks)), api.Succeeded, api.ReasonCompleted)
 				return c.Local.Storage.Calls()
 			}
 			// Two workers can both check the outputs, so the counts vary a little.
@@ -71,7 +71,7 @@ func TestOnlyTheFilesThatTasksWriteBecomeNewGenerations(t *testing.T) {
 			c.Upload("gs://chute-results/o/"+name, "same")
 			before[name] = attrs(name)
 		}
-		c.AwaitEnd(c.Submit(request), job.Succeeded, job.ReasonCompleted)
+		c.AwaitEnd(c.Submit(request), api.Succeeded, api.ReasonCompleted)
 		for name, old := range before {
 			now := attrs(name)
 			expect.Equal(t, name+" has a new generation", now.Generation != old.Generation, name != "other")
@@ -84,6 +84,6 @@ func TestAnArrayThatRunsOneTaskAtATimeSeesEarlierTasksFiles(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	id := c.Submit(script(`echo x >>"$OUT/all"`) + outputFolder + "array: {count: 3, parallelism: 1}")
-	c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "output", c.Read("gs://chute-results/o/all"), "x\nx\nx\n")
 }

@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -62,7 +62,7 @@ func TestAKillDuring200JobsLosesNone(t *testing.T) {
 	records := second.AwaitJobs(store.Filter{}, jobs)
 	interrupted := 0
 	for i, record := range records {
-		records[i] = second.AwaitEnd(record.ID, job.Succeeded, job.ReasonCompleted)
+		records[i] = second.AwaitEnd(record.ID, api.Succeeded, api.ReasonCompleted)
 		interrupted += len(records[i].Attempts) - 1
 	}
 	journal, counts := second.Journal(), runs.counts()

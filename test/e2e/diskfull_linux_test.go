@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -46,7 +46,7 @@ func TestJobsThatEndOnAFullDiskSucceedOnceThereIsRoom(t *testing.T) {
 	lift()
 
 	for _, id := range []string{plain, writer} {
-		c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+		c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 		expect.Equal(t, "log", c.Run("logs", id), "finished")
 	}
 	expect.Equal(t, "runs", runs.counts(), map[string]int{plain: 1, writer: 1})
@@ -71,6 +71,6 @@ func TestATaskWaitsForRoomForItsInput(t *testing.T) {
 		return errors.New("the input has not filled the room")
 	})
 	lift()
-	c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "bytes that the task saw", c.Run("logs", id), "4194304")
 }

@@ -13,10 +13,10 @@ import (
 
 	"github.com/caarlos0/env/v11"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/internal/ui/cli"
 	"github.com/chutejobs/chute/test/emulator"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 

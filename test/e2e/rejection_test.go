@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/gcp/topics"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -19,7 +19,7 @@ const inbox = "gs://chute-inbox/"
 
 // eventTypes returns the last word of the type of each distinct event about a job, in order.
 func eventTypes(c *harness.Chute, id string) (types []string) {
-	sameID := func(a, b events.Completion) bool { return a.ID == b.ID }
+	sameID := func(a, b topics.Completion) bool { return a.ID == b.ID }
 	for _, event := range slices.CompactFunc(c.Journal()[id], sameID) {
 		types = append(types, strings.TrimPrefix(event.Type, "chute.job.v1."))
 	}
@@ -28,14 +28,14 @@ func eventTypes(c *harness.Chute, id string) (types []string) {
 
 func expectJobs(t *testing.T, c *harness.Chute, want int) {
 	t.Helper()
-	c.AwaitQuiet(cloud.Requests)
-	c.AwaitQuiet(cloud.Uploads)
+	c.AwaitQuiet(gcp.Requests)
+	c.AwaitQuiet(gcp.Uploads)
 	expect.Equal(t, "jobs", len(c.AwaitJobs(store.Filter{}, 0)), want)
 }
 
 func TestSubmitReportsTheCorrectedRequestAndNeverTheOldRejection(t *testing.T) {
 	t.Parallel()
-	c, id := harness.Start(t, "queues: {lab: {}}"), job.ID("", "k")
+	c, id := harness.Start(t, "queues: {lab: {}}"), api.JobID("", "k")
 	request := script("true") + "key: k\nqueue: lab\n"
 	first := harness.WriteFile(t, "a.yaml", request+"timout: 1h")
 	harness.Contains(t, c.Try(1, "submit", first).Stderr, id+" was rejected (Invalid)", "timout")
@@ -49,7 +49,7 @@ func TestSubmitReportsTheCorrectedRequestAndNeverTheOldRejection(t *testing.T) {
 	if out.Stdout != id+"\n" || strings.Contains(out.Stderr, "nothing ran") {
 		t.Errorf("the corrected request gave:\n%s%s", out.Stdout, out.Stderr)
 	}
-	c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "events", eventTypes(c, id), []string{"rejected", "succeeded"})
 
 	harness.Contains(t, c.Try(1, "submit", first).Stderr, "already has this name and key")
@@ -82,8 +82,8 @@ func TestEveryWayInRunsARejectedRequestAfterItsLimitIsRaised(t *testing.T) {
 	}
 
 	c = c.Restart(config(64))
-	expect.Equal(t, "submit", c.Run("submit", submitted, "--wait"), job.ID("", "submitted"))
-	expect.Equal(t, "drop", c.Run("drop", dropped, inbox, "--wait"), job.ID("", "dropped"))
+	expect.Equal(t, "submit", c.Run("submit", submitted, "--wait"), api.JobID("", "submitted"))
+	expect.Equal(t, "drop", c.Run("drop", dropped, inbox, "--wait"), api.JobID("", "dropped"))
 	keylessID := strings.TrimSpace(keyless.Stdout)
 	expect.Equal(t, "retry of a job file", c.Run("retry", keylessID, "--wait"), keylessID)
 	expect.Equal(t, "retry of a rule's job", c.Run("retry", retried, "--wait"), retried)
@@ -94,7 +94,7 @@ func TestEveryWayInRunsARejectedRequestAfterItsLimitIsRaised(t *testing.T) {
 
 func TestDropMakesTheChecksOfSubmit(t *testing.T) {
 	t.Parallel()
-	c, id := harness.Start(t, ""), job.ID("", "k")
+	c, id := harness.Start(t, ""), api.JobID("", "k")
 	drop := func(code int, line string) harness.Output {
 		return c.Try(code, "drop", harness.WriteFile(t, "a.job.yaml", script(line)+"key: k"), inbox, "--wait")
 	}
@@ -105,7 +105,7 @@ func TestDropMakesTheChecksOfSubmit(t *testing.T) {
 	for range 2 {
 		edited := drop(1, "echo edited")
 		harness.Contains(t, edited.Stderr, "KeyConflict", "use a new key")
-		c.AwaitEnd(strings.TrimSpace(edited.Stdout), job.Rejected, job.ReasonKeyConflict)
+		c.AwaitEnd(strings.TrimSpace(edited.Stdout), api.Rejected, api.ReasonKeyConflict)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/test/emulator"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -52,7 +52,7 @@ func TestStoppingDevSpendsNoPreemption(t *testing.T) {
 	}
 	expect.NoError(t, os.WriteFile(gate, nil, 0o600))
 	for id := range tasks {
-		expect.Equal(t, "attempts", len(c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted).Attempts), 1)
+		expect.Equal(t, "attempts", len(c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted).Attempts), 1)
 	}
 }
 
@@ -62,7 +62,7 @@ func TestAnEventIsNotJoinedToATornLine(t *testing.T) {
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, "events.jsonl"), []byte(`{"specversion":"1.0","id":"to`), 0o600))
 	c := startDev(t, dir, nil)
 	id := c.Submit(script("true"))
-	c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "jobs in the journal", len(c.Journal()), 1)
 }
 
@@ -74,7 +74,7 @@ func TestADamagedDatabaseIsNamedWithWhatToDo(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			c := startDev(t, dir, nil)
-			c.AwaitEnd(c.Submit(script("true")), job.Succeeded, job.ReasonCompleted)
+			c.AwaitEnd(c.Submit(script("true")), api.Succeeded, api.ReasonCompleted)
 			c.interrupt(t)
 			path := filepath.Join(dir, name)
 			expect.NoError(t, os.Truncate(path, int64(3*os.Getpagesize())))
@@ -85,7 +85,7 @@ func TestADamagedDatabaseIsNamedWithWhatToDo(t *testing.T) {
 
 			expect.NoError(t, os.Remove(path))
 			c = startDev(t, dir, nil)
-			c.AwaitEnd(c.Submit(script("true")), job.Succeeded, job.ReasonCompleted)
+			c.AwaitEnd(c.Submit(script("true")), api.Succeeded, api.ReasonCompleted)
 		})
 	}
 }

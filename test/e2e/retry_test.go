@@ -13,11 +13,12 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/internal/ui/cli"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -31,9 +32,9 @@ func after(name string, ids ...string) string {
 	return script("true") + "name: " + name + "\nlabels: {run: a}\nafter: [" + strings.Join(ids, ", ") + "]"
 }
 
-func get(t *testing.T, c *harness.Chute, id string) job.Job {
+func get(t *testing.T, c *harness.Chute, id string) api.Job {
 	t.Helper()
-	return harness.Decode[job.Job](t, c.Run("get", id, "-o", "json"))
+	return harness.Decode[api.Job](t, c.Run("get", id, "-o", "json"))
 }
 
 func TestRetryDownstreamRunsWhatFailedBecauseOfAJobInOrder(t *testing.T) {
@@ -44,20 +45,20 @@ func TestRetryDownstreamRunsWhatFailedBecauseOfAJobInOrder(t *testing.T) {
 	left, right := c.Submit(after("left", root, fine)), c.Submit(after("right", root))
 	last, unrelated := c.Submit(after("last", left, right)), c.Submit(after("unrelated", other, fine))
 	c.Try(1, "wait", fine, other, left, right, last, unrelated)
-	before := c.AwaitEnd(root, job.Failed, job.ReasonExitCode)
+	before := c.AwaitEnd(root, api.Failed, api.ReasonExitCode)
 
 	// The dependents name the first job, and are found from its retry too.
-	second := c.AwaitEnd(c.Run("retry", root), job.Failed, job.ReasonExitCode).ID
+	second := c.AwaitEnd(c.Run("retry", root), api.Failed, api.ReasonExitCode).ID
 	repair()
 	ids := strings.Fields(c.Run("retry", second, "--downstream", "--wait"))
 	retryOf := func(id string) string { return get(t, c, id).RetriedAs }
 	want := []string{retryOf(second), retryOf(left), retryOf(right), retryOf(last)}
 	expect.Equal(t, "new jobs", slices.Sorted(slices.Values(ids)), slices.Sorted(slices.Values(want)))
-	expect.Equal(t, "after", c.AwaitEnd(want[1], job.Succeeded, job.ReasonCompleted).Spec.After, []string{want[0], fine})
-	expect.Equal(t, "after", c.AwaitEnd(want[3], job.Succeeded, job.ReasonCompleted).Spec.After, want[1:3])
+	expect.Equal(t, "after", c.AwaitEnd(want[1], api.Succeeded, api.ReasonCompleted).Spec.After, []string{want[0], fine})
+	expect.Equal(t, "after", c.AwaitEnd(want[3], api.Succeeded, api.ReasonCompleted).Spec.After, want[1:3])
 
 	harness.Contains(t, c.Run("get", root), "Retried as:", second)
-	expect.Equal(t, "the stored event", c.AwaitEnd(root, job.Failed, job.ReasonExitCode).Event, before.Event)
+	expect.Equal(t, "the stored event", c.AwaitEnd(root, api.Failed, api.ReasonExitCode).Event, before.Event)
 	expect.Equal(t, "jobs after one that succeeded", len(strings.Fields(c.Run("retry", fine, "--downstream"))), 1)
 }
 
@@ -66,8 +67,8 @@ func TestSelectorsRetryAChainOnceAndWaitForItsRetries(t *testing.T) {
 	c := harness.Start(t, "")
 	broken, repair := brokenUntil(t)
 	// The dependents are the older jobs, so their age does not give the order.
-	c.Submit(after("last", job.ID("middle", "k")))
-	c.Submit(after("middle", job.ID("first", "k")) + "\nkey: k")
+	c.Submit(after("last", api.JobID("middle", "k")))
+	c.Submit(after("middle", api.JobID("first", "k")) + "\nkey: k")
 	c.Submit(broken + "name: first\nkey: k\nlabels: {run: a}")
 	c.Submit(script("true") + "labels: {run: a}")
 	c.Submit("labels: {run: b}")
@@ -75,11 +76,11 @@ func TestSelectorsRetryAChainOnceAndWaitForItsRetries(t *testing.T) {
 
 	repair()
 	expect.Equal(t, "new jobs", len(strings.Fields(c.Run("retry", "-l", "run=a"))), 3)
-	expect.Equal(t, "jobs waited for", len(harness.Decode[[]job.Job](t, c.Run("wait", "-l", "run=a", "-o", "json"))), 4)
+	expect.Equal(t, "jobs waited for", len(harness.Decode[[]api.Job](t, c.Run("wait", "-l", "run=a", "-o", "json"))), 4)
 	expect.Equal(t, "a second retry", c.Run("retry", "--state", "failed"), "")
 	harness.Contains(t, c.Try(0, "retry", "-l", "run=b").Stderr, "correct the request")
 	harness.Contains(t, c.Try(1, "wait", "-l", "run=typo").Stderr, "no job matches")
-	c.Try(2, "retry", job.ID("first", "k"), "--state", "failed")
+	c.Try(2, "retry", api.JobID("first", "k"), "--state", "failed")
 	c.Try(2, "wait")
 }
 
@@ -90,7 +91,7 @@ func TestASelectorAsksBeforeItRetriesManyJobs(t *testing.T) {
 	for range many {
 		c.Submit(script("true") + "inputs: {IN: gs://chute-inbox/absent}")
 	}
-	c.AwaitJobs(store.Filter{States: []job.State{job.Failed}}, many)
+	c.AwaitJobs(store.Filter{States: []api.State{api.Failed}}, many)
 	harness.Contains(t, c.Try(2, "retry", "--state", "failed").Stderr, "run 11 jobs again", "not a terminal", "--yes")
 
 	answer := func(text string) int {
@@ -109,7 +110,7 @@ func TestASelectorAsksBeforeItRetriesManyJobs(t *testing.T) {
 	expect.Equal(t, "exit code after no", answer("\n"), 1)
 	expectJobs(t, c, many)
 	expect.Equal(t, "exit code after yes", answer("y\n"), 0)
-	c.AwaitJobs(store.Filter{States: []job.State{job.Failed}}, 2*many)
+	c.AwaitJobs(store.Filter{States: []api.State{api.Failed}}, 2*many)
 	c.Run("retry", "--state", "failed", "--yes")
 	expectJobs(t, c, 3*many)
 }
@@ -117,7 +118,7 @@ func TestASelectorAsksBeforeItRetriesManyJobs(t *testing.T) {
 func TestThoseWhoRetryTheSameRecordAtOnceGetOneJob(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	failed := c.AwaitEnd(c.Submit(script("false")), job.Failed, job.ReasonExitCode)
+	failed := c.AwaitEnd(c.Submit(script("false")), api.Failed, api.ReasonExitCode)
 	var callers sync.WaitGroup
 	for range 4 {
 		callers.Go(func() {
@@ -148,13 +149,13 @@ func TestACorrectedRuleRunsOnTheObjectsThatItFailedOn(t *testing.T) {
 	c.Run("retry", plain, "--current-rule", "--wait")
 	harness.Contains(t, c.Try(0, "backfill", inbox, "--redo", "failed", "--dry-run").Stderr, "would start 1 job;")
 	redone := c.Run("backfill", inbox, "--redo", "failed,rejected")
-	expect.Equal(t, "retryOf", c.AwaitEnd(redone, job.Succeeded, job.ReasonCompleted).RetryOf, other)
+	expect.Equal(t, "retryOf", c.AwaitEnd(redone, api.Succeeded, api.ReasonCompleted).RetryOf, other)
 	expect.Equal(t, "a second redo", c.Run("backfill", inbox, "--redo", "failed,rejected"), "")
 	c.Run("wait", "--rule", "r")
 	expectJobs(t, c, 6)
 
 	harness.Contains(t, c.Try(2, "backfill", inbox, "--redo", "running").Stderr, "--redo", "Failed")
-	byMessage := c.AwaitEnd(c.Submit(script("false")), job.Failed, job.ReasonExitCode).ID
+	byMessage := c.AwaitEnd(c.Submit(script("false")), api.Failed, api.ReasonExitCode).ID
 	harness.Contains(t, c.Try(1, "retry", byMessage, "--current-rule").Stderr, "no rule started it")
 }
 
@@ -166,17 +167,17 @@ func TestCancelEndsEverySelectedJobAsCancelled(t *testing.T) {
 	key := func(i int) string { return fmt.Sprint("k", i) }
 	var selected []string
 	for i := length; i > 0; i-- {
-		request := after("link", job.ID("link", key(i-1))) + "\nkey: " + key(i)
+		request := after("link", api.JobID("link", key(i-1))) + "\nkey: " + key(i)
 		if i == length/2 {
 			c.Submit(strings.Replace(request, "run: a", "run: b", 1))
 		} else {
 			selected = append(selected, c.Submit(request))
 		}
 	}
-	selected = append(selected, c.Submit(after("link", job.ID("absent", "k"))+"\nkey: "+key(0)))
+	selected = append(selected, c.Submit(after("link", api.JobID("absent", "k"))+"\nkey: "+key(0)))
 	c.Run("cancel", "-l", "run=a")
 	for _, id := range selected {
-		c.AwaitEnd(id, job.Cancelled, job.ReasonCancelled)
+		c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 	}
 }
 
@@ -185,14 +186,14 @@ func TestAnInterruptedSubmitSaysWhichFilesWereSent(t *testing.T) {
 	c := harness.Start(t, "")
 	args := []string{"submit"}
 	for i := range 200 {
-		args = append(args, harness.WriteFile(t, "a.yaml", after("a", job.ID("absent", "k"))+fmt.Sprint("\nkey: k", i)))
+		args = append(args, harness.WriteFile(t, "a.yaml", after("a", api.JobID("absent", "k"))+fmt.Sprint("\nkey: k", i)))
 	}
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var stderr harness.Buffer
 	code := make(chan int)
 	go func() { code <- cli.Run(ctx, args, cli.Terminal{Out: io.Discard, Err: &stderr, Env: c.Env}) }()
-	c.Await(job.ID("a", "k0"), func(job.Record) bool { return true })
+	c.Await(api.JobID("a", "k0"), func(job.Record) bool { return true })
 	interrupt()
 	expect.Equal(t, "exit code", <-code, 130)
 
@@ -201,9 +202,9 @@ func TestAnInterruptedSubmitSaysWhichFilesWereSent(t *testing.T) {
 		file, fate, _ := strings.Cut(strings.TrimSpace(line), " ")
 		said[file] = strings.TrimSpace(fate)
 	}
-	c.AwaitQuiet(cloud.Requests)
+	c.AwaitQuiet(gcp.Requests)
 	for i, file := range args[1:] {
-		id := job.ID("a", fmt.Sprint("k", i))
+		id := api.JobID("a", fmt.Sprint("k", i))
 		_, err := c.Get(t.Context(), id)
 		isTrue := map[string]bool{"sent as " + id: err == nil, "not sent": err != nil}[said[file]]
 		if !isTrue && !strings.HasPrefix(said[file], "perhaps sent; `chute get "+id) {

@@ -7,11 +7,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/runner/containertest"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -30,13 +30,13 @@ script: |
   tr a-z A-Z <"$TEXT" >"$OUT/loud.txt"
   echo "{\"words\": $(wc -w <"$TEXT"), \"from\": \"$CHUTE_PAYLOAD_URI\"}" >"$OUT/RESULT"
 `)
-	record := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, job.Succeeded, job.ReasonCompleted)
+	record := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Succeeded, api.ReasonCompleted)
 
 	if got := c.Read("gs://chute-results/count/loud.txt"); got != "ONE TWO THREE\n" {
 		t.Errorf("the output is %q", got)
 	}
 	event := c.Journal()[record.ID][0]
-	body := harness.Decode[job.Summary](t, string(event.Data))
+	body := harness.Decode[api.Summary](t, string(event.Data))
 	if event.Type != "chute.job.v1.succeeded" || string(body.Result) != `{"words":3,"from":"gs://chute-inbox/run 1/"}` || body.Labels["order"] != "ORD-2026/42" {
 		t.Errorf("the event is %s: %s", event.Type, event.Data)
 	}
@@ -53,7 +53,7 @@ command: [sh, -c, 'printf "%s|" "$@" "$V" "$CHUTE_ATTEMPT" "$CHUTE_TASK_INDEX" "
 args: [1.10, no, 007, "$(id) $$ 'x'", "", "é\n"]
 env: {V: 1e3}
 outputs: {OUT: gs://chute-results/args}`)
-	c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	if diff := cmp.Diff("1.10|no|007|$(id) $$ 'x'||é\n|1e3|1|0|1|clean|", c.Read("gs://chute-results/args")); diff != "" {
 		t.Error(diff)
 	}
@@ -64,20 +64,20 @@ func TestAFailureSaysWhy(t *testing.T) {
 	c := harness.Start(t, "")
 	for name, test := range map[string]struct {
 		request string
-		reason  job.Reason
+		reason  api.Reason
 		says    []string
 	}{
-		"an exit code":        {script("echo broken >&2; exit 3"), job.ReasonExitCode, []string{"exit code 3", "broken"}},
-		"a failed first line": {script("false; echo went on"), job.ReasonExitCode, []string{"exit code 1"}},
-		"a timeout":           {script("echo begun; sleep 600") + "timeout: 1s", job.ReasonTimeout, []string{"timeout of 1s"}},
-		"a missing input":     {script("true") + "inputs: {A: gs://chute-inbox/none}", job.ReasonInputMissing, []string{"input A", "gs://chute-inbox/none"}},
-		"a missing output":    {script("true") + "outputs: {B: gs://chute-results/none}", job.ReasonOutputMissing, []string{"output B"}},
-		"a missing program":   {"image: alpine\ncommand: [no-such-program]", job.ReasonExitCode, []string{"exit code 127", "no-such-program"}},
+		"an exit code":        {script("echo broken >&2; exit 3"), api.ReasonExitCode, []string{"exit code 3", "broken"}},
+		"a failed first line": {script("false; echo went on"), api.ReasonExitCode, []string{"exit code 1"}},
+		"a timeout":           {script("echo begun; sleep 600") + "timeout: 1s", api.ReasonTimeout, []string{"timeout of 1s"}},
+		"a missing input":     {script("true") + "inputs: {A: gs://chute-inbox/none}", api.ReasonInputMissing, []string{"input A", "gs://chute-inbox/none"}},
+		"a missing output":    {script("true") + "outputs: {B: gs://chute-results/none}", api.ReasonOutputMissing, []string{"output B"}},
+		"a missing program":   {"image: alpine\ncommand: [no-such-program]", api.ReasonExitCode, []string{"exit code 127", "no-such-program"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := c.For(t)
-			record := c.AwaitEnd(c.Submit(test.request), job.Failed, test.reason)
+			record := c.AwaitEnd(c.Submit(test.request), api.Failed, test.reason)
 			harness.Contains(t, record.Message+record.LogTail, test.says...)
 			if events := c.Journal()[record.ID]; len(record.Attempts) != 1 || len(events) == 0 || events[0].Type != "chute.job.v1.failed" {
 				t.Errorf("%d attempts, and the events %+v", len(record.Attempts), events)
@@ -93,7 +93,7 @@ func TestALostCreateReplyIsAdoptedAndThrottlingUsesNoAttempt(t *testing.T) {
 			t.Parallel()
 			c, runs := harness.Start(t, ""), newTally(t)
 			expect.NoError(t, c.Local.Batch.Inject(fault))
-			record := c.AwaitEnd(c.Submit(script(runs.mark())), job.Succeeded, job.ReasonCompleted)
+			record := c.AwaitEnd(c.Submit(script(runs.mark())), api.Succeeded, api.ReasonCompleted)
 			if got := runs.counts()[record.ID]; got != 1 || len(record.Attempts) != 1 {
 				t.Errorf("%d runs in %d attempts, want one of each", got, len(record.Attempts))
 			}
@@ -112,7 +112,7 @@ outputs: {RESULT: gs://chute-results/seen.json}
 script: |
   if echo changed >"$IN"; then exit 9; fi
   echo "[\"$(cat "$IN")\", \"$IN\", \"$(readlink /bin/sh)\"]" >"$RESULT"`)
-	record := c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	if want := json.RawMessage(`["from the bucket","/mnt/disks/chute-in-0/data/in.txt","busybox"]`); !cmp.Equal(record.Result, want) {
 		t.Errorf("the container saw %s, want %s", record.Result, want)
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -15,11 +15,11 @@ func TestASelectorRetriesOnlyTheLatestVersionOfARejectedRequest(t *testing.T) {
 	c := harness.Start(t, "policy: {max: {cpu: 1}}")
 	for _, version := range []string{"old", "new"} {
 		request := script("echo "+version) + "name: a\nkey: k\nlabels: {run: a}\nresources: {cpu: 2}"
-		c.AwaitEnd(c.Submit(request), job.Rejected, job.ReasonDenied)
+		c.AwaitEnd(c.Submit(request), api.Rejected, api.ReasonDenied)
 	}
 	c = c.Restart("")
 	id := c.Run("retry", "-l", "run=a", "--wait")
-	expect.Equal(t, "the new job", id, job.ID("a", "k"))
+	expect.Equal(t, "the new job", id, api.JobID("a", "k"))
 	expect.Equal(t, "its log", c.Run("logs", id), "new")
 	c.Run("wait", "-l", "run=a")
 	expect.Equal(t, "a second retry", c.Run("retry", "-l", "run=a"), "")
@@ -44,8 +44,8 @@ func TestDownstreamFindsWhatFailedForARejectionThatWasCorrected(t *testing.T) {
 	c := harness.Start(t, "")
 	const identity = "name: up\nkey: k\n"
 	up := c.Submit(script("true") + identity + "targets: [typo]")
-	down := c.AwaitEnd(c.Submit(after("down", up)), job.Failed, job.ReasonDependencyFailed).ID
-	c.AwaitEnd(c.Submit(script("true")+identity), job.Succeeded, job.ReasonCompleted)
+	down := c.AwaitEnd(c.Submit(after("down", up)), api.Failed, api.ReasonDependencyFailed).ID
+	c.AwaitEnd(c.Submit(script("true")+identity), api.Succeeded, api.ReasonCompleted)
 	c.Run("retry", up, "--downstream", "--wait")
-	c.AwaitEnd(get(t, c, down).RetriedAs, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(get(t, c, down).RetriedAs, api.Succeeded, api.ReasonCompleted)
 }

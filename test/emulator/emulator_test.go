@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // asOwner makes the test binary start a group, and wait to be killed.

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/local/dev"
-	"github.com/chutejobs/chute/internal/rule"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/internal/spec/rule"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -22,8 +22,8 @@ func TestAFailedFirstStageOfTheChainStartsNoSecond(t *testing.T) {
 	expect.Equal(t, "warnings", rule.ChainWarnings(c.Local.Config(), dev.Inbox), nil)
 
 	c.Upload("gs://chute-inbox/logs/shop.log", "POST /pay 502\nGET /search 500\n")
-	c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, job.Failed, job.ReasonExitCode)
+	c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Failed, api.ReasonExitCode)
 	expect.Equal(t, "partial output", c.Read("gs://chute-results/errors/shop/paths.txt"), "/pay\n")
-	c.AwaitQuiet(cloud.Uploads)
+	c.AwaitQuiet(gcp.Uploads)
 	expect.Equal(t, "jobs", len(c.AwaitJobs(store.Filter{}, 1)), 1)
 }

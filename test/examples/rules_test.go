@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -45,7 +45,7 @@ func TestRuleExamples(t *testing.T) {
 
 			c := harness.Connect(t, filepath.Dir(envFile))
 			for _, record := range c.AwaitJobs(store.Filter{}, want.jobs) {
-				c.AwaitEnd(record.ID, job.Succeeded, job.ReasonCompleted)
+				c.AwaitEnd(record.ID, api.Succeeded, api.ReasonCompleted)
 			}
 			if got := strings.TrimSpace(c.Read(want.output)); got != want.result {
 				t.Errorf("%s holds %q, want %q", want.output, got, want.result)

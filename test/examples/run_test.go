@@ -16,7 +16,7 @@ import (
 	"time"
 
 	// Nothing here calls it, but the import makes a change to the program expire cached results.
-	_ "github.com/chutejobs/chute/internal/cli"
+	_ "github.com/chutejobs/chute/internal/ui/cli"
 )
 
 const root = "../.."

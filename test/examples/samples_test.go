@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/request"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 var yamlFence = regexp.MustCompile("(?ms)^ *```ya?ml *([^\n]*)\n(.*?)^ *```$")

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -112,7 +112,7 @@ func TestAPublishedRequestRunsAndTheUsersConfigurationIsLeftAlone(t *testing.T) 
 	s.run(`gcloud pubsub topics publish "$CHUTE_REQUESTS_TOPIC" \
 		--message '{"name": "published", "image": "alpine", "script": "echo ran"}'`)
 	id := s.AwaitJobs(store.Filter{}, 1)[0].ID
-	expect.Equal(t, "name", s.AwaitEnd(id, job.Succeeded, job.ReasonCompleted).Name, "published")
+	expect.Equal(t, "name", s.AwaitEnd(id, api.Succeeded, api.ReasonCompleted).Name, "published")
 	own, err := os.ReadDir(filepath.Join(s.home, ".config", "gcloud"))
 	expect.NoError(t, err)
 	expect.Equal(t, "entries in the user's own gcloud folder", len(own), 1)

@@ -7,9 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -31,13 +32,13 @@ func TestADeadlineThatChuteDidNotSetIsNoStop(t *testing.T) {
 
 	s.setDeadline(cancelled, 86400)
 	s.Run("cancel", cancelled)
-	s.AwaitEnd(cancelled, job.Cancelled, job.ReasonCancelled)
+	s.AwaitEnd(cancelled, api.Cancelled, api.ReasonCancelled)
 	s.expectNothingRuns(cancelled)
 
 	s.setDeadline(expired, 2)
-	record := s.AwaitEnd(expired, job.Failed, job.ReasonTimeout)
+	record := s.AwaitEnd(expired, api.Failed, api.ReasonTimeout)
 	harness.Contains(t, record.Message, "after 2s, by an activeDeadlineSeconds that Chute did not set")
-	expectAttempts(t, record, job.ReasonTimeout)
+	expectAttempts(t, record, api.ReasonTimeout)
 }
 
 func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
@@ -48,7 +49,7 @@ func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
 	mirror, wait, err := backend.Watch(t.Context(), run.Target, func(string) {})
 	expect.NoError(t, err)
 	t.Cleanup(wait)
-	await := func(active int, reason job.Reason) {
+	await := func(active int, reason api.Reason) {
 		t.Helper()
 		harness.Eventually(t, func() error {
 			mirrored, _ := mirror.Observe(run)
@@ -67,6 +68,6 @@ func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
 	await(1, "")
 	s.setQuota("pods", "0")
 	g.open()
-	await(0, job.ReasonQuota)
+	await(0, api.ReasonQuota)
 	expect.NoError(t, backend.Stop(t.Context(), run))
 }

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -88,7 +88,7 @@ func TestJobsLandOnTheNodesThatTheyAskFor(t *testing.T) {
 	}
 	g.open()
 	for _, tc := range cases {
-		expectAttempts(t, s.awaitSuccess(tc.id), job.ReasonCompleted)
+		expectAttempts(t, s.awaitSuccess(tc.id), api.ReasonCompleted)
 		var nodes []string
 		for _, pod := range s.pods(tc.id) {
 			nodes = append(nodes, pod.Spec.NodeName)

@@ -16,12 +16,13 @@ import (
 	container "google.golang.org/api/container/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -133,7 +134,7 @@ func TestAKubeconfigFromGcloudGetsThePoolCheck(t *testing.T) {
 		run := firstRun(t, access.Target("gke"), script("true")+"resources: {accelerator: h100}\nname: "+name)
 		_, err = s.named(pools).Launch(t.Context(), run)
 		refusal, refused := errors.AsType[*job.Refusal](err)
-		if refused != tc.refused || refused && refusal.Reason != job.ReasonNoCapacity || !refused && err != nil {
+		if refused != tc.refused || refused && refusal.Reason != api.ReasonNoCapacity || !refused && err != nil {
 			t.Errorf("%s: got %v, want a refusal: %t", name, err, tc.refused)
 		}
 	}

@@ -14,8 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -45,7 +46,7 @@ func (s *site) evict(name string) {
 func (s *site) awaitQueued(id string, attempt int) string {
 	s.t.Helper()
 	record := s.Await(id, func(r job.Record) bool {
-		return len(r.Attempts) == attempt && r.State == job.Pending && r.Reason == job.ReasonSuspended
+		return len(r.Attempts) == attempt && r.State == api.Pending && r.Reason == api.ReasonSuspended
 	})
 	harness.Contains(s.t, record.Message, "Kueue has not admitted the Job from the queue team-a")
 	return record.Current().BackendName
@@ -82,7 +83,7 @@ func TestAJobWaitsForKueueAndItsEvictionIsAPreemption(t *testing.T) {
 			second := s.awaitQueued(id, 2)
 			s.expectNothingRuns(id)
 			s.admit(second)
-			expectAttempts(t, s.awaitSuccess(id), job.ReasonPreempted, job.ReasonCompleted)
+			expectAttempts(t, s.awaitSuccess(id), api.ReasonPreempted, api.ReasonCompleted)
 		})
 	}
 }
@@ -93,7 +94,7 @@ func TestAJobThatKueueNeverAdmitsEndsAtItsStartDeadline(t *testing.T) {
 	id := s.Submit(script("true") + "startDeadline: 10m")
 	s.awaitQueued(id, 1)
 	s.lookLater(id, 10*time.Minute)
-	harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonNoCapacity).Message, "team-a")
+	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonNoCapacity).Message, "team-a")
 	expect.Equal(t, "pods", len(s.pods(id)), 0)
 }
 
@@ -112,7 +113,7 @@ func TestAStoppedJobStartsNoPodWhenKueueAdmitsItLater(t *testing.T) {
 	id := s.Submit(script(forever))
 	name := s.awaitQueued(id, 1)
 	s.Run("cancel", id)
-	s.AwaitEnd(id, job.Cancelled, job.ReasonCancelled)
+	s.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 	expect.Equal(t, "suspended", *s.jobs(id)[0].Spec.Suspend, true)
 
 	s.admit(name)

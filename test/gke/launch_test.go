@@ -11,8 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -58,11 +58,11 @@ func TestTroubleWithACreateCallUsesNoAttempt(t *testing.T) {
 			}).start("")
 			id := s.Submit(script("true") + tc.fields)
 			if !tc.applied {
-				s.AwaitState(id, job.Submitting, job.ReasonBackendUnavailable)
+				s.AwaitState(id, api.Submitting, api.ReasonBackendUnavailable)
 				s.lookLater(id, 10*time.Second)
 			}
 			record := s.awaitSuccess(id)
-			expectAttempts(t, record, job.ReasonCompleted)
+			expectAttempts(t, record, api.ReasonCompleted)
 			if jobs := s.jobs(id); len(jobs) != tc.jobs {
 				t.Errorf("there are %d Jobs, want %d", len(jobs), tc.jobs)
 			}
@@ -92,7 +92,7 @@ func TestARefusalSaysWhatMendsIt(t *testing.T) {
 		"named":      {"a local installation uses no Google credentials", "`kubeconfig`"},
 	} {
 		id := s.Submit(script("true") + "targets: [" + target + "]")
-		harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonBackendRefused).Message, want...)
+		harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonBackendRefused).Message, want...)
 	}
 }
 
@@ -101,8 +101,8 @@ func TestAQuotaOnJobsIsAWaitAndNoRefusal(t *testing.T) {
 	s := start(t)
 	s.setQuota("count/jobs.batch", "0")
 	id := s.Submit(script("true"))
-	harness.Contains(t, s.AwaitState(id, job.Submitting, job.ReasonBackendUnavailable).Message, "exceeded quota: team")
+	harness.Contains(t, s.AwaitState(id, api.Submitting, api.ReasonBackendUnavailable).Message, "exceeded quota: team")
 	expect.NoError(t, s.cluster.Core.ResourceQuotas(s.access.Namespace).Delete(t.Context(), "team", metav1.DeleteOptions{}))
 	s.lookLater(id, 10*time.Second)
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 }

@@ -18,14 +18,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/ui/cli"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -145,19 +146,19 @@ func (s *site) expectNothingRuns(id string) {
 
 func (s *site) awaitRunning(id string) job.Record {
 	s.t.Helper()
-	return s.AwaitState(id, job.Running, job.ReasonStarted)
+	return s.AwaitState(id, api.Running, api.ReasonStarted)
 }
 
 func (s *site) awaitSuccess(id string) job.Record {
 	s.t.Helper()
-	return s.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	return s.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 }
 
 // awaitWait returns the job once it is pending for the reason, with the text in its message.
-func (s *site) awaitWait(id string, reason job.Reason, text string) job.Record {
+func (s *site) awaitWait(id string, reason api.Reason, text string) job.Record {
 	s.t.Helper()
 	return s.Await(id, func(r job.Record) bool {
-		return r.State == job.Pending && r.Reason == reason && strings.Contains(r.Message, text)
+		return r.State == api.Pending && r.Reason == reason && strings.Contains(r.Message, text)
 	})
 }
 
@@ -176,13 +177,13 @@ func (s *site) lookLater(id string, after time.Duration) {
 	s.t.Helper()
 	reconciler := *s.Local.App.Reconciler
 	reconciler.Now = func() time.Time { return app.Now().Add(after) }
-	expect.NoError(s.t, reconciler.Look(s.t.Context(), job.Hint{JobID: id}))
+	expect.NoError(s.t, reconciler.Reconcile(s.t.Context(), job.Hint{JobID: id}))
 }
 
 // expectAttempts checks why each attempt ended.
-func expectAttempts(t *testing.T, record job.Record, want ...job.Reason) {
+func expectAttempts(t *testing.T, record job.Record, want ...api.Reason) {
 	t.Helper()
-	var got []job.Reason
+	var got []api.Reason
 	for _, attempt := range record.Attempts {
 		got = append(got, attempt.Reason)
 	}
@@ -211,7 +212,7 @@ func firstRun(t *testing.T, target, request string) job.Run {
 	cfg, err := config.Parse("chute.yaml", []byte("targets:\n"+target))
 	expect.NoError(t, err)
 	record := intake.Parse("a.job.yaml", []byte(request), request).Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
-	if record.State == job.Rejected {
+	if record.State == api.Rejected {
 		t.Fatal(record.Message)
 	}
 	run, _ := record.FirstRun("gke")

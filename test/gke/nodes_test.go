@@ -8,10 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -35,10 +36,10 @@ func TestTheLastAttemptKeepsOffSpotNodesThatHaveNoTaint(t *testing.T) {
 	id := s.Submit(script(firstAttemptHangs) + "resources: {spot: true}\nretry: {preemptions: 0, onDemand: true}")
 	pod := s.awaitPod(id, "", corev1.PodRunning)
 	expect.NoError(t, s.cluster.ShutDownPod(t.Context(), pod.Namespace, pod.Name))
-	s.Await(id, func(r job.Record) bool { return len(r.Attempts) == 2 && r.Reason == job.ReasonUnschedulable })
+	s.Await(id, func(r job.Record) bool { return len(r.Attempts) == 2 && r.Reason == api.ReasonUnschedulable })
 
 	s.addOwnNode("standard", map[string]string{}, nil)
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonPreempted, job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonPreempted, api.ReasonCompleted)
 	expect.Equal(t, "node", s.awaitPod(id, "", corev1.PodSucceeded).Spec.NodeName, s.access.Namespace+"-standard")
 }
 
@@ -50,7 +51,7 @@ func TestADiskThatTheNodeCannotAttachIsRefusedAtOnce(t *testing.T) {
 		s.access.Target("own", "storageClass: premium-rwo", "nodeClasses: [{name: n4, storageClass: hyperdisk, "+class+"}]"))
 	request := script("true") + "resources: {disk: 100Gi}\n"
 	refused, runs := s.Submit(request+"targets: [default]"), s.Submit(request+"targets: [own]")
-	harness.Contains(t, s.AwaitEnd(refused, job.Failed, job.ReasonBackendRefused).Message,
+	harness.Contains(t, s.AwaitEnd(refused, api.Failed, api.ReasonBackendRefused).Message,
 		"set `storageClass`", "pd-balanced disk type cannot be used by n4-standard-16")
 	s.expectNothingRuns(refused)
 	s.awaitSuccess(runs)
@@ -69,8 +70,8 @@ func TestAFullDiskIsNotRetried(t *testing.T) {
 			id := s.Submit(script(forever) + tc.fields)
 			pod := s.awaitPod(id, "", corev1.PodRunning)
 			expect.NoError(t, s.cluster.UseDisk(t.Context(), pod.Namespace, pod.Name, resource.MustParse(tc.used)))
-			record := s.AwaitEnd(id, job.Failed, job.ReasonDiskFull)
-			expectAttempts(t, record, job.ReasonDiskFull)
+			record := s.AwaitEnd(id, api.Failed, api.ReasonDiskFull)
+			expectAttempts(t, record, api.ReasonDiskFull)
 			harness.Contains(t, record.Message, "resources.disk")
 		})
 	}
@@ -83,7 +84,7 @@ func TestAnOutputMayBeLargerThanTheDisk(t *testing.T) {
 	pod := s.awaitPod(id, "", corev1.PodRunning)
 	expect.NoError(t, s.cluster.UseDisk(t.Context(), pod.Namespace, pod.Name, resource.MustParse("20Gi")))
 	g.open()
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 }
 
 func TestTheFitCountsTheBucketsSidecarAsTheSchedulerDoes(t *testing.T) {

@@ -9,12 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
-func (s *site) awaitCounts(id string, want map[string]job.Counts) job.Record {
+func (s *site) awaitCounts(id string, want map[string]api.Counts) job.Record {
 	s.t.Helper()
 	return s.Await(id, func(r job.Record) bool { return maps.Equal(r.Roles, want) })
 }
@@ -24,8 +25,8 @@ func TestReplicasKnowEachOtherByNamesThatTheServiceGives(t *testing.T) {
 	s := start(t)
 	id := s.Submit(script(`echo "$RANK/$WORLD_SIZE $MASTER_ADDR:$MASTER_PORT $JAX_COORDINATOR_ADDRESS $TF_CONFIG"; `+forever) +
 		"roles: {ps: {}, worker: {replicas: 2}, chief: {}}")
-	record := s.awaitCounts(id, map[string]job.Counts{"chief": {Active: 1}, "worker": {Active: 2}, "ps": {Active: 1}})
-	if record.State != job.Running {
+	record := s.awaitCounts(id, map[string]api.Counts{"chief": {Active: 1}, "worker": {Active: 2}, "ps": {Active: 1}})
+	if record.State != api.Running {
 		t.Errorf("with all replicas active:\n%s", harness.Story(record))
 	}
 
@@ -55,7 +56,7 @@ func TestReplicasKnowEachOtherByNamesThatTheServiceGives(t *testing.T) {
 			replica.role, replica.index, rank, host("chief-0"), peers))
 	}
 	s.Run("cancel", id)
-	s.AwaitEnd(id, job.Cancelled, job.ReasonCancelled)
+	s.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 	s.expectNothingRuns(id)
 
 	// The clean-up of the Jobs takes the Service along.
@@ -74,23 +75,23 @@ func TestWhoDecidesAGroupsSuccess(t *testing.T) {
 	for name, tc := range map[string]struct {
 		// Those that `deciders` matches wait for the gate, those that `early` matches exit at once, and others never do.
 		roles, deciders, early string
-		before                 map[string]job.Counts
+		before                 map[string]api.Counts
 	}{
 		"the chief": {
-			"{chief: {}, worker: {}, ps: {}}", "chief-0", "worker-0", map[string]job.Counts{"chief": {Active: 1}, "worker": {Succeeded: 1}, "ps": {Active: 1}},
+			"{chief: {}, worker: {}, ps: {}}", "chief-0", "worker-0", map[string]api.Counts{"chief": {Active: 1}, "worker": {Succeeded: 1}, "ps": {Active: 1}},
 		},
 		"worker 0, if there are parameter servers": {
-			"{worker: {replicas: 3}, ps: {}}", "worker-0", "worker-1", map[string]job.Counts{"worker": {Active: 2, Succeeded: 1}, "ps": {Active: 1}},
+			"{worker: {replicas: 3}, ps: {}}", "worker-0", "worker-1", map[string]api.Counts{"worker": {Active: 2, Succeeded: 1}, "ps": {Active: 1}},
 		},
 		"all workers otherwise": {
-			"{worker: {replicas: 2}, board: {}}", "worker-1", "worker-0", map[string]job.Counts{"worker": {Active: 1, Succeeded: 1}, "board": {Active: 1}},
+			"{worker: {replicas: 2}, board: {}}", "worker-1", "worker-0", map[string]api.Counts{"worker": {Active: 1, Succeeded: 1}, "board": {Active: 1}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, g := start(t), newGate(t)
 			id := s.Submit(script(fmt.Sprintf("case $CHUTE_ROLE-$CHUTE_TASK_INDEX in %s) %s;; %s) ;; *) %s;; esac", tc.deciders, g.wait(), tc.early, forever)) + "roles: " + tc.roles)
-			if record := s.awaitCounts(id, tc.before); record.State != job.Running {
+			if record := s.awaitCounts(id, tc.before); record.State != api.Running {
 				t.Errorf("before those who decide have finished:\n%s", harness.Story(record))
 			}
 			g.open()
@@ -108,10 +109,10 @@ func TestAFailedReplicaStopsTheGroupAndTheEndIsFinal(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
 		culprit string
-		counts  map[string]job.Counts
+		counts  map[string]api.Counts
 	}{
-		{"ps-0", map[string]job.Counts{"worker": {}, "ps": {Failed: 1}}},
-		{"worker-1", map[string]job.Counts{"worker": {Failed: 1}, "ps": {}}},
+		{"ps-0", map[string]api.Counts{"worker": {}, "ps": {Failed: 1}}},
+		{"worker-1", map[string]api.Counts{"worker": {Failed: 1}, "ps": {}}},
 	} {
 		t.Run(tc.culprit, func(t *testing.T) {
 			t.Parallel()
@@ -120,7 +121,7 @@ func TestAFailedReplicaStopsTheGroupAndTheEndIsFinal(t *testing.T) {
 				"roles: {worker: {replicas: 2}, ps: {}}")
 			s.awaitRunning(id)
 			g.open()
-			record := s.AwaitEnd(id, job.Failed, job.ReasonExitCode)
+			record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 			if record.Message != tc.culprit+": failed with exit code 7" || record.LogTail != "["+tc.culprit+"] broken\n" || !maps.Equal(record.Roles, tc.counts) {
 				t.Errorf("the counts are %v, want %v and the blame on %s:\n%s", record.Roles, tc.counts, tc.culprit, harness.Story(record))
 			}
@@ -131,7 +132,7 @@ func TestAFailedReplicaStopsTheGroupAndTheEndIsFinal(t *testing.T) {
 			pod.ResourceVersion, pod.Status.Phase, pod.Status.ContainerStatuses[0].State.Terminated.ExitCode = "", corev1.PodSucceeded, 0
 			_, err := s.cluster.Core.Pods(pod.Namespace).UpdateStatus(t.Context(), &pod, metav1.UpdateOptions{})
 			expect.NoError(t, err)
-			expect.NoError(t, s.Local.App.Reconciler.Look(t.Context(), job.Hint{JobID: id, Attempt: 1}))
+			expect.NoError(t, s.Local.App.Reconciler.Reconcile(t.Context(), job.Hint{JobID: id, Attempt: 1}))
 			if after, err := s.Get(t.Context(), id); err != nil || !after.Equal(&record) {
 				t.Errorf("late status changed the record (%v):\n%s", err, harness.Story(after))
 			}
@@ -148,7 +149,7 @@ func TestAGroupRestartsWholeWhenItsParameterServerIsPreempted(t *testing.T) {
 	pod := s.awaitPod(id, "ps-0", corev1.PodRunning)
 	expect.NoError(t, s.cluster.ShutDownPod(t.Context(), pod.Namespace, pod.Name))
 	record := s.awaitSuccess(id)
-	expectAttempts(t, record, job.ReasonPreempted, job.ReasonCompleted)
+	expectAttempts(t, record, api.ReasonPreempted, api.ReasonCompleted)
 	harness.Contains(t, harness.Story(record), "Restarting (Preempted): ps-0: the pod lost its node")
 	harness.Contains(t, s.Run("logs", id), "[worker-0] attempt 2")
 	if jobs := s.jobs(id); len(jobs) != 4 {
@@ -161,8 +162,8 @@ func TestAGroupIsPendingWhileOneContainerIsStillBeingCreated(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	id := s.Submit(script(forever) + "roles: {worker: {replicas: 2}, ps: {image: slow-pull}}")
-	s.awaitCounts(id, map[string]job.Counts{"worker": {Active: 2}, "ps": {}})
-	if record := s.awaitWait(id, job.ReasonScheduling, `Pulling image "slow-pull"`); !record.StartedAt.IsZero() {
+	s.awaitCounts(id, map[string]api.Counts{"worker": {Active: 2}, "ps": {}})
+	if record := s.awaitWait(id, api.ReasonScheduling, `Pulling image "slow-pull"`); !record.StartedAt.IsZero() {
 		t.Errorf("the job counts as started:\n%s", harness.Story(record))
 	}
 }
@@ -172,7 +173,7 @@ func TestAReplicasFailureCountsWhileAnotherRoleHasNoPod(t *testing.T) {
 	s := start(t)
 	s.setQuota(corev1.ResourceRequestsCPU, "2")
 	id := s.Submit(script("exit 7") + "roles: {worker: {}, ps: {resources: {cpu: 3}}}")
-	harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonExitCode).Message, "worker-0: failed with exit code 7")
+	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonExitCode).Message, "worker-0: failed with exit code 7")
 }
 
 func TestAWorkerThatRestartsAloneLeavesTheGroupRunning(t *testing.T) {
@@ -182,12 +183,12 @@ func TestAWorkerThatRestartsAloneLeavesTheGroupRunning(t *testing.T) {
 	s.awaitRunning(id)
 	first, lost := s.awaitPod(id, "worker-0", corev1.PodRunning), s.awaitPod(id, "worker-1", corev1.PodRunning)
 	expect.NoError(t, s.cluster.ShutDownPod(t.Context(), lost.Namespace, lost.Name))
-	s.awaitCounts(id, map[string]job.Counts{"worker": {Active: 1}, "ps": {Active: 1}})
+	s.awaitCounts(id, map[string]api.Counts{"worker": {Active: 1}, "ps": {Active: 1}})
 	// The Job controller waits 10 seconds before it replaces the pod.
 	expect.Equal(t, "host name", s.awaitPod(id, "worker-1", corev1.PodRunning).Spec.Hostname, lost.Spec.Hostname)
 	expect.Equal(t, "worker 0's pod", s.awaitPod(id, "worker-0", corev1.PodRunning).Name, first.Name)
 	g.open()
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 }
 
 func TestLossesThatRestartTheGroupThoughItsWorkersRestartAlone(t *testing.T) {
@@ -200,6 +201,6 @@ func TestLossesThatRestartTheGroupThoughItsWorkersRestartAlone(t *testing.T) {
 		pod := s.awaitPod(id, replica, corev1.PodRunning)
 		expect.NoError(t, s.cluster.ShutDownPod(t.Context(), pod.Namespace, pod.Name))
 	}
-	expectAttempts(t, s.awaitSuccess(rank0), job.ReasonPreempted, job.ReasonCompleted)
-	harness.Contains(t, s.AwaitEnd(spent, job.Failed, job.ReasonPreempted).Message, "worker-1: the pod lost its node")
+	expectAttempts(t, s.awaitSuccess(rank0), api.ReasonPreempted, api.ReasonCompleted)
+	harness.Contains(t, s.AwaitEnd(spent, api.Failed, api.ReasonPreempted).Message, "worker-1: the pod lost its node")
 }

@@ -10,8 +10,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -43,9 +44,9 @@ func TestAMissingJobIsLostAndNeverASuccess(t *testing.T) {
 			id := s.Submit(script(forever))
 			name := s.awaitRunning(id).Attempts[0].BackendName
 			expect.NoError(t, s.cluster.Batch.Jobs(s.access.Namespace).Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &policy}))
-			s.AwaitState(id, job.Stopping, job.ReasonLost)
+			s.AwaitState(id, api.Stopping, api.ReasonLost)
 			s.lookLater(id, job.LaunchWindow+job.LaunchMargin)
-			harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonLost).Message, name+" was deleted from gke")
+			harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonLost).Message, name+" was deleted from gke")
 		})
 	}
 }
@@ -55,10 +56,10 @@ func TestNoPodOutlivesACancel(t *testing.T) {
 	s := start(t)
 	running, waiting := s.Submit(script(forever)), s.Submit(script(forever)+"resources: {cpu: 900}")
 	s.awaitRunning(running)
-	s.awaitWait(waiting, job.ReasonUnschedulable, "")
+	s.awaitWait(waiting, api.ReasonUnschedulable, "")
 	s.Run("cancel", running, waiting)
 	for _, id := range []string{running, waiting} {
-		s.AwaitEnd(id, job.Cancelled, job.ReasonCancelled)
+		s.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 		s.expectNothingRuns(id)
 		harness.Eventually(t, func() error {
 			if pods := s.pods(id); len(pods) > 0 {
@@ -73,24 +74,24 @@ func TestAPodThatIsTakenAwayIsRunAgain(t *testing.T) {
 	t.Parallel()
 	for name, tc := range map[string]struct {
 		strike func(s *site, pod corev1.Pod) error
-		want   job.Reason
+		want   api.Reason
 	}{
 		"a node's shutdown is Preempted, though the container exits 137": {func(s *site, pod corev1.Pod) error {
 			return s.cluster.ShutDownPod(s.t.Context(), pod.Namespace, pod.Name)
-		}, job.ReasonPreempted},
+		}, api.ReasonPreempted},
 		"a drain is Preempted": {func(s *site, pod corev1.Pod) error {
 			return s.cluster.Core.Pods(pod.Namespace).EvictV1(s.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})
-		}, job.ReasonPreempted},
+		}, api.ReasonPreempted},
 		"a deletion is Infrastructure": {func(s *site, pod corev1.Pod) error {
 			return s.cluster.Core.Pods(pod.Namespace).Delete(s.t.Context(), pod.Name, metav1.DeleteOptions{})
-		}, job.ReasonInfrastructure},
+		}, api.ReasonInfrastructure},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := start(t)
 			id := s.Submit(script(firstAttemptHangs))
 			expect.NoError(t, tc.strike(s, s.awaitPod(id, "", corev1.PodRunning)))
-			expectAttempts(t, s.awaitSuccess(id), tc.want, job.ReasonCompleted)
+			expectAttempts(t, s.awaitSuccess(id), tc.want, api.ReasonCompleted)
 		})
 	}
 }
@@ -102,7 +103,7 @@ func TestAPodThatRunsOutOfMemoryGetsMore(t *testing.T) {
 	pod := s.awaitPod(id, "", corev1.PodRunning)
 	expect.NoError(t, s.cluster.OOMKillPod(t.Context(), pod.Namespace, pod.Name))
 	record := s.awaitSuccess(id)
-	expectAttempts(t, record, job.ReasonOutOfMemory, job.ReasonCompleted)
+	expectAttempts(t, record, api.ReasonOutOfMemory, api.ReasonCompleted)
 	harness.Contains(t, record.Attempts[0].Message, "more than its 2.0 GiB")
 	if limit := s.awaitPod(id, "", corev1.PodSucceeded).Spec.Containers[0].Resources.Limits.Memory(); limit.String() != "4Gi" {
 		t.Errorf("the second pod's limit is %s, want 4Gi", limit)
@@ -115,7 +116,7 @@ func TestTheMainContainerDecidesAndAnInjectedSidecarIsRemoved(t *testing.T) {
 	expect.NoError(t, s.cluster.InjectSidecar(t.Context(), s.access.Namespace))
 	good, bad, array := s.Submit(script("true")), s.Submit(script("echo why; exit 3")), s.Submit(script("true")+"array: {count: 3}")
 	s.awaitSuccess(good)
-	if record := s.AwaitEnd(bad, job.Failed, job.ReasonExitCode); *record.ExitCode != 3 || record.LogTail != "why\n" {
+	if record := s.AwaitEnd(bad, api.Failed, api.ReasonExitCode); *record.ExitCode != 3 || record.LogTail != "why\n" {
 		t.Errorf("exit code %d with the log %q, want 3 and the main container's", *record.ExitCode, record.LogTail)
 	}
 	if tasks := s.awaitSuccess(array).Tasks; tasks.Succeeded != 3 {
@@ -130,12 +131,12 @@ func TestAnArrayIsOneIndexedJobThatRerunsOnlyAPreemptedTask(t *testing.T) {
 	t.Parallel()
 	s, g := start(t), newGate(t)
 	id := s.Submit(script(`[ "$CHUTE_TASK_INDEX" != 2 ] || `+g.wait()) + "array: {count: 4, parallelism: 2}")
-	s.Await(id, func(r job.Record) bool { return r.Tasks.Counts == job.Counts{Active: 1, Succeeded: 3} })
+	s.Await(id, func(r job.Record) bool { return r.Tasks.Counts == api.Counts{Active: 1, Succeeded: 3} })
 	pod := s.awaitPod(id, "", corev1.PodRunning)
 	expect.NoError(t, s.cluster.ShutDownPod(t.Context(), pod.Namespace, pod.Name))
 	g.open()
 	// The Job controller waits 10 seconds before it replaces the pod.
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 	if jobs, pods := s.jobs(id), s.pods(id); len(jobs) != 1 || *jobs[0].Spec.Parallelism != 2 || len(pods) != 5 {
 		t.Errorf("%d Jobs made %d pods, want one with a parallelism of 2 that made 5", len(jobs), len(pods))
 	}
@@ -145,7 +146,7 @@ func TestAnArrayTasksTimeoutIncludesItsImagePull(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	id := s.Submit("image: slow-pull\ncommand: [\"true\"]\ntimeout: 1s\narray: {count: 2}")
-	harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonTimeout).Message, "2 of 2 tasks failed")
+	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonTimeout).Message, "2 of 2 tasks failed")
 }
 
 func TestTheLongestNamesAndOddLabelsAreAccepted(t *testing.T) {
@@ -154,7 +155,7 @@ func TestTheLongestNamesAndOddLabelsAreAccepted(t *testing.T) {
 	common := script("true") + "name: " + strings.Repeat("n", 60) + "\nlabels: {order: 'ORD-2026/42 ü', chute-job: other}\n"
 	s.awaitSuccess(s.Submit(common + "roles: {worker: {}, " + strings.Repeat("r", 20) + ": {}}"))
 	array := s.Submit(common + "array: {count: 100000, parallelism: 1}\nresources: {cpu: 900}")
-	s.awaitWait(array, job.ReasonUnschedulable, "")
+	s.awaitWait(array, api.ReasonUnschedulable, "")
 	s.Run("cancel", array)
-	s.AwaitEnd(array, job.Cancelled, job.ReasonCancelled)
+	s.AwaitEnd(array, api.Cancelled, api.ReasonCancelled)
 }

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 

@@ -11,18 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
 func TestAWaitSaysWhatIsShortAndWhatTheAutoscalerDoes(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	s.awaitWait(s.Submit(script("true")+"resources: {memory: 9Ti}"), job.ReasonUnschedulable, "Insufficient memory")
+	s.awaitWait(s.Submit(script("true")+"resources: {memory: 9Ti}"), api.ReasonUnschedulable, "Insufficient memory")
 	id := s.Submit(script("true") + "resources: {accelerator: a100}")
-	message := s.awaitWait(id, job.ReasonUnschedulable, "it needs a node with cloud.google.com/gke-accelerator=nvidia-tesla-a100").Message
+	message := s.awaitWait(id, api.ReasonUnschedulable, "it needs a node with cloud.google.com/gke-accelerator=nvidia-tesla-a100").Message
 	if strings.Contains(message, "preemption") || strings.Contains(message, "claims") {
 		t.Errorf("the message has the scheduler's asides: %s", message)
 	}
@@ -31,12 +31,12 @@ func TestAWaitSaysWhatIsShortAndWhatTheAutoscalerDoes(t *testing.T) {
 	pod := s.awaitPod(id, "", corev1.PodPending)
 	for i, step := range []struct {
 		event, text string
-		want        job.Reason
+		want        api.Reason
 	}{
-		{"NotTriggerScaleUp", "pod didn't trigger scale-up: 1 max node group size reached", job.ReasonUnschedulable},
-		{"TriggeredScaleUp", "pod triggered scale-up: [{a100-pool 0->1 (max: 4)}]", job.ReasonScalingUp},
-		{"FailedScaleUp", "Node scale up in zones us-central1-a associated with this pod failed: GCE out of resources.", job.ReasonStockOut},
-		{"FailedScaleUp", "Node scale up in zones us-central1-b associated with this pod failed: GCE quota exceeded.", job.ReasonQuota},
+		{"NotTriggerScaleUp", "pod didn't trigger scale-up: 1 max node group size reached", api.ReasonUnschedulable},
+		{"TriggeredScaleUp", "pod triggered scale-up: [{a100-pool 0->1 (max: 4)}]", api.ReasonScalingUp},
+		{"FailedScaleUp", "Node scale up in zones us-central1-a associated with this pod failed: GCE out of resources.", api.ReasonStockOut},
+		{"FailedScaleUp", "Node scale up in zones us-central1-b associated with this pod failed: GCE quota exceeded.", api.ReasonQuota},
 	} {
 		_, err := s.cluster.Core.Events(pod.Namespace).Create(t.Context(), &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%d", pod.Name, i)},
@@ -48,7 +48,7 @@ func TestAWaitSaysWhatIsShortAndWhatTheAutoscalerDoes(t *testing.T) {
 	}
 	// A direct read says the same as the watch.
 	s.lookLater(id, 0)
-	if record, err := s.Get(t.Context(), id); err != nil || record.Reason != job.ReasonQuota {
+	if record, err := s.Get(t.Context(), id); err != nil || record.Reason != api.ReasonQuota {
 		t.Errorf("after a direct read (%v):\n%s", err, harness.Story(record))
 	}
 
@@ -65,13 +65,13 @@ func TestAnImageThatCannotBePulledFailsAfterAGracePeriod(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	id := s.Submit("image: example.com/unpullable:1")
-	s.awaitWait(id, job.ReasonImagePull, "Back-off")
+	s.awaitWait(id, api.ReasonImagePull, "Back-off")
 	s.lookLater(id, time.Minute)
-	if record, err := s.Get(t.Context(), id); err != nil || record.State != job.Pending {
+	if record, err := s.Get(t.Context(), id); err != nil || record.State != api.Pending {
 		t.Errorf("within the grace period (%v):\n%s", err, harness.Story(record))
 	}
 	s.lookLater(id, 3*time.Minute)
-	harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonImagePull).Message, "cannot pull example.com/unpullable:1", "not found")
+	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonImagePull).Message, "cannot pull example.com/unpullable:1", "not found")
 	s.expectNothingRuns(id)
 }
 
@@ -81,9 +81,9 @@ func TestAMissingServiceAccountShowsUntilTheStartDeadline(t *testing.T) {
 	s.startWith("targets:\n" + s.access.Target("gke", "serviceAccount: trainer"))
 	const cause = `serviceaccount "trainer" not found`
 	id := s.Submit(script("true") + "startDeadline: 10m")
-	s.awaitWait(id, job.ReasonPodRefused, cause)
+	s.awaitWait(id, api.ReasonPodRefused, cause)
 	s.lookLater(id, 10*time.Minute)
-	harness.Contains(t, s.AwaitEnd(id, job.Failed, job.ReasonNoCapacity).Message, "not running on gke within 10m", cause)
+	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonNoCapacity).Message, "not running on gke within 10m", cause)
 
 	_, err := s.cluster.Core.ServiceAccounts(s.access.Namespace).Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "trainer"}}, metav1.CreateOptions{})
 	expect.NoError(t, err)
@@ -98,7 +98,7 @@ func TestAMissingSecretShowsUntilItIsMade(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).start("secrets: {hugging-face: {gke: hf/token}}")
 	id := s.Submit(script(`[ "$HF_TOKEN" = 'pa$$word' ]`) + "secrets: {HF_TOKEN: hugging-face}")
-	s.awaitWait(id, job.ReasonContainerSetup, `secret "hf" not found`)
+	s.awaitWait(id, api.ReasonContainerSetup, `secret "hf" not found`)
 	_, err := s.cluster.Core.Secrets(s.access.Namespace).Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "hf"}, StringData: map[string]string{"token": "pa$$word"},
 	}, metav1.CreateOptions{})
@@ -128,20 +128,20 @@ func TestAFullQuotaShowsAndDoesNotUseUpTheTimeout(t *testing.T) {
 	s := start(t)
 	s.setQuota(corev1.ResourceRequestsCPU, "500m")
 	id := s.Submit(script("true") + "timeout: 10m")
-	s.awaitWait(id, job.ReasonQuota, "exceeded quota: team, requested: requests.cpu=1")
+	s.awaitWait(id, api.ReasonQuota, "exceeded quota: team, requested: requests.cpu=1")
 	s.lookLater(id, time.Hour)
 	expect.NoError(t, s.cluster.Core.ResourceQuotas(s.access.Namespace).Delete(t.Context(), "team", metav1.DeleteOptions{}))
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 }
 
 func TestAJobThatIsStuckOnTheClusterFinishesOnBatch(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).start(batchTarget)
 	id := s.Submit(script(`echo "attempt $CHUTE_ATTEMPT"`) + "gke: {nodeSelector: {pool: fast}}")
-	s.awaitWait(id, job.ReasonUnschedulable, "pool=fast")
+	s.awaitWait(id, api.ReasonUnschedulable, "pool=fast")
 	s.lookLater(id, 15*time.Minute)
 	record := s.awaitSuccess(id)
-	expectAttempts(t, record, job.ReasonNoCapacity, job.ReasonCompleted)
+	expectAttempts(t, record, api.ReasonNoCapacity, api.ReasonCompleted)
 	s.expectOneCompletion(id, "succeeded")
 	s.expectNothingRuns(id)
 	harness.Contains(t, s.Run("logs", id), "attempt 2")
@@ -149,7 +149,7 @@ func TestAJobThatIsStuckOnTheClusterFinishesOnBatch(t *testing.T) {
 	var steps []string
 	for _, step := range record.History {
 		// A look may or may not catch these.
-		if step.Reason != job.ReasonScheduling && step.Reason != job.ReasonStarted {
+		if step.Reason != api.ReasonScheduling && step.Reason != api.ReasonStarted {
 			steps = append(steps, fmt.Sprintf("%s (%s)", step.State, step.Reason))
 		}
 	}

@@ -17,14 +17,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/control/watch"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/local/dev"
-	"github.com/chutejobs/chute/internal/store"
-	"github.com/chutejobs/chute/internal/watch"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -79,10 +79,10 @@ func TestKillingTheWatcherLosesNoCompletion(t *testing.T) {
 	s.awaitPod(during, "", corev1.PodSucceeded)
 
 	s.startDev(dir)
-	expectAttempts(t, s.awaitSuccess(during), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(during), api.ReasonCompleted)
 	// The dead watcher still holds the lease. Sweep must start another once that runs out.
 	second.open()
-	expectAttempts(t, s.awaitSuccess(after), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(after), api.ReasonCompleted)
 	s.expectOneCompletion(during, "succeeded")
 	s.expectOneCompletion(after, "succeeded")
 }
@@ -154,7 +154,7 @@ func TestAnExpiredWatchLosesNoCompletion(t *testing.T) {
 		return nil
 	})
 	expire()
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 	s.expectOneCompletion(id, "succeeded")
 	awaitJobsAndPods(&listedAgain, "listed again")
 }
@@ -170,7 +170,7 @@ func TestRestartingTheAPIServerLosesNoCompletion(t *testing.T) {
 	go func() { restarted <- c.RestartAPIServer(t.Context()) }()
 	g.open()
 	expect.NoError(t, <-restarted)
-	expectAttempts(t, s.awaitSuccess(id), job.ReasonCompleted)
+	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 	s.expectOneCompletion(id, "succeeded")
 }
 
@@ -196,7 +196,7 @@ func TestWithNoLiveJobsNoWatcherRuns(t *testing.T) {
 	})
 	for round := range int32(2) {
 		// A watcher's call is not acknowledged until it is over.
-		s.AwaitQuiet(cloud.Wake)
+		s.AwaitQuiet(gcp.Wake)
 		harness.Eventually(t, func() error {
 			if open := counter.open.Load(); open > 0 {
 				return fmt.Errorf("%d watches are open", open)
@@ -205,7 +205,7 @@ func TestWithNoLiveJobsNoWatcherRuns(t *testing.T) {
 		})
 		before := counter.calls.Load()
 		expect.NoError(t, s.Local.App.Sweep(t.Context(), app.Now().Add(time.Hour)))
-		s.AwaitQuiet(cloud.Wake)
+		s.AwaitQuiet(gcp.Wake)
 		if calls := counter.calls.Load() - before; calls > 0 {
 			t.Errorf("after %d jobs, an idle sweep made %d calls to the cluster", round, calls)
 		}

@@ -11,10 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // patience only ends a test that hangs. It is far more than any wait needs, even under the race detector.
@@ -50,13 +51,13 @@ func (c *Chute) Await(id string, condition func(job.Record) bool) (record job.Re
 }
 
 // AwaitState returns the job once it is in the state, for the reason.
-func (c *Chute) AwaitState(id string, state job.State, reason job.Reason) job.Record {
+func (c *Chute) AwaitState(id string, state api.State, reason api.Reason) job.Record {
 	c.tb.Helper()
 	return c.Await(id, func(r job.Record) bool { return r.State == state && r.Reason == reason })
 }
 
 // AwaitEnd returns the job once nothing is owed for it, and checks how it ended.
-func (c *Chute) AwaitEnd(id string, state job.State, reason job.Reason) job.Record {
+func (c *Chute) AwaitEnd(id string, state api.State, reason api.Reason) job.Record {
 	c.tb.Helper()
 	record := c.Await(id, func(r job.Record) bool { return !r.ExpireAt.IsZero() })
 	if record.State != state || record.Reason != reason {
@@ -106,13 +107,13 @@ func (c *Chute) AwaitConfig() {
 }
 
 // Journal returns every copy of every completion event so far, by job id.
-func (c *Chute) Journal() map[string][]events.Completion {
+func (c *Chute) Journal() map[string][]topics.Completion {
 	c.tb.Helper()
 	text, err := os.ReadFile(filepath.Join(c.Dir, "events.jsonl"))
 	expect.NoError(c.tb, err)
-	all := map[string][]events.Completion{}
+	all := map[string][]topics.Completion{}
 	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		var event events.Completion
+		var event topics.Completion
 		expect.NoError(c.tb, json.Unmarshal(line, &event))
 		all[event.Subject] = append(all[event.Subject], event)
 	}

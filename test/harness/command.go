@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/cli"
+	"github.com/chutejobs/chute/internal/ui/cli"
 )
 
 // Output is what a command left.

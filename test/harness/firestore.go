@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/emulator"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // UseFirestoreEmulator moves an installation to Google's emulator. Tests share that, and an installation's

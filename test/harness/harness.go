@@ -15,19 +15,19 @@ import (
 	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/grpc/codes"
 
-	"github.com/chutejobs/chute/internal/client"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/logs"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
-	"github.com/chutejobs/chute/internal/logs"
+	"github.com/chutejobs/chute/internal/ui/remote"
 	"github.com/chutejobs/chute/test/emulator"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // Chute is a running installation, seen from outside.
 type Chute struct {
-	*client.Client
+	*remote.Client
 	// Local is nil if the installation runs in another process.
 	Local *dev.Installation
 	// Dir is the data folder.
@@ -93,12 +93,12 @@ func (c *Chute) With(name, value string) *Chute {
 
 func connect(tb testing.TB, dir string, env map[string]string) *Chute {
 	tb.Helper()
-	settings, err := cloud.ReadSettings(env)
+	settings, err := gcp.ReadSettings(env)
 	expect.NoError(tb, err)
-	clients, err := cloud.Connect(context.Background(), settings)
+	clients, err := gcp.Connect(context.Background(), settings)
 	expect.NoError(tb, err)
 	tb.Cleanup(func() { _ = clients.Close() })
-	return &Chute{Client: client.New(clients), Dir: dir, Env: env, tb: tb}
+	return &Chute{Client: remote.New(clients), Dir: dir, Env: env, tb: tb}
 }
 
 // For returns the same installation, reporting to a subtest.
@@ -130,7 +130,7 @@ func (c *Chute) Publish(topic string, messages ...*pubsubpb.PubsubMessage) {
 // Upload writes an object, and returns its generation.
 func (c *Chute) Upload(uri, content string) int64 {
 	c.tb.Helper()
-	at, err := job.ParseLocation(uri)
+	at, err := api.ParseLocation(uri)
 	expect.NoError(c.tb, err)
 	writer := c.Cloud.Storage.Bucket(at.Bucket).Object(at.Name).NewWriter(c.tb.Context())
 	writer.ChunkSize = 0
@@ -143,7 +143,7 @@ func (c *Chute) Upload(uri, content string) int64 {
 // Read returns an object's content.
 func (c *Chute) Read(uri string) string {
 	c.tb.Helper()
-	at, err := job.ParseLocation(uri)
+	at, err := api.ParseLocation(uri)
 	expect.NoError(c.tb, err)
 	reader, err := c.Cloud.Storage.Bucket(at.Bucket).Object(at.Name).NewReader(c.tb.Context())
 	expect.NoError(c.tb, err)

@@ -19,11 +19,11 @@ import (
 
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/doctor"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/rule"
-	"github.com/chutejobs/chute/internal/watch"
+	"github.com/chutejobs/chute/internal/control/watch"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/ops/doctor"
+	"github.com/chutejobs/chute/internal/spec/rule"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 	"github.com/chutejobs/chute/test/infra"
 )
@@ -51,14 +51,14 @@ func TestTerraformAndGoAgree(t *testing.T) {
 	text := strings.Replace(read(t, "infra/tests/chute.yaml"), "installation: lab", "installation: "+installation, 1)
 	file := harness.WriteFile(t, "chute.yaml", text)
 	state := infra.Apply(t, infra.Variables{Project: project, Config: text, SourceArchive: file})
-	settings, err := cloud.ReadSettings(state.Outputs.Environment.Value)
+	settings, err := gcp.ReadSettings(state.Outputs.Environment.Value)
 	expect.NoError(t, err)
 	equal(t, "the output environment", settings,
-		cloud.Settings{Project: project, Installation: installation, Inbox: settings.DefaultInbox()})
+		gcp.Settings{Project: project, Installation: installation, Inbox: settings.DefaultInbox()})
 
 	t.Run("topics and the database", func(t *testing.T) {
 		want := map[string]named{}
-		for _, topic := range cloud.Topics() {
+		for _, topic := range gcp.Topics() {
 			want[topic] = named{settings.TopicID(topic)}
 		}
 		equal(t, "topics", infra.Resources[named](t, state, "google_pubsub_topic", "this"), want)
@@ -103,9 +103,9 @@ func checkEveryResource(t *testing.T, state infra.State, installation string) {
 	}
 }
 
-func agreeOnFunctions(t *testing.T, state infra.State, settings cloud.Settings) {
+func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
 	variables := []string{"GOGC", "GOMEMLIMIT"}
-	for field := range reflect.TypeFor[cloud.Settings]().Fields() {
+	for field := range reflect.TypeFor[gcp.Settings]().Fields() {
 		if name := field.Tag.Get("env"); name != "" {
 			variables = append(variables, name)
 		}
@@ -119,7 +119,7 @@ func agreeOnFunctions(t *testing.T, state infra.State, settings cloud.Settings) 
 		entryPoints[topic] = f.Build[0].EntryPoint
 		service := f.Service[0]
 		equal(t, f.Name+"'s variables", slices.Sorted(maps.Keys(service.Environment)), variables)
-		own, err := cloud.ReadSettings(service.Environment)
+		own, err := gcp.ReadSettings(service.Environment)
 		expect.NoError(t, err)
 		equal(t, f.Name+"'s configuration file", service.Volumes[0].MountPath+"/"+service.Volumes[0].Versions[0].Path, own.ConfigFile)
 		equal(t, f.Name+"'s bucket for the doctor", own.SmokeBucket, settings.Inbox)
@@ -175,10 +175,10 @@ func (s subscription) api() *pubsubpb.Subscription {
 	return sub
 }
 
-func agreeOnSubscriptions(t *testing.T, state infra.State, settings cloud.Settings) {
+func agreeOnSubscriptions(t *testing.T, state infra.State, settings gcp.Settings) {
 	all := infra.Resources[subscription](t, state, "google_pubsub_subscription", "push")
 	equal(t, "pushed topics", slices.Sorted(maps.Keys(all)), slices.Sorted(maps.Keys(state.Functions(t))))
-	all[cloud.DeadLetters] = infra.Resources[subscription](t, state, "google_pubsub_subscription", "dead_letters")[""]
+	all[gcp.DeadLetters] = infra.Resources[subscription](t, state, "google_pubsub_subscription", "dead_letters")[""]
 	for topic, sub := range all {
 		equal(t, "subscription", fmt.Sprintf("projects/%s/subscriptions/%s", settings.Project, sub.Name), settings.SubscriptionName(topic))
 		if err := doctor.CheckSubscription(settings, topic, sub.api()); err != nil {
@@ -187,7 +187,7 @@ func agreeOnSubscriptions(t *testing.T, state infra.State, settings cloud.Settin
 	}
 }
 
-func agreeOnNotifications(t *testing.T, state infra.State, settings cloud.Settings, watched []string) {
+func agreeOnNotifications(t *testing.T, state infra.State, settings gcp.Settings, watched []string) {
 	type notification struct {
 		Topic  string
 		Types  []string `json:"event_types"`

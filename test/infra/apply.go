@@ -12,7 +12,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/caarlos0/env/v11"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/chutejobs/chute/internal/cli"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/ui/cli"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 

@@ -10,9 +10,9 @@ import (
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/iterator"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 const (
@@ -33,7 +33,7 @@ type fileCase struct {
 	// bucket is the local installation's bucket of results, unless set.
 	bucket        string
 	before, after objects
-	reason        job.Reason
+	reason        api.Reason
 	// log is part of what the program says.
 	log string
 }
@@ -56,7 +56,7 @@ var cases = []fileCase{
 		request: `{outputs: {OUT: HERE/done}, script: 'cat "$OUT"'}`,
 		before:  objects{"done": "old"},
 		after:   objects{"done": "old"},
-		reason:  job.ReasonOutputMissing,
+		reason:  api.ReasonOutputMissing,
 	},
 	{
 		name:    "rename a file",
@@ -120,7 +120,7 @@ var cases = []fileCase{
 			do if sh -c "$try"; then exit 0; fi; done; echo all refused; exit 1'}`,
 		before: objects{"a.bam": "1"},
 		after:  objects{"a.bam": "1"},
-		reason: job.ReasonExitCode,
+		reason: api.ReasonExitCode,
 		log:    "all refused",
 	},
 	{
@@ -132,8 +132,8 @@ var cases = []fileCase{
 	},
 }
 
-func (c fileCase) folder() job.Location {
-	at := job.Location{Bucket: c.bucket, Name: strings.NewReplacer(" ", "-", ",", "").Replace(c.name) + "/"}
+func (c fileCase) folder() api.Location {
+	at := api.Location{Bucket: c.bucket, Name: strings.NewReplacer(" ", "-", ",", "").Replace(c.name) + "/"}
 	if at.Bucket == "" {
 		at.Bucket = dev.Results
 	}
@@ -144,9 +144,9 @@ func (c fileCase) text() string {
 	return strings.NewReplacer("HERE/", c.folder().String(), "\t", " ").Replace("{image: alpine, " + c.request[1:])
 }
 
-func (c fileCase) wantReason() job.Reason {
+func (c fileCase) wantReason() api.Reason {
 	if c.reason == "" {
-		return job.ReasonCompleted
+		return api.ReasonCompleted
 	}
 	return c.reason
 }

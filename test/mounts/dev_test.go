@@ -3,8 +3,8 @@ package mounts
 import (
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -17,9 +17,9 @@ func TestJobsUnderChuteDev(t *testing.T) {
 			t.Parallel()
 			chute := installation.For(t)
 			c.upload(t, chute.Cloud.Storage)
-			state := job.Failed
-			if c.wantReason() == job.ReasonCompleted {
-				state = job.Succeeded
+			state := api.Failed
+			if c.wantReason() == api.ReasonCompleted {
+				state = api.Succeeded
 			}
 			record := chute.AwaitEnd(chute.Submit(c.text()), state, c.wantReason())
 			if c.log != "" {
@@ -35,7 +35,7 @@ func TestARequesterPaysInputWithoutAProjectFailsAtOnce(t *testing.T) {
 	chute := harness.Start(t, "")
 	makePaidBucket(t, chute.Cloud.Storage)
 	id := chute.Submit(`{image: alpine, inputs: {IN: gs://paid/in}, script: "true"}`)
-	record := chute.AwaitEnd(id, job.Failed, job.ReasonInputMissing)
+	record := chute.AwaitEnd(id, api.Failed, api.ReasonInputMissing)
 	harness.Contains(t, record.Message, "input IN", "gs://paid/in", "requester pays", "`requesterPays`")
 }
 
@@ -46,7 +46,7 @@ func TestAClientPaysAsTheSharedConfigurationSays(t *testing.T) {
 	makePaidBucket(t, chute.Cloud.Storage)
 	c := fileCase{name: "in", bucket: paidBucket, before: objects{"a": "1"}}
 	c.upload(t, chute.Cloud.Storage)
-	at := job.Location{Bucket: paidBucket, Name: "in/a"}
+	at := api.Location{Bucket: paidBucket, Name: "in/a"}
 
 	var listed int
 	for page, err := range chute.Files.Pages(t.Context(), c.folder(), 10) {

@@ -18,12 +18,13 @@ import (
 	"cloud.google.com/go/storage"
 	"golang.org/x/sys/unix"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/files"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/gcs"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/localstorage"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -80,7 +81,7 @@ func (m machine) expectCase(t *testing.T, c fileCase, spec *job.Spec, p plan) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	c.upload(t, m.client)
-	checks := files.New(m.client)
+	checks := gcs.New(m.client)
 	expect.Equal(t, "the check of the inputs", checks.CheckInputs(ctx, spec), job.FileCheck{})
 
 	log := new(harness.Buffer)
@@ -96,11 +97,11 @@ func (m machine) expectCase(t *testing.T, c fileCase, spec *job.Spec, p plan) {
 	t.Logf("exit code %d: %s", code, log)
 	expect.NoError(t, err)
 
-	outputs, reason := checks.CheckOutputs(ctx, spec, created), job.ReasonCompleted
+	outputs, reason := checks.CheckOutputs(ctx, spec, created), api.ReasonCompleted
 	if code != 0 {
-		reason = job.ReasonExitCode
+		reason = api.ReasonExitCode
 	} else if outputs.Missing != "" {
-		reason = job.ReasonOutputMissing
+		reason = api.ReasonOutputMissing
 	}
 	expect.Equal(t, "reason", reason, c.wantReason())
 	expect.Equal(t, "trouble with the check of the outputs", outputs.Error+outputs.Warning, "")

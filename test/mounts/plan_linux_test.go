@@ -5,14 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/batch"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/request"
-	"github.com/chutejobs/chute/internal/resolve"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/internal/spec/resolve"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // A plan is what a backend is asked to do for a job's first task.
@@ -45,14 +46,14 @@ func firstRun(t *testing.T, target, text string) job.Run {
 	spec, err := resolve.Resolve(req, cfg, job.Origin{})
 	expect.NoError(t, err)
 	return job.Run{
-		JobID: "job", Spec: &spec, Attempt: job.Attempt{Number: 1, BackendName: "job-1"}, Target: spec.Targets[0],
-		Machines: spec.Machines(job.Placement{Target: "t"}), Indexes: job.IndexesOf([]int{0}),
+		JobID: "job", Spec: &spec, Attempt: api.Attempt{Number: 1, BackendName: "job-1"}, Target: spec.Targets[0],
+		Machines: spec.Machines(api.Placement{Target: "t"}), Indexes: api.IndexesOf([]int{0}),
 	}
 }
 
 // planOnBatch splits the options at spaces, as the command line on Batch's machine does.
 func planOnBatch(run job.Run) plan {
-	task := batch.Build(run, cloud.Settings{Project: "acme-jobs", Installation: "chute"}).GetTaskGroups()[0].GetTaskSpec()
+	task := batch.Build(run, gcp.Settings{Project: "acme-jobs", Installation: "chute"}).GetTaskGroups()[0].GetTaskSpec()
 	main := task.GetRunnables()[0].GetContainer()
 	p := plan{command: append([]string{main.GetEntrypoint()}, main.GetCommands()...)}
 	p.env = task.GetEnvironment().GetVariables()

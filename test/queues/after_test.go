@@ -3,6 +3,7 @@ package queues
 import (
 	"testing"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/test/harness"
 )
@@ -27,8 +28,8 @@ func TestAFailureReachesEveryJobAfterIt(t *testing.T) {
 	second := in.Submit(request("second", "after: ["+first+", "+slow+"]"))
 	third := in.Submit(request("third", "after: ["+second+"]"))
 	in.tasks.exit(first) <- 3
-	harness.Contains(t, in.AwaitEnd(second, job.Failed, job.ReasonDependencyFailed).Message, first, "Failed (ExitCode)")
-	harness.Contains(t, in.AwaitEnd(third, job.Failed, job.ReasonDependencyFailed).Message, second)
+	harness.Contains(t, in.AwaitEnd(second, api.Failed, api.ReasonDependencyFailed).Message, first, "Failed (ExitCode)")
+	harness.Contains(t, in.AwaitEnd(third, api.Failed, api.ReasonDependencyFailed).Message, second)
 }
 
 func TestACycleFailsAtOnce(t *testing.T) {
@@ -38,8 +39,8 @@ func TestACycleFailsAtOnce(t *testing.T) {
 	for _, each := range [][2]string{{"a", b}, {"b", c}, {"c", a}, {"self", self}} {
 		in.Await(in.Submit(request(each[0], "after: ["+each[1]+"]")), func(r job.Record) bool { return r.Acyclic || r.State.Terminal() })
 	}
-	harness.Contains(t, in.AwaitEnd(c, job.Failed, job.ReasonDependencyFailed).Message, c+" after "+a+" after "+b+" after "+c)
-	harness.Contains(t, in.AwaitEnd(self, job.Failed, job.ReasonDependencyFailed).Message, self+" after "+self)
-	in.AwaitEnd(a, job.Failed, job.ReasonDependencyFailed)
-	in.AwaitEnd(b, job.Failed, job.ReasonDependencyFailed)
+	harness.Contains(t, in.AwaitEnd(c, api.Failed, api.ReasonDependencyFailed).Message, c+" after "+a+" after "+b+" after "+c)
+	harness.Contains(t, in.AwaitEnd(self, api.Failed, api.ReasonDependencyFailed).Message, self+" after "+self)
+	in.AwaitEnd(a, api.Failed, api.ReasonDependencyFailed)
+	in.AwaitEnd(b, api.Failed, api.ReasonDependencyFailed)
 }

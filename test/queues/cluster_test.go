@@ -12,13 +12,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/capacity"
-	"github.com/chutejobs/chute/internal/client"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/backend/gke/nodefit"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/remote"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -47,10 +48,10 @@ func TestABurstFillsTheClusterAndThenGoesToBatch(t *testing.T) {
 	for i := range 10 {
 		burst = append(burst, &pubsubpb.PubsubMessage{Data: []byte(body(fmt.Sprint("train", i)))})
 	}
-	in.Publish(cloud.Requests, burst...)
+	in.Publish(gcp.Requests, burst...)
 	on := map[string][]job.Record{}
 	for i := range burst {
-		record := in.AwaitState(idOf(fmt.Sprint("train", i)), job.Running, job.ReasonStarted)
+		record := in.AwaitState(idOf(fmt.Sprint("train", i)), api.Running, api.ReasonStarted)
 		on[record.Current().Target] = append(on[record.Current().Target], record)
 	}
 	if len(on["gke"]) != 4 || len(on["batch"]) != 6 {
@@ -58,13 +59,13 @@ func TestABurstFillsTheClusterAndThenGoesToBatch(t *testing.T) {
 	}
 	harness.Contains(t, harness.Story(on["batch"][0]), "sending attempt 1 to batch, as there is no room on gke")
 	harness.Contains(t, in.Run("capacity"), "nvidia.com/gpu     ████████████████████  2 ")
-	if nodes := harness.Decode[[]client.Capacity](t, in.Run("capacity", "gke", "-o", "json"))[0].Nodes; len(nodes) != 2 {
+	if nodes := harness.Decode[[]remote.Capacity](t, in.Run("capacity", "gke", "-o", "json"))[0].Nodes; len(nodes) != 2 {
 		t.Errorf("got the nodes %+v", nodes)
 	}
 
 	in.Run("cancel", on["gke"][0].ID)
-	in.AwaitEnd(on["gke"][0].ID, job.Cancelled, job.ReasonCancelled)
-	harness.Contains(t, in.AwaitState(in.Submit(body("next")), job.Running, job.ReasonStarted).Message, "running on gke")
+	in.AwaitEnd(on["gke"][0].ID, api.Cancelled, api.ReasonCancelled)
+	harness.Contains(t, in.AwaitState(in.Submit(body("next")), api.Running, api.ReasonStarted).Message, "running on gke")
 
 	t.Run("a cluster that cannot be read is tried all the same", func(t *testing.T) {
 		stranger, err := c.Stranger(t.Context())
@@ -185,7 +186,7 @@ func TestTheFitAgreesWithTheScheduler(t *testing.T) {
 	placed := 0
 	for _, pod := range candidates {
 		fits, why := verdict(pod.Name)
-		if ours := room.Cluster.Reserve(capacity.Replicas{Pod: pod, Count: 1}); ours != fits {
+		if ours := room.Cluster.Reserve(nodefit.Replicas{Pod: pod, Count: 1}); ours != fits {
 			t.Errorf("%s: Chute's fit says %t, and the scheduler %t: %s", pod.Name, ours, fits, why)
 		}
 		if fits {

@@ -8,10 +8,10 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -24,7 +24,7 @@ func TestAQueueAdmitsByPriorityAndThenArrival(t *testing.T) {
 	harness.Contains(t, in.Run("queues"), "team     3        jobs      ████████████████████")
 
 	for _, id := range []string{first, urgent, early, late} {
-		in.AwaitState(id, job.Running, job.ReasonStarted)
+		in.AwaitState(id, api.Running, api.ReasonStarted)
 		in.succeed(id)
 	}
 	in.requireEmpty("team")
@@ -41,7 +41,7 @@ func TestJobsThatNeedOtherResourcesPassAHeadThatWantsAFullGPUType(t *testing.T) 
 	harness.Contains(t, in.Run("list", "--state", "queued"), "needs 4 l4; 2 of 4 in use", "would fit, and waits its turn; 1 ahead of it")
 
 	in.succeed(holder)
-	in.AwaitState(large, job.Running, job.ReasonStarted)
+	in.AwaitState(large, api.Running, api.ReasonStarted)
 	harness.Contains(t, in.Run("get", small), "needs 1 l4; 4 of 4 in use")
 }
 
@@ -51,7 +51,7 @@ func TestCancellingTheHeadOfALineLetsTheNextIn(t *testing.T) {
 	in.running("holder", "queue: team")
 	large, small := in.inLine("large", "queue: team, resources: {cpu: 4}"), in.inLine("small", "queue: team")
 	in.Run("cancel", large)
-	in.AwaitState(small, job.Running, job.ReasonStarted)
+	in.AwaitState(small, api.Running, api.ReasonStarted)
 }
 
 func TestAJobThatItsQueueCouldNeverAdmitIsRejected(t *testing.T) {
@@ -68,7 +68,7 @@ queues: {team: {limits: {cpu: 8, accelerators: {l4: 2}}, targets: [west]}}`)
 		{"priority: 100", "must be from 0 to 99"},
 		{"after: [prepare]", "is not a whole job id"},
 	} {
-		harness.Contains(t, in.AwaitEnd(in.Submit(request(fmt.Sprint("bad", i), c[0])), job.Rejected, job.ReasonInvalid).Message, c[1])
+		harness.Contains(t, in.AwaitEnd(in.Submit(request(fmt.Sprint("bad", i), c[0])), api.Rejected, api.ReasonInvalid).Message, c[1])
 	}
 	id := in.running("fine", "queue: team, array: {count: 9, parallelism: 8}")
 	harness.Contains(t, in.Run("get", id), "running on west")
@@ -115,7 +115,7 @@ queues:
 		held = append(held, id)
 	}
 	in.succeed(in.running("plain", "queue: l4"))
-	in.AwaitEnd(in.Submit(request("large", "queue: l4, resources: {cpu: 16}")), job.Rejected, job.ReasonInvalid)
+	in.AwaitEnd(in.Submit(request("large", "queue: l4, resources: {cpu: 16}")), api.Rejected, api.ReasonInvalid)
 	expect.NoError(t, in.Local.Close())
 
 	sameDir := func(o *dev.Options) { o.Dir = in.Dir }
@@ -143,9 +143,9 @@ func drain(t *testing.T, n int) (readsPerJob float64) {
 		messages = append(messages, &pubsubpb.PubsubMessage{Data: []byte(request(fmt.Sprint("job", i), "queue: team"))})
 	}
 	for batch := range slices.Chunk(messages, 500) {
-		in.Publish(cloud.Requests, batch...)
+		in.Publish(gcp.Requests, batch...)
 	}
-	in.AwaitQuiet(cloud.Requests)
+	in.AwaitQuiet(gcp.Requests)
 	harness.Eventually(t, func() error {
 		if peak := in.tasks.count(0); peak < limit {
 			return fmt.Errorf("only %d jobs run", peak)
@@ -154,7 +154,7 @@ func drain(t *testing.T, n int) (readsPerJob float64) {
 	})
 	close(in.tasks.open)
 	in.AwaitEvents(n)
-	in.AwaitQuiet(cloud.Batch)
+	in.AwaitQuiet(gcp.Batch)
 	reads := in.Local.Firestore.Counts().Reads
 
 	for id, copies := range in.Journal() {

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/client"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/internal/ui/remote"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -74,33 +74,33 @@ func request(name, fields string) string {
 	return fmt.Sprintf("{name: %s, key: k, image: alpine, command: [work], %s}", name, fields)
 }
 
-func idOf(name string) string { return job.ID(name, "k") }
+func idOf(name string) string { return api.JobID(name, "k") }
 
 func (in installation) running(name, fields string) string {
 	id := in.Submit(request(name, fields))
-	in.AwaitState(id, job.Running, job.ReasonStarted)
+	in.AwaitState(id, api.Running, api.ReasonStarted)
 	return id
 }
 
 func (in installation) inLine(name, fields string) string {
 	id := in.Submit(request(name, fields))
-	in.AwaitState(id, job.Queued, job.ReasonInLine)
+	in.AwaitState(id, api.Queued, api.ReasonInLine)
 	return id
 }
 
 func (in installation) succeed(id string) {
 	in.tasks.exit(id) <- 0
-	in.AwaitEnd(id, job.Succeeded, job.ReasonCompleted)
+	in.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 }
 
-func (in installation) queue(name string) client.Queue {
-	for _, q := range harness.Decode[[]client.Queue](in.t, in.Run("queues", "-o", "json")) {
+func (in installation) queue(name string) remote.Queue {
+	for _, q := range harness.Decode[[]remote.Queue](in.t, in.Run("queues", "-o", "json")) {
 		if q.Name == name {
 			return q
 		}
 	}
 	in.t.Fatalf("there is no queue %s", name)
-	return client.Queue{}
+	return remote.Queue{}
 }
 
 func (in installation) requireEmpty(name string) {

@@ -9,7 +9,8 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/test/harness"
 )
@@ -37,8 +38,8 @@ func readsFor(t *testing.T, requests ...[]string) int64 {
 		for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(len(round)) {
 			messages = append(messages, &pubsubpb.PubsubMessage{Data: []byte(round[i])})
 		}
-		in.Publish(cloud.Requests, messages...)
-		in.AwaitQuiet(cloud.Requests)
+		in.Publish(gcp.Requests, messages...)
+		in.AwaitQuiet(gcp.Requests)
 		jobs += len(round)
 	}
 	close(in.tasks.open)
@@ -101,7 +102,7 @@ func TestAFailureFarDownALongListIsNoticedAtOnce(t *testing.T) {
 	}
 	last := waiting.Awaits[len(ids)-1]
 	in.tasks.exit(last) <- 3
-	harness.Contains(t, in.AwaitEnd(waiting.ID, job.Failed, job.ReasonDependencyFailed).Message, last, "Failed (ExitCode)")
+	harness.Contains(t, in.AwaitEnd(waiting.ID, api.Failed, api.ReasonDependencyFailed).Message, last, "Failed (ExitCode)")
 	late := in.Submit(request("late", after(ids...)))
-	harness.Contains(t, in.AwaitEnd(late, job.Failed, job.ReasonDependencyFailed).Message, last)
+	harness.Contains(t, in.AwaitEnd(late, api.Failed, api.ReasonDependencyFailed).Message, last)
 }

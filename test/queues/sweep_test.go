@@ -11,12 +11,13 @@ import (
 
 	"cloud.google.com/go/firestore"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/console"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/console"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -52,16 +53,16 @@ func TestARecordThatCannotBeDecodedHoldsUpNothingElse(t *testing.T) {
 	holder := in.running("holder", "queue: team")
 	front, next := in.inLine("front", "queue: team"), in.inLine("next", "queue: team")
 	due := in.running("due", "")
-	in.AwaitQuiet(cloud.Batch)
+	in.AwaitQuiet(gcp.Batch)
 	in.damage(front)
 	in.damage(due)
 
 	in.succeed(holder)
-	in.AwaitState(next, job.Running, job.ReasonStarted)
+	in.AwaitState(next, api.Running, api.ReasonStarted)
 
 	left := in.leave("left", "", job.Facts{})
 	expect.NoError(t, in.Local.App.Sweep(t.Context(), app.Now().Add(24*time.Hour)))
-	in.AwaitState(left, job.Running, job.ReasonStarted)
+	in.AwaitState(left, api.Running, api.ReasonStarted)
 
 	listed := in.Try(0, "list")
 	harness.Contains(t, listed.Stdout, holder, next, left)
@@ -120,12 +121,12 @@ queues: {team: {limits: {jobs: 1}}}`, kubeconfig))
 	defer cancel()
 	sweep.Go(func() { _ = in.Local.App.Sweep(ctx, app.Now().Add(time.Minute)) })
 	<-called
-	in.AwaitState(due, job.Running, job.ReasonStarted)
-	in.AwaitState(waiting, job.Running, job.ReasonStarted)
+	in.AwaitState(due, api.Running, api.ReasonStarted)
+	in.AwaitState(waiting, api.Running, api.ReasonStarted)
 
 	records, err := in.Store.GetAll(t.Context(), slow)
 	expect.NoError(t, err)
 	for _, id := range slow {
-		expect.Equal(t, "the reason of a job whose call has not timed out yet", records[id].Reason, job.ReasonLaunching)
+		expect.Equal(t, "the reason of a job whose call has not timed out yet", records[id].Reason, api.ReasonLaunching)
 	}
 }

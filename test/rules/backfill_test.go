@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -42,13 +42,13 @@ func TestBackfillGivesTheJobsOfLiveEventsAndNoOthers(t *testing.T) {
 	expectCount(t, settled(t, c), 0)
 	harness.Contains(t, c.Try(2, "backfill", inbox, "--rule", "pair").Stderr, "pairs")
 
-	c.AwaitEnd(c.Run("backfill", inbox, "--rule", "pairs"), job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(c.Run("backfill", inbox, "--rule", "pairs"), api.Succeeded, api.ReasonCompleted)
 	c.Upload(inbox+"runs/live.fq", "x")
 	expectCount(t, settled(t, c), 2)
 	rest := c.Try(0, "backfill", inbox)
 	harness.Contains(t, rest.Stderr, "5 objects started 3 jobs; 2 existed already.")
 	for id := range strings.FieldsSeq(rest.Stdout) {
-		c.AwaitEnd(id, job.Succeeded, job.ReasonCompleted) // Backfill does not count against maxPerHour.
+		c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted) // Backfill does not count against maxPerHour.
 	}
 	expectCount(t, settled(t, c), 5)
 }

@@ -9,12 +9,12 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/rule"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/spec/rule"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -56,7 +56,7 @@ func announce(t *testing.T, c *harness.Chute, name string) {
 	t.Helper()
 	body, err := json.Marshal(rule.Object{Bucket: "chute-inbox", Name: name, Generation: 1, Size: 1})
 	expect.NoError(t, err)
-	c.Publish(cloud.Uploads, &pubsubpb.PubsubMessage{Data: body, Attributes: map[string]string{"eventType": "OBJECT_FINALIZE", "payloadFormat": "JSON_API_V1"}})
+	c.Publish(gcp.Uploads, &pubsubpb.PubsubMessage{Data: body, Attributes: map[string]string{"eventType": "OBJECT_FINALIZE", "payloadFormat": "JSON_API_V1"}})
 }
 
 func expectNamesToStayText(t *testing.T, c *harness.Chute, seed uint64) {
@@ -76,13 +76,13 @@ func expectNamesToStayText(t *testing.T, c *harness.Chute, seed uint64) {
 		ids[record.Source.Object.Name] = record.ID
 	}
 	for i, name := range names {
-		c.AwaitEnd(ids[name], job.Succeeded, job.ReasonCompleted)
+		c.AwaitEnd(ids[name], api.Succeeded, api.ReasonCompleted)
 		if got, want := c.Read("gs://chute-results/"+name), fmt.Sprintf("content %d|%s|%[2]s", i, name); got != want {
 			t.Errorf("seed %d: the job saw %q, want %q", seed, got, want)
 		}
 	}
 	for _, name := range unmountable {
-		harness.Contains(t, c.AwaitEnd(ids[name], job.Rejected, job.ReasonInvalid).Message, "segment")
+		harness.Contains(t, c.AwaitEnd(ids[name], api.Rejected, api.ReasonInvalid).Message, "segment")
 	}
 }
 

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
-	"github.com/chutejobs/chute/internal/store"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -22,7 +23,7 @@ func overrun(t *testing.T, c *harness.Chute, suffix, content string) (paused job
 	harness.Eventually(t, func() error {
 		uploads++
 		c.Upload(fmt.Sprint(inbox, uploads, suffix), content)
-		paused = c.Await(c.AwaitJobs(store.Filter{}, uploads)[0].ID, func(r job.Record) bool { return r.IsPaused() || r.State == job.Succeeded })
+		paused = c.Await(c.AwaitJobs(store.Filter{}, uploads)[0].ID, func(r job.Record) bool { return r.IsPaused() || r.State == api.Succeeded })
 		if !paused.IsPaused() {
 			return fmt.Errorf("%d jobs have run", uploads)
 		}
@@ -42,7 +43,7 @@ func TestAPausedRuleGoesOnOnceItsBoundIsRaised(t *testing.T) {
 	expect.NoError(t, c.Local.Close())
 
 	raised := harness.Start(t, limitedTo(1000), func(opts *dev.Options) { opts.Dir = c.Dir })
-	raised.AwaitEnd(paused.ID, job.Succeeded, job.ReasonCompleted)
+	raised.AwaitEnd(paused.ID, api.Succeeded, api.ReasonCompleted)
 }
 
 func TestAPausedJobCanBeCancelledAsItsMessageSays(t *testing.T) {
@@ -51,7 +52,7 @@ func TestAPausedJobCanBeCancelledAsItsMessageSays(t *testing.T) {
 	paused := overrun(t, c, ".txt", "x")
 	harness.Contains(t, paused.Message, "chute cancel --rule loop --state queued")
 	c.Run("cancel", "--rule", "loop", "--state", "queued")
-	if ended := c.AwaitEnd(paused.ID, job.Cancelled, job.ReasonCancelled); len(ended.Attempts) > 0 {
+	if ended := c.AwaitEnd(paused.ID, api.Cancelled, api.ReasonCancelled); len(ended.Attempts) > 0 {
 		t.Errorf("the job ran:\n%s", harness.Story(ended))
 	}
 }
@@ -60,7 +61,7 @@ func TestJobFilesHaveABoundToo(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "jobFiles: {maxPerHour: 3}")
 	harness.Contains(t, overrun(t, c, ".job.yaml", "{image: alpine, script: 'true'}").Message, "jobFiles.maxPerHour")
-	c.AwaitEnd(c.Submit("{image: alpine, script: 'true'}"), job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(c.Submit("{image: alpine, script: 'true'}"), api.Succeeded, api.ReasonCompleted)
 }
 
 func TestABoundOfZeroHoldsEveryJobUntilItIsRaised(t *testing.T) {
@@ -70,7 +71,7 @@ func TestABoundOfZeroHoldsEveryJobUntilItIsRaised(t *testing.T) {
 	c.Upload(inbox+"a.job.yaml", "{image: alpine, script: 'true'}")
 	held := c.AwaitJobs(store.Filter{}, 2)
 	for _, record := range held {
-		harness.Contains(t, c.AwaitState(record.ID, job.Queued, job.ReasonPaused).Message, "maxPerHour")
+		harness.Contains(t, c.AwaitState(record.ID, api.Queued, api.ReasonPaused).Message, "maxPerHour")
 	}
 	released, err := c.Local.App.Pauses.Review(t.Context())
 	expect.NoError(t, err)
@@ -79,6 +80,6 @@ func TestABoundOfZeroHoldsEveryJobUntilItIsRaised(t *testing.T) {
 
 	raised := harness.Start(t, limitedTo(5), func(opts *dev.Options) { opts.Dir = c.Dir })
 	for _, record := range held {
-		raised.AwaitEnd(record.ID, job.Succeeded, job.ReasonCompleted)
+		raised.AwaitEnd(record.ID, api.Succeeded, api.ReasonCompleted)
 	}
 }

@@ -9,11 +9,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/store"
 	"github.com/chutejobs/chute/test/cluster"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -34,7 +35,7 @@ rules:
 // settled returns all jobs once every upload so far has been handled.
 func settled(t *testing.T, c *harness.Chute) []job.Record {
 	t.Helper()
-	c.AwaitQuiet(cloud.Uploads)
+	c.AwaitQuiet(gcp.Uploads)
 	records, err := c.List(t.Context(), store.Filter{}, 0)
 	expect.NoError(t, err)
 	return records
@@ -68,7 +69,7 @@ func TestASetStartsOneJobHoweverItsFilesLand(t *testing.T) {
 	records := settled(t, c)
 	expectCount(t, records, len(samples))
 	for _, record := range records {
-		c.AwaitEnd(record.ID, job.Succeeded, job.ReasonCompleted)
+		c.AwaitEnd(record.ID, api.Succeeded, api.ReasonCompleted)
 	}
 	for _, sample := range samples {
 		if got, want := c.Read("gs://chute-results/"+sample+".txt"), sample+"R1"+sample+"R2"; got != want {
@@ -94,7 +95,7 @@ rules:
 	c.Upload(inbox+"exports/monday/_SUCCESS", "")
 	records := settled(t, c)
 	expectCount(t, records, 1)
-	c.AwaitEnd(records[0].ID, job.Succeeded, job.ReasonCompleted)
+	c.AwaitEnd(records[0].ID, api.Succeeded, api.ReasonCompleted)
 	if got := c.Read("gs://chute-results/monday.csv"); got != "ab" {
 		t.Errorf("the job read %q", got)
 	}
@@ -110,7 +111,7 @@ rules:
     job: {image: alpine, queue: single, outputs: {OUT: "gs://chute-results/{{object.generation}}"}, script: 'cp "$CHUTE_PAYLOAD" "$OUT"'}
 `)
 	blocker := c.Submit("{image: alpine, queue: single, script: sleep 3000}")
-	c.AwaitState(blocker, job.Running, job.ReasonStarted)
+	c.AwaitState(blocker, api.Running, api.ReasonStarted)
 	replaced, deleted := c.Upload(inbox+"a.txt", "old"), c.Upload(inbox+"b.txt", "brief")
 	current := c.Upload(inbox+"a.txt", "new")
 	ids := map[int64]string{}
@@ -120,9 +121,9 @@ rules:
 	expect.NoError(t, c.Cloud.Storage.Bucket("chute-inbox").Object("b.txt").Delete(t.Context()))
 	c.Run("cancel", blocker)
 
-	harness.Contains(t, c.AwaitEnd(ids[replaced], job.Failed, job.ReasonInputMissing).Message, "a.txt", "replaced")
-	harness.Contains(t, c.AwaitEnd(ids[deleted], job.Failed, job.ReasonInputMissing).Message, "b.txt")
-	c.AwaitEnd(ids[current], job.Succeeded, job.ReasonCompleted)
+	harness.Contains(t, c.AwaitEnd(ids[replaced], api.Failed, api.ReasonInputMissing).Message, "a.txt", "replaced")
+	harness.Contains(t, c.AwaitEnd(ids[deleted], api.Failed, api.ReasonInputMissing).Message, "b.txt")
+	c.AwaitEnd(ids[current], api.Succeeded, api.ReasonCompleted)
 	if got := c.Read(fmt.Sprint("gs://chute-results/", current)); got != "new" {
 		t.Errorf("the job read %q", got)
 	}
@@ -153,12 +154,12 @@ rules:
 `)
 	other := c.Submit("{image: alpine, script: sleep 3000, labels: {team: red}}")
 	c.Upload(inbox+"red/first", "x")
-	first := c.AwaitState(c.AwaitJobs(store.Filter{Rule: "hold"}, 1)[0].ID, job.Running, job.ReasonStarted).ID
+	first := c.AwaitState(c.AwaitJobs(store.Filter{Rule: "hold"}, 1)[0].ID, api.Running, api.ReasonStarted).ID
 	c.Upload(inbox+"red/second", "x")
 	c.Upload(inbox+"blue/third", "x")
 	c.AwaitJobs(store.Filter{Rule: "hold"}, 3)
 	third := c.AwaitJobs(store.Filter{Labels: map[string]string{"team": "blue"}}, 1)[0].ID
-	c.AwaitState(other, job.Running, job.ReasonStarted)
+	c.AwaitState(other, api.Running, api.ReasonStarted)
 
 	list := func(flags ...string) (ids []string) {
 		for _, record := range harness.Decode[[]job.Record](t, c.Run(append([]string{"list", "-o", "json"}, flags...)...)) {
@@ -172,7 +173,7 @@ rules:
 		}
 	}
 	c.Run("cancel", "--rule", "hold", "--queue", "slow", "--state", "queued", "-l", "team=blue")
-	c.AwaitEnd(third, job.Cancelled, job.ReasonCancelled)
+	c.AwaitEnd(third, api.Cancelled, api.ReasonCancelled)
 	if left := list("--state", "queued,running"); len(left) != 3 || !slices.Contains(left, first) {
 		t.Errorf("%v are left, want all but %s", left, third)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -32,7 +33,7 @@ func (s *store) Dependents(_ context.Context, id string, onlyFirst bool) ([]stri
 func (s *store) Ended(_ context.Context, ids []string) (succeeded, unsuccessful []string, _ error) {
 	records, err := s.query("ended", func(r *job.Record) bool { return slices.Contains(ids, r.ID) && r.State.Terminal() })
 	for _, record := range records {
-		if record.State == job.Succeeded {
+		if record.State == api.Succeeded {
 			succeeded = append(succeeded, record.ID)
 		} else {
 			unsuccessful = append(unsuccessful, record.ID)
@@ -51,7 +52,7 @@ func (w *world) checkOrderKept(r *job.Record) {
 		return
 	}
 	for _, id := range r.Spec.After {
-		if state := w.store.peek(id).State; state != job.Succeeded {
+		if state := w.store.peek(id).State; state != api.Succeeded {
 			w.violate(orderIsKept, "%s began while %s is %q", r.ID, id, state)
 		}
 	}

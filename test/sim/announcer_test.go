@@ -13,7 +13,7 @@ type announcer struct {
 	published []job.Event
 }
 
-func (a *announcer) Announce(_ context.Context, event job.Event) error {
+func (a *announcer) PublishEvent(_ context.Context, event job.Event) error {
 	return a.w.call(eventsService, "announce "+event.Attributes["jobId"], func() error {
 		event.Attributes = maps.Clone(event.Attributes)
 		if a.w.sabotage.restampEvents {

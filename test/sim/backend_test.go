@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -60,13 +61,13 @@ func (b *backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 		case !b.w.now.Before(deadline):
 			return context.DeadlineExceeded
 		case existing != nil && existing.vanished == deleted:
-			return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "there is no such cluster"}
+			return &job.Refusal{Reason: api.ReasonBackendRefused, Message: "there is no such cluster"}
 		case existing == nil && b.w.orderOf(run.Labels).fate(run).refused, b.w.strikes(b.w.faults.refuse):
-			return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "permission denied"}
+			return &job.Refusal{Reason: api.ReasonBackendRefused, Message: "permission denied"}
 		case existing == nil && run.Spec.IsGroup() && b.w.strikes(b.w.faults.partialCreate):
 			b.createFirstPart(run)
 			if b.w.chance(0.5) {
-				return &job.Refusal{Reason: job.ReasonBackendRefused, Message: "the second role is denied", Partial: true}
+				return &job.Refusal{Reason: api.ReasonBackendRefused, Message: "the second role is denied", Partial: true}
 			}
 			return errOutage
 		case b.w.strikes(b.w.faults.lateCreate):
@@ -123,7 +124,7 @@ func (b *backend) start(o *object, order *order, fate fate) {
 	}
 	switch {
 	case fate.neverEnds && o.run.Spec.Array != nil:
-		o.Counts = map[string]job.Counts{"": {Active: 1}}
+		o.Counts = map[string]api.Counts{"": {Active: 1}}
 	case fate.neverEnds:
 	case o.run.Spec.Array != nil:
 		b.runArray(o, fate)
@@ -154,7 +155,7 @@ func (b *backend) finish(o *object, fate fate) {
 	b.w.hint(o.Hint)
 }
 
-func (b *backend) end(o *object, outcome job.Outcome) {
+func (b *backend) end(o *object, outcome api.Outcome) {
 	if !o.Phase.Gone() {
 		o.Outcome, o.FinishedAt = cmp.Or(o.Outcome, outcome), b.w.now
 		b.move(o, job.PhaseEnded)
@@ -173,7 +174,7 @@ func (b *backend) Observe(_ context.Context, run job.Run) (job.Observation, erro
 		if o != nil && o.vanished != deleted {
 			seen = o.Observation
 		}
-		if b.w.sabotage.feignStop && b.w.store.peek(run.JobID).State == job.Stopping {
+		if b.w.sabotage.feignStop && b.w.store.peek(run.JobID).State == api.Stopping {
 			seen.Phase, seen.Outcome = job.PhaseEnded, stopped
 		}
 		return nil
@@ -184,7 +185,7 @@ func (b *backend) Observe(_ context.Context, run job.Run) (job.Observation, erro
 	return seen, nil
 }
 
-var stopped = job.Outcome{Reason: job.ReasonCancelled, Message: "stopped"}
+var stopped = api.Outcome{Reason: api.ReasonCancelled, Message: "stopped"}
 
 // Stop takes a while, in which the program may still end by itself.
 func (b *backend) Stop(_ context.Context, run job.Run) error {

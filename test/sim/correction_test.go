@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -11,7 +12,7 @@ const corrected = "corrected"
 
 // replacesRejection reports whether a write is the one exception to "an end is final", and checks its terms.
 func (w *world) replacesRejection(before, after *job.Record) bool {
-	if before.State != job.Rejected || before.Nonce == after.Nonce {
+	if before.State != api.Rejected || before.Nonce == after.Nonce {
 		return false
 	}
 	if _, isOut := w.announcer.first(before.Event.Attributes["ce-id"]); !isOut {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/reconcile"
 )
 
 // deliver pushes a message as Pub/Sub does: at least once, in any order, and
@@ -37,7 +37,7 @@ func (w *world) transit() time.Duration {
 
 func (w *world) hint(hint job.Hint) {
 	if !w.strikes(w.faults.dropHint) {
-		w.deliver(func(ctx context.Context) error { return w.reconciler.Look(ctx, hint) }, func() {})
+		w.deliver(func(ctx context.Context) error { return w.reconciler.Reconcile(ctx, hint) }, func() {})
 	}
 }
 
@@ -78,8 +78,8 @@ func (id oneJob) Due(context.Context, time.Time, int) ([]string, error) {
 	return []string{string(id)}, nil
 }
 
-// Delegate gives each job a worker of its own.
-func (w *world) Delegate(_ context.Context, ids []string) error {
+// Enqueue gives each job a worker of its own.
+func (w *world) Enqueue(_ context.Context, ids []string) error {
 	return w.call(eventsService, "delegate "+strings.Join(ids, " "), func() error {
 		for _, id := range ids {
 			w.hint(job.Hint{JobID: id})

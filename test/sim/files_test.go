@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 const inbox = "chute-inbox"
@@ -17,7 +18,7 @@ const inbox = "chute-inbox"
 type files struct {
 	w       *world
 	inbox   map[string]string
-	written map[job.Location]write
+	written map[api.Location]write
 }
 
 type write struct {
@@ -25,7 +26,7 @@ type write struct {
 	at    time.Time
 }
 
-func (f *files) write(jobID string, outputs map[string]job.Location) {
+func (f *files) write(jobID string, outputs map[string]api.Location) {
 	for _, at := range outputs {
 		f.written[at] = write{jobID, f.w.now}
 	}
@@ -78,22 +79,22 @@ func (f *files) check(required []job.File, find func(job.File) *job.Stat) job.Fi
 }
 
 // unwritten returns an output that the job has not written, if there is one.
-func (f *files) unwritten(jobID string, outputs map[string]job.Location) (job.Location, bool) {
+func (f *files) unwritten(jobID string, outputs map[string]api.Location) (api.Location, bool) {
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if f.written[outputs[name]].jobID != jobID {
 			return outputs[name], true
 		}
 	}
-	return job.Location{}, false
+	return api.Location{}, false
 }
 
-func (f *files) Read(_ context.Context, at job.Location, _, _ int64) ([]byte, error) {
+func (f *files) Read(_ context.Context, at api.Location, _, _ int64) ([]byte, error) {
 	if err := f.w.call(filesService, "read "+at.Name, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	return []byte(f.inbox[at.Name]), nil
 }
 
-func (f *files) Stat(context.Context, job.Location) (rule.Object, error) {
+func (f *files) Stat(context.Context, api.Location) (rule.Object, error) {
 	return rule.Object{}, job.ErrNoObject
 }

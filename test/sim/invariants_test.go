@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -40,16 +41,16 @@ func (w *world) violate(p promise, format string, args ...any) {
 
 // afterLaunch has Cancelled because an attempt that is already over passes
 // through Stopping or Restarting in no time.
-var afterLaunch = []job.State{job.Succeeded, job.Failed, job.Restarting, job.Stopping, job.Cancelled}
+var afterLaunch = []api.State{api.Succeeded, api.Failed, api.Restarting, api.Stopping, api.Cancelled}
 
-var leadsTo = map[job.State][]job.State{
-	"":             {job.Queued, job.Rejected},
-	job.Queued:     {job.Submitting, job.Failed, job.Cancelled},
-	job.Submitting: append([]job.State{job.Pending, job.Running}, afterLaunch...),
-	job.Pending:    append([]job.State{job.Running}, afterLaunch...),
-	job.Running:    afterLaunch,
-	job.Stopping:   {job.Cancelled, job.Failed, job.Succeeded, job.Restarting},
-	job.Restarting: {job.Queued, job.Submitting, job.Cancelled},
+var leadsTo = map[api.State][]api.State{
+	"":             {api.Queued, api.Rejected},
+	api.Queued:     {api.Submitting, api.Failed, api.Cancelled},
+	api.Submitting: append([]api.State{api.Pending, api.Running}, afterLaunch...),
+	api.Pending:    append([]api.State{api.Running}, afterLaunch...),
+	api.Running:    afterLaunch,
+	api.Stopping:   {api.Cancelled, api.Failed, api.Succeeded, api.Restarting},
+	api.Restarting: {api.Queued, api.Submitting, api.Cancelled},
 }
 
 // checkWrite sees every write. before is empty for a new record.
@@ -70,13 +71,13 @@ func (w *world) checkWrite(before, after *job.Record) {
 	w.checkWait(after)
 	w.checkOrderKept(after)
 	w.checkPause(before, after)
-	if after.State == job.Succeeded && before.State != job.Succeeded {
+	if after.State == api.Succeeded && before.State != api.Succeeded {
 		w.checkSuccess(after)
 	}
 	if len(after.Attempts) > len(before.Attempts) && w.orderOf(after.Labels).cancelAcknowledged {
 		w.violate(cancelIsHeeded, "%s began an attempt after its cancel was acknowledged", after.ID)
 	}
-	if after.State.Terminal() && after.Reason != job.ReasonLost {
+	if after.State.Terminal() && after.Reason != api.ReasonLost {
 		for _, o := range w.backend.objects {
 			if o.JobID == after.ID && !o.Phase.Gone() {
 				w.violate(nothingLeft, "%s is %s while its job is %s", o, o.Phase, after.State)
@@ -109,13 +110,13 @@ func (w *world) checkTransitions(before, after *job.Record) {
 }
 
 func (w *world) checkWait(r *job.Record) {
-	unfinished := !r.State.Terminal() || r.Owed != job.Owed{}
+	unfinished := !r.State.Terminal() || r.Outbox != job.Outbox{}
 	switch {
 	case r.Reason == "" || r.Message == "":
 		w.violate(waitHasReason, "%s is %s with reason %q and message %q", r.ID, r.State, r.Reason, r.Message)
 	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsPaused():
 		w.violate(waitHasReason, "%s is %s and never due", r.ID, r.State)
-	case !r.State.Terminal() && r.State != job.Queued && r.Deadline.IsZero():
+	case !r.State.Terminal() && r.State != api.Queued && r.Deadline.IsZero():
 		w.violate(waitHasReason, "%s is %s without a deadline", r.ID, r.State)
 	case unfinished && !r.ExpireAt.IsZero():
 		w.violate(nothingLost, "%s may expire with work left to do", r.ID)

@@ -26,22 +26,22 @@ func (s *store) SavePauses(_ context.Context, pauses map[string]job.Pause) error
 
 func (s *store) CountSince(_ context.Context, feed string, since time.Time) (int64, error) {
 	records, err := s.query("count "+feed, func(r *job.Record) bool {
-		return (feed == "" || r.Source.Feed() == feed) && r.CreatedAt.After(since)
+		return (feed == "" || job.TriggerOf(r.Source) == feed) && r.CreatedAt.After(since)
 	})
 	return int64(len(records)), err
 }
 
-func (s *store) PausedFeeds(context.Context) (feeds []string, _ error) {
+func (s *store) PausedTriggers(context.Context) (feeds []string, _ error) {
 	records, err := s.query("paused feeds", (*job.Record).IsPaused)
 	for _, record := range records {
-		feeds = append(feeds, record.Source.Feed())
+		feeds = append(feeds, job.TriggerOf(record.Source))
 	}
 	slices.Sort(feeds)
 	return slices.Compact(feeds), err
 }
 
 func (s *store) Paused(_ context.Context, feed string, _ int) (ids []string, _ error) {
-	records, err := s.query("paused in "+feed, func(r *job.Record) bool { return r.IsPaused() && r.Source.Feed() == feed })
+	records, err := s.query("paused in "+feed, func(r *job.Record) bool { return r.IsPaused() && job.TriggerOf(r.Source) == feed })
 	for _, record := range records {
 		ids = append(ids, record.ID)
 	}
@@ -65,7 +65,7 @@ func (w *world) reviewPauses(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return w.reconciler.Delegate(ctx, resumed)
+	return w.reconciler.Enqueue(ctx, resumed)
 }
 
 // checkPause sees every write. A stalled sweep may undo a pause until the next, so only a calm run is held to it.

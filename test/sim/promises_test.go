@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -17,8 +18,8 @@ func (w *world) checkEnd() {
 		w.checkOrder(o)
 	}
 	for _, r := range w.store.find(func(*job.Record) bool { return true }) {
-		if !r.State.Terminal() || r.Owed != (job.Owed{}) || !r.DueAt.IsZero() || r.ExpireAt.IsZero() {
-			w.violate(everythingRests, "%s is left %s/%s, owing %+v", r.ID, r.State, r.Reason, r.Owed)
+		if !r.State.Terminal() || r.Outbox != (job.Outbox{}) || !r.DueAt.IsZero() || r.ExpireAt.IsZero() {
+			w.violate(everythingRests, "%s is left %s/%s, owing %+v", r.ID, r.State, r.Reason, r.Outbox)
 			continue
 		}
 		w.checkAnnounced(r)
@@ -45,7 +46,7 @@ func (w *world) checkOrder(o *order) {
 		case len(records) > 1:
 			w.violate(nothingDoubled, "the %s request of %s has %d records", content, o.name, len(records))
 		case o.correction != "" && content != corrected:
-		case records[0].Reason != job.ReasonKeyConflict:
+		case records[0].Reason != api.ReasonKeyConflict:
 			jobs = append(jobs, records[0])
 		case records[0].ConflictsWith != o.id():
 			w.violate(recordIsTrue, "%s conflicts with %q, not with %s", records[0].ID, records[0].ConflictsWith, o.id())
@@ -75,7 +76,7 @@ func (w *world) checkAnnounced(r *job.Record) {
 		w.violate(endIsAnnounced, "%s ended as %s in silence", r.ID, r.State)
 		return
 	}
-	var body job.Summary
+	var body api.Summary
 	if err := json.Unmarshal([]byte(event.Data), &body); err != nil || job.Encode(body) != job.Encode(r.Summary) {
 		w.violate(endIsAnnounced, "the event of %s is not its record", r.ID)
 	}
@@ -83,10 +84,10 @@ func (w *world) checkAnnounced(r *job.Record) {
 
 // checkTruth holds a record against what its attempts really did, storm or not.
 func (w *world) checkTruth(r *job.Record) {
-	if r.State == job.Cancelled && !w.orderOf(r.Labels).cancelSent {
+	if r.State == api.Cancelled && !w.orderOf(r.Labels).cancelSent {
 		w.violate(recordIsTrue, "%s is Cancelled, which nobody asked for", r.ID)
 	}
-	if r.Reason == job.ReasonExitCode && !strings.HasSuffix(r.LogTail, lastWords) {
+	if r.Reason == api.ReasonExitCode && !strings.HasSuffix(r.LogTail, lastWords) {
 		w.violate(recordIsTrue, "%s lacks the end of its log: %q", r.ID, r.LogTail)
 	}
 	for _, attempt := range r.Attempts {
@@ -101,23 +102,23 @@ func (w *world) checkTruth(r *job.Record) {
 	}
 }
 
-func isTrue(r *job.Record, attempt job.Attempt, truth job.Observation) bool {
-	completed := truth.Outcome.Reason == job.ReasonCompleted
+func isTrue(r *job.Record, attempt api.Attempt, truth job.Observation) bool {
+	completed := truth.Outcome.Reason == api.ReasonCompleted
 	switch attempt.Reason {
-	case job.ReasonCompleted, job.ReasonOutputMissing:
+	case api.ReasonCompleted, api.ReasonOutputMissing:
 		return completed
-	case job.ReasonExitCode, job.ReasonPreempted, job.ReasonOutOfMemory:
+	case api.ReasonExitCode, api.ReasonPreempted, api.ReasonOutOfMemory:
 		return truth.Outcome.Reason == attempt.Reason
-	case job.ReasonInfrastructure:
+	case api.ReasonInfrastructure:
 		// No story has such a fault, but an array is stopped with one when its backend has long been silent.
 		if r.Spec.Array == nil {
 			return false
 		}
-	case job.ReasonTimeout:
+	case api.ReasonTimeout:
 		if truth.StartedAt.IsZero() || r.FinishedAt.Sub(truth.StartedAt) < r.Spec.Timeout {
 			return false
 		}
 	}
 	// Finished work is never thrown away, unless the backend could not be asked.
-	return !completed || r.Reason == job.ReasonLost
+	return !completed || r.Reason == api.ReasonLost
 }

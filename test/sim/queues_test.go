@@ -7,7 +7,7 @@ import (
 
 	driver "github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/queue"
+	"github.com/chutejobs/chute/internal/job/quota"
 )
 
 // query is one call that returns the records that match.
@@ -32,19 +32,19 @@ func (s *store) SentTo(context.Context, string) ([]job.Record, error) {
 	})
 }
 
-func (s *store) Usage(_ context.Context, name string, _ []string) (queue.Usage, error) {
+func (s *store) Usage(_ context.Context, name string, _ []string) (quota.Usage, error) {
 	records, err := s.query("held in "+name, func(r *job.Record) bool { return r.Queue == name && r.Stage() != "" })
 	held := job.Amounts{}
 	for _, record := range records {
 		held.Add(record.Claim(), 1)
 	}
-	return queue.Usage{Held: held}, err
+	return quota.Usage{Held: held}, err
 }
 
 // Setting jobs aside only saves reads. This store leaves them in line, where each pass skips them.
-func (*store) SetAside(context.Context, []queue.OversizeJob) error        { return nil }
-func (*store) SmallestOversize(context.Context) ([]queue.Oversize, error) { return nil, nil }
-func (*store) PutBack(context.Context, queue.Oversize, int) (int, error)  { return 0, nil }
+func (*store) SetAside(context.Context, []quota.OversizeJob) error        { return nil }
+func (*store) SmallestOversize(context.Context) ([]quota.Oversize, error) { return nil, nil }
+func (*store) PutBack(context.Context, quota.Oversize, int) (int, error)  { return 0, nil }
 
 func (s *store) Lines(context.Context) (queues []string, _ error) {
 	records, err := s.query("lines", (*job.Record).InLine)
@@ -73,22 +73,22 @@ func (s *store) firstLane(queue string, limit int, match func(*job.Record) bool)
 	return slices.DeleteFunc(records[:min(limit, len(records))], func(r job.Record) bool { return r.Lane() != lane }), nil
 }
 
-func (s *store) Gate(_ context.Context, name string) (job.Gate, error) {
-	gate := job.Gate{Name: name}
-	err := s.w.call(storeService, "gate "+name, func() error { gate.Version = s.gates[name]; return nil })
+func (s *store) AdmissionFence(_ context.Context, name string) (job.AdmissionFence, error) {
+	gate := job.AdmissionFence{Name: name}
+	err := s.w.call(storeService, "gate "+name, func() error { gate.Version = s.fences[name]; return nil })
 	return gate, err
 }
 
-func (s *store) Commit(_ context.Context, gates []job.Gate, records []job.Record) error {
+func (s *store) Commit(_ context.Context, gates []job.AdmissionFence, records []job.Record) error {
 	return s.w.call(storeService, "commit from "+records[0].ID, func() error {
-		stale := slices.ContainsFunc(gates, func(g job.Gate) bool { return !g.Version.Equal(s.gates[g.Name]) })
+		stale := slices.ContainsFunc(gates, func(g job.AdmissionFence) bool { return !g.Version.Equal(s.fences[g.Name]) })
 		if stale && !s.w.sabotage.dropGates || slices.ContainsFunc(records, func(r job.Record) bool { return !s.admits(&r) }) {
 			return job.ErrConflict
 		}
 		for _, record := range records {
 			version := s.write(record)
 			for _, gate := range gates {
-				s.gates[gate.Name] = version
+				s.fences[gate.Name] = version
 			}
 		}
 		return nil

@@ -7,7 +7,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// receiptID is where a receipt is kept. As in internal/store, that is among the
+// receiptID is where a receipt is kept. As in internal/gcp/store, that is among the
 // jobs, as a document that no query meets.
 func receiptID(key string) string { return "~receipt " + key }
 

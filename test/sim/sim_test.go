@@ -9,8 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 var (
@@ -155,7 +156,7 @@ func TestEachSafeguardOfOneStoryIsMissedWhenTakenAway(t *testing.T) {
 func TestARulePastItsBoundIsPausedInTheSimulation(t *testing.T) {
 	w := simulate(parseConfig(t), setup{seed: 1, stories: []story{storyTitled("rule past its bound")}})
 	wasPaused := func(r *job.Record) bool {
-		return slices.ContainsFunc(r.History, func(step job.Transition) bool { return step.Reason == job.ReasonPaused })
+		return slices.ContainsFunc(r.History, func(step api.Transition) bool { return step.Reason == api.ReasonPaused })
 	}
 	if len(w.store.find(wasPaused)) == 0 {
 		t.Errorf("no job was paused:\n%s", w.traceText())

@@ -6,14 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// store passes records through JSON and writes on condition, as internal/store does.
+// store passes records through JSON and writes on condition, as internal/gcp/store does.
 type store struct {
 	w       *world
 	records map[string]*job.Record
-	gates   map[string]time.Time
+	fences  map[string]time.Time
 	pauses  map[string]job.Pause
 	ids     []string // in order of creation, since a map's order is not the seed's
 	writes  time.Duration
@@ -84,9 +85,9 @@ func (s *store) admits(record *job.Record) bool {
 
 func (s *store) write(record job.Record) time.Time {
 	if s.w.sabotage.dropOutbox {
-		record.Owed.Event = false
+		record.Outbox.Event = false
 	}
-	if s.w.sabotage.dropDeadline || s.w.sabotage.dropArrayDeadline && record.Tasks != nil && record.State == job.Running {
+	if s.w.sabotage.dropDeadline || s.w.sabotage.dropArrayDeadline && record.Tasks != nil && record.State == api.Running {
 		record.Deadline = time.Time{}
 	}
 	s.writes++

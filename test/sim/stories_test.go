@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -54,7 +55,7 @@ type story struct {
 type fate struct {
 	refused, neverStarts, neverEnds bool
 	waits                           time.Duration
-	outcome                         job.Outcome
+	outcome                         api.Outcome
 	writesNothing                   bool
 	vanishes                        vanishing
 	// tasks has the tasks of an array, by index, that do not simply succeed.
@@ -72,15 +73,15 @@ const (
 )
 
 type ending struct {
-	state    job.State
-	reason   job.Reason
+	state    api.State
+	reason   api.Reason
 	attempts int
 }
 
 var (
 	succeeds  = fate{outcome: job.Exited(0)}
 	fails     = fate{outcome: job.Exited(3)}
-	preempted = fate{outcome: job.Outcome{Reason: job.ReasonPreempted, Message: "the machine was taken back"}}
+	preempted = fate{outcome: api.Outcome{Reason: api.ReasonPreempted, Message: "the machine was taken back"}}
 	runsOut   = fate{outcome: job.OutOfMemory(1 << 30)}
 	refused   = fate{refused: true}
 	starves   = fate{neverStarts: true}
@@ -105,41 +106,41 @@ array:
 	group = "command: [work]\noutputs: {OUT: gs://data/NUMBER/out}\nroles: {worker: {replicas: 2}}\n"
 )
 
-func success(attempts int) ending { return ending{job.Succeeded, job.ReasonCompleted, attempts} }
+func success(attempts int) ending { return ending{api.Succeeded, api.ReasonCompleted, attempts} }
 
-func failure(reason job.Reason, attempts int) ending { return ending{job.Failed, reason, attempts} }
+func failure(reason api.Reason, attempts int) ending { return ending{api.Failed, reason, attempts} }
 
-func cancelled(attempts int) ending { return ending{job.Cancelled, job.ReasonCancelled, attempts} }
+func cancelled(attempts int) ending { return ending{api.Cancelled, api.ReasonCancelled, attempts} }
 
-var stranded = story{fates: []fate{succeeds}, want: []ending{failure(job.ReasonDependencyFailed, 0)}}
+var stranded = story{fates: []fate{succeeds}, want: []ending{failure(api.ReasonDependencyFailed, 0)}}
 
 var stories = []story{
 	{
 		title: "success", yaml: "inputs: {IN: gs://data/in}\noutputs: {OUT: gs://data/NUMBER/out}",
 		fates: []fate{succeeds}, want: []ending{success(1)},
 	},
-	{title: "failure", fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)}},
-	{title: "invalid request", yaml: "imagee: typo", want: []ending{{job.Rejected, job.ReasonInvalid, 0}}},
-	{title: "unknown target", yaml: "targets: [third]", want: []ending{{job.Rejected, job.ReasonInvalid, 0}}},
+	{title: "failure", fates: []fate{fails}, want: []ending{failure(api.ReasonExitCode, 1)}},
+	{title: "invalid request", yaml: "imagee: typo", want: []ending{{api.Rejected, api.ReasonInvalid, 0}}},
+	{title: "unknown target", yaml: "targets: [third]", want: []ending{{api.Rejected, api.ReasonInvalid, 0}}},
 	{title: "key conflict", rival: true, fates: []fate{succeeds}, want: []ending{success(1)}},
-	{title: "timeout", yaml: "timeout: 4m", fates: []fate{hangs}, want: []ending{failure(job.ReasonTimeout, 1)}},
+	{title: "timeout", yaml: "timeout: 4m", fates: []fate{hangs}, want: []ending{failure(api.ReasonTimeout, 1)}},
 	{
 		title: "wait longer than the timeout", yaml: "timeout: 4m",
 		fates: []fate{{waits: 10 * time.Minute, outcome: job.Exited(0)}}, want: []ending{success(1)},
 	},
 	{title: "two preemptions", fates: []fate{preempted, preempted, succeeds}, want: []ending{success(3)}},
-	{title: "endless preemptions", fates: []fate{preempted}, want: []ending{failure(job.ReasonPreempted, 4)}},
+	{title: "endless preemptions", fates: []fate{preempted}, want: []ending{failure(api.ReasonPreempted, 4)}},
 	{title: "refusal by the first target", fates: []fate{refused, succeeds}, want: []ending{success(2)}},
-	{title: "refusal by both targets", fates: []fate{refused}, want: []ending{failure(job.ReasonBackendRefused, 2)}},
+	{title: "refusal by both targets", fates: []fate{refused}, want: []ending{failure(api.ReasonBackendRefused, 2)}},
 	{title: "no capacity on the first target", fates: []fate{starves, succeeds}, want: []ending{success(2)}},
 	{
 		title: "preempted until on demand", yaml: "resources: {spot: true}\nretry: {preemptions: 1, onDemand: true}",
 		fates: []fate{preempted, preempted, succeeds}, want: []ending{success(3)},
 	},
 	{title: "more memory", yaml: "retry: {maxMemory: 8Gi}", fates: []fate{runsOut, runsOut, succeeds}, want: []ending{success(3)}},
-	{title: "never enough memory", yaml: "retry: {maxMemory: 4Gi}", fates: []fate{runsOut}, want: []ending{failure(job.ReasonOutOfMemory, 2)}},
+	{title: "never enough memory", yaml: "retry: {maxMemory: 4Gi}", fates: []fate{runsOut}, want: []ending{failure(api.ReasonOutOfMemory, 2)}},
 	{title: "failure retried", yaml: "retry: {failures: 2, exitCodes: [3]}", fates: []fate{fails, succeeds}, want: []ending{success(2)}},
-	{title: "failure not listed", yaml: "retry: {failures: 2, exitCodes: [75]}", fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)}},
+	{title: "failure not listed", yaml: "retry: {failures: 2, exitCodes: [75]}", fates: []fate{fails}, want: []ending{failure(api.ReasonExitCode, 1)}},
 	{title: "crowd in a queue", yaml: "queue: narrow\npriority: NUMBER", copies: 3, fates: []fate{succeeds}, want: []ending{success(1)}},
 	{
 		title: "GPUs in a queue", yaml: "queue: narrow\npriority: 5\nresources: {accelerator: l4:2}", copies: 1,
@@ -147,16 +148,16 @@ var stories = []story{
 	},
 	{
 		title: "growth in a queue", yaml: "queue: narrow\nresources: {memory: 4Gi}\nretry: {maxMemory: 16Gi}", copies: 1,
-		fates: []fate{runsOut}, want: []ending{failure(job.ReasonOutOfMemory, 2)},
+		fates: []fate{runsOut}, want: []ending{failure(api.ReasonOutOfMemory, 2)},
 	},
 	{
 		title: "cancel in a queue", yaml: "queue: narrow", copies: 2, cancel: later,
 		fates: []fate{hangs}, want: []ending{cancelled(0), cancelled(1)},
 	},
-	{title: "too large for its queue", yaml: "queue: narrow\nresources: {memory: 9Gi}", want: []ending{{job.Rejected, job.ReasonInvalid, 0}}},
+	{title: "too large for its queue", yaml: "queue: narrow\nresources: {memory: 9Gi}", want: []ending{{api.Rejected, api.ReasonInvalid, 0}}},
 	{title: "burst past a cluster", yaml: "queue: burst", copies: 3, fates: []fate{succeeds}, want: []ending{success(1)}},
 	{title: "dependency", fates: []fate{succeeds}, want: []ending{success(1)}, then: &story{fates: []fate{succeeds}, want: []ending{success(1)}}},
-	{title: "failed dependency", fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)}, then: &stranded},
+	{title: "failed dependency", fates: []fate{fails}, want: []ending{failure(api.ReasonExitCode, 1)}, then: &stranded},
 	{title: "cycle", cycle: true, want: stranded.want, then: &stranded},
 	{title: "long cycle", cycle: true, copies: 10, want: stranded.want, then: &stranded},
 	{
@@ -164,21 +165,21 @@ var stories = []story{
 		then: &story{fates: []fate{succeeds}, want: []ending{success(1)}},
 	},
 	{
-		title: "many dependencies that fail", copies: 10, fates: []fate{fails}, want: []ending{failure(job.ReasonExitCode, 1)},
+		title: "many dependencies that fail", copies: 10, fates: []fate{fails}, want: []ending{failure(api.ReasonExitCode, 1)},
 		then: &stranded,
 	},
 	{title: "dependency that never arrives", yaml: "after: [nobody-0123456789abcdef]", want: stranded.want},
 	{
 		title: "missing input", yaml: "inputs: {IN: gs://data/missing}",
-		fates: []fate{fails}, want: []ending{failure(job.ReasonInputMissing, 1)},
+		fates: []fate{fails}, want: []ending{failure(api.ReasonInputMissing, 1)},
 	},
 	{
 		title: "missing output", yaml: "outputs: {OUT: gs://data/missing}",
-		fates: []fate{idles}, want: []ending{failure(job.ReasonOutputMissing, 1)},
+		fates: []fate{idles}, want: []ending{failure(api.ReasonOutputMissing, 1)},
 	},
 	{
 		title: "output of an earlier job", yaml: "outputs: {OUT: gs://data/NUMBER/old}",
-		fates: []fate{idles}, want: []ending{failure(job.ReasonOutputMissing, 1)},
+		fates: []fate{idles}, want: []ending{failure(api.ReasonOutputMissing, 1)},
 	},
 	{
 		title: "output reused", yaml: "outputs: {OUT: gs://data/NUMBER/old}\nreuseOutputs: true",
@@ -191,7 +192,7 @@ var stories = []story{
 	{
 		title: "array with a task that writes nothing", yaml: threeTasks + "retry: {failures: 1}",
 		fates: []fate{withTasks(map[int]fate{0: idles, 1: fails}), withTasks(map[int]fate{0: idles})},
-		want:  []ending{failure(job.ReasonOutputMissing, 2)},
+		want:  []ending{failure(api.ReasonOutputMissing, 2)},
 	},
 	{
 		title: "array with a task that never starts", yaml: threeTasks,
@@ -203,22 +204,22 @@ var stories = []story{
 	},
 	{
 		title: "array whose rights are revoked", yaml: threeTasks,
-		fates: []fate{{neverEnds: true, vanishes: revoked}}, want: []ending{failure(job.ReasonLost, 1)},
+		fates: []fate{{neverEnds: true, vanishes: revoked}}, want: []ending{failure(api.ReasonLost, 1)},
 	},
 	{title: "group", yaml: group, fates: []fate{succeeds}, want: []ending{success(1)}},
 	{title: "group that loses a replica", yaml: group, fates: []fate{preempted, succeeds}, want: []ending{success(2)}},
 	{
 		title: "cluster deleted", yaml: "queue: narrow\ntimeout: 30m", copies: 2,
-		fates: []fate{{neverEnds: true, vanishes: deleted}}, want: []ending{failure(job.ReasonLost, 1)},
+		fates: []fate{{neverEnds: true, vanishes: deleted}}, want: []ending{failure(api.ReasonLost, 1)},
 	},
 	{
 		title: "rights revoked", yaml: "queue: narrow\ntimeout: 4m\nstartDeadline: 15m", copies: 2,
-		fates: []fate{{neverEnds: true, vanishes: revoked}}, want: []ending{failure(job.ReasonLost, 1)},
+		fates: []fate{{neverEnds: true, vanishes: revoked}}, want: []ending{failure(api.ReasonLost, 1)},
 	},
 	{
 		// A worker that crashes during the call takes with it the knowledge that nothing was sent.
 		title: "target never reached", fates: []fate{{vanishes: neverReached}, succeeds},
-		want: []ending{success(2)}, wantAfterCrash: []ending{failure(job.ReasonLost, 1)},
+		want: []ending{success(2)}, wantAfterCrash: []ending{failure(api.ReasonLost, 1)},
 	},
 	{title: "rejection corrected", yaml: "imagee: typo", correction: "priority: 1", fates: []fate{succeeds}, want: []ending{success(1)}},
 	{

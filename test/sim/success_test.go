@@ -4,16 +4,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 // checkSuccess holds a job that is stored as Succeeded against what its programs really did.
 func (w *world) checkSuccess(r *job.Record) {
 	last := w.backend.find(r.Current().Target, r.Current().BackendName)
-	if last == nil || last.Outcome.Reason != job.ReasonCompleted {
+	if last == nil || last.Outcome.Reason != api.ReasonCompleted {
 		w.violate(successIsTrue, "%s succeeded, but its last attempt did not", r.ID)
 	}
-	declared := []map[string]job.Location{r.Spec.Outputs}
+	declared := []map[string]api.Location{r.Spec.Outputs}
 	if array := r.Spec.Array; array != nil {
 		for index := range array.Count {
 			if !w.backend.exitedWell(r.ID, index) {
@@ -40,7 +41,7 @@ func (w *world) checkSuccess(r *job.Record) {
 
 // checkTaskCounts holds the counts of an array that has ended against what its programs really did.
 func (w *world) checkTaskCounts(r *job.Record) {
-	if r.Tasks == nil || w.stormy || r.Reason == job.ReasonLost || len(r.Spec.Array.Tasks) == 0 {
+	if r.Tasks == nil || w.stormy || r.Reason == api.ReasonLost || len(r.Spec.Array.Tasks) == 0 {
 		return
 	}
 	complete := 0

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -61,7 +62,7 @@ func (a *arrayRun) endTask(position int) {
 	case len(a.done) == a.run.Indexes.Len():
 		a.b.finish(a.object, a.fate)
 	case len(a.done)+len(a.failures) == a.run.Indexes.Len():
-		a.b.end(a.object, a.run.Blame(a.run.DecisiveFailure(a.failures), len(a.failures)))
+		a.b.end(a.object, a.run.AttemptOutcome(a.run.DecisiveFailure(a.failures), len(a.failures)))
 	case a.b.w.chance(0.5):
 		a.b.w.hint(a.Hint)
 	}
@@ -72,8 +73,8 @@ func (a *arrayRun) report() {
 	for _, failure := range a.failures {
 		failed = append(failed, failure.Position)
 	}
-	a.Counts = map[string]job.Counts{"": {Active: a.active, Succeeded: len(a.done), Failed: len(failed)}}
-	a.Done, a.Failed = job.IndexesOf(a.done), job.IndexesOf(failed)
+	a.Counts = map[string]api.Counts{"": {Active: a.active, Succeeded: len(a.done), Failed: len(failed)}}
+	a.Done, a.Failed = api.IndexesOf(a.done), api.IndexesOf(failed)
 }
 
 // exitedWell reports whether some attempt of the job ran the task to exit code 0.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -58,7 +58,7 @@ func (b *backend) unanswered(run job.Run, o *object) error {
 // A deleted cluster needs no operator.
 func (w *world) abandonStranded() {
 	stranded := w.store.find(func(r *job.Record) bool {
-		return r.Owed.CleanUp && w.now.Sub(r.FinishedAt) > operatorPatience &&
+		return r.Outbox.CleanUp && w.now.Sub(r.FinishedAt) > operatorPatience &&
 			slices.ContainsFunc(w.orderOf(r.Labels).fates, func(f fate) bool {
 				return f.vanishes == revoked || f.vanishes == neverReached
 			})
@@ -66,7 +66,7 @@ func (w *world) abandonStranded() {
 	for _, r := range stranded {
 		if o := w.orderOf(r.Labels); !o.abandonSent && !w.sabotage.neverAbandon {
 			o.abandonSent = true
-			attributes := map[string]string{events.AttrAction: events.ActionAbandon, events.AttrJobID: r.ID}
+			attributes := map[string]string{topics.AttrAction: topics.ActionAbandon, topics.AttrJobID: r.ID}
 			w.publish(intake.Message{Attributes: attributes}, func() {})
 		}
 	}

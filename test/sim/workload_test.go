@@ -7,10 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chutejobs/chute/internal/events"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 // order is one telling of a story. The checks know its records by their labels
@@ -23,7 +24,7 @@ type order struct {
 }
 
 // id is known beforehand only for an order with a key.
-func (o *order) id() string { return job.ID(o.name, o.key) }
+func (o *order) id() string { return api.JobID(o.name, o.key) }
 
 func (o *order) fate(run job.Run) fate { return o.fates[min(run.Attempt.Number, len(o.fates))-1] }
 
@@ -158,7 +159,7 @@ func (w *world) sendRequest(o *order, content string) {
 func (w *world) sendCancel(o *order) {
 	o.cancelSent = true
 	w.note("cancel " + o.id())
-	attributes := map[string]string{events.AttrAction: events.ActionCancel, events.AttrJobID: o.id()}
+	attributes := map[string]string{topics.AttrAction: topics.ActionCancel, topics.AttrJobID: o.id()}
 	w.publish(intake.Message{Attributes: attributes}, func() {
 		o.cancelAcknowledged = true
 		w.checkCancelAcknowledged(o)

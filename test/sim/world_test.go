@@ -6,12 +6,13 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/chutejobs/chute/internal/admit"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/control/admission"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/ratelimit"
+	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/pause"
-	"github.com/chutejobs/chute/internal/reconcile"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // patience is how long the world has to settle, far beyond the longest story.
@@ -48,9 +49,9 @@ type world struct {
 	files      *files
 	announcer  *announcer
 	reconciler *reconcile.Reconciler
-	admitter   *admit.Admitter
+	admitter   *admission.Admitter
 	intake     *intake.Intake
-	pauses     *pause.Guard
+	pauses     *ratelimit.Guard
 
 	orders []*order
 	// replaced are the rejections whose ids jobs have taken.
@@ -89,16 +90,16 @@ func newWorld(cfg *config.Config, s setup) *world {
 	if s.stormy {
 		w.faults = randomFaults(&w.scheduler)
 	}
-	w.store = &store{w: w, records: map[string]*job.Record{}, gates: map[string]time.Time{}}
+	w.store = &store{w: w, records: map[string]*job.Record{}, fences: map[string]time.Time{}}
 	w.backend = &backend{w: w}
-	w.files = &files{w: w, inbox: map[string]string{}, written: map[job.Location]write{}}
+	w.files = &files{w: w, inbox: map[string]string{}, written: map[api.Location]write{}}
 	w.announcer = &announcer{w: w}
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
-	w.admitter = &admit.Admitter{Store: w.store, Survey: w.survey, Launcher: w, Limits: cfg.LimitsOf, Now: now}
-	w.pauses = &pause.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
+	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
+	w.pauses = &ratelimit.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
 	w.reconciler = &reconcile.Reconciler{
 		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,
-		Queues: w.admitter, Pauses: w.pauses, Helpers: w, Now: now, Log: log,
+		Queues: w.admitter, Pauses: w.pauses, Enqueuer: w, Now: now, Log: log,
 	}
 	w.intake = &intake.Intake{
 		Config: cfg, Inbox: inbox, Jobs: w.reconciler, Records: w.store, Events: w.announcer, Objects: w.files,

@@ -18,13 +18,13 @@ import (
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/cluster"
 	"github.com/chutejobs/chute/test/cluster/kubelet"
 	"github.com/chutejobs/chute/test/deployed"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -123,9 +123,9 @@ func (o order) send(ctx context.Context, c *harness.Chute, cancelAfter time.Dura
 		c.Upload("gs://chute-inbox/"+o.name+".job.yaml", o.request())
 		return
 	}
-	c.Publish(cloud.Requests, &pubsubpb.PubsubMessage{Data: []byte(o.request())})
+	c.Publish(gcp.Requests, &pubsubpb.PubsubMessage{Data: []byte(o.request())})
 	if o.endless && pause(ctx, cancelAfter) {
-		c.Publish(cloud.Requests, &pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "cancel", "jobId": job.ID(o.name, "k")}})
+		c.Publish(gcp.Requests, &pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "cancel", "jobId": api.JobID(o.name, "k")}})
 	}
 }
 

@@ -5,9 +5,9 @@ import (
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/catalog"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 )
 
 // allocation says what machines the job gets, and where.
-func allocation(run job.Run, settings cloud.Settings) *batchpb.AllocationPolicy {
+func allocation(run job.Run, settings gcp.Settings) *batchpb.AllocationPolicy {
 	target, machine := TargetOf(run.Target), run.Machines[0]
 	instance := &batchpb.AllocationPolicy_InstancePolicyOrTemplate{InstallGpuDrivers: VMOf(machine).InstallDrivers}
 	if template := VMOf(machine).Template; template != "" {

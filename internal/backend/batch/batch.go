@@ -19,19 +19,20 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 // Backend is Batch in one project.
 type Backend struct {
-	settings cloud.Settings
+	settings gcp.Settings
 	batch    *batch.Client
 	logging  *logging.Client
 }
 
 // New returns the Batch backend of the clients' installation.
-func New(clients *cloud.Clients) *Backend {
+func New(clients *gcp.Clients) *Backend {
 	return &Backend{settings: clients.Settings, batch: clients.Batch, logging: clients.Logging}
 }
 
@@ -53,7 +54,7 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 		Parent: b.region(run), JobId: run.Attempt.BackendName, Job: Build(run, b.settings),
 	}, againOnThrottle, sent.trace())
 	answer := status.Convert(err)
-	refusal := &job.Refusal{Reason: job.ReasonBackendRefused, Message: answer.Message()}
+	refusal := &job.Refusal{Reason: api.ReasonBackendRefused, Message: answer.Message()}
 	switch answer.Code() {
 	case codes.OK:
 		return b.describe(ctx, run, created)
@@ -97,7 +98,7 @@ func (b *Backend) adopt(ctx context.Context, run job.Run) (job.Observation, erro
 		return job.Observation{}, fmt.Errorf("read the Batch job that already exists: %w", err)
 	}
 	if !b.owns(run, found) {
-		return job.Observation{}, &job.Refusal{Reason: job.ReasonBackendRefused, Message: found.GetName() + " exists, and is not Chute's"}
+		return job.Observation{}, &job.Refusal{Reason: api.ReasonBackendRefused, Message: found.GetName() + " exists, and is not Chute's"}
 	}
 	return b.describe(ctx, run, found)
 }

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/chutejobs/chute/internal/backend/container"
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/catalog"
 )
 
 // The labels by which Chute knows its own jobs.
@@ -38,13 +38,13 @@ var platform = container.Platform{
 }
 
 // Build returns the Batch job for an attempt.
-func Build(run job.Run, settings cloud.Settings) *batchpb.Job {
+func Build(run job.Run, settings gcp.Settings) *batchpb.Job {
 	return &batchpb.Job{
 		Labels:           labels(run, settings.Installation),
 		TaskGroups:       []*batchpb.TaskGroup{taskGroup(run)},
 		AllocationPolicy: allocation(run, settings),
 		LogsPolicy:       &batchpb.LogsPolicy{Destination: batchpb.LogsPolicy_CLOUD_LOGGING},
-		Notifications:    notifications(run, settings.TopicName(cloud.Batch)),
+		Notifications:    notifications(run, settings.TopicName(gcp.Batch)),
 	}
 }
 

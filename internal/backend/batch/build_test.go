@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/chutejobs/chute/internal/backend/batch"
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // equalJSON compares a message with one that is written as Batch's REST API spells it.

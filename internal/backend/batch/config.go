@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
 )
 
 // Config is the Google Batch service of one region.
@@ -84,7 +84,7 @@ func (c *Config) gcsfuseOptions() []string {
 }
 
 // Validate implements config.TargetSettings.
-func (c *Config) Validate(at document.Place, errs *document.Errors) {
+func (c *Config) Validate(at document.Position, errs *document.Errors) {
 	if !regionForm.MatchString(c.Region) {
 		errs.Add(at.Field("region"), "must be a region, such as us-central1, not %s", document.Quote(c.Region))
 	}
@@ -100,12 +100,12 @@ func (c *Config) Validate(at document.Place, errs *document.Errors) {
 		errs.Add(at.Field("noExternalAddress"), "needs `network` and `subnetwork`")
 	}
 	const images = "batch-cos, batch-debian, batch-hpc-rocky or projects/P/global/images/[family/]NAME"
-	checkForm(c.BootImage, bootImageForm, images, at.Field("bootImage"), errs)
+	errs.Check(at.Field("bootImage"), config.CheckForm(c.BootImage, bootImageForm, images))
 	c.validateNetworkTags(at.Field("networkTags"), errs)
 	c.validateMountOptions(at.Field("mountOptions"), errs)
 }
 
-func (c *Config) validateNetworkTags(at document.Place, errs *document.Errors) {
+func (c *Config) validateNetworkTags(at document.Position, errs *document.Errors) {
 	const mostTags = 64
 	if len(c.NetworkTags) > mostTags {
 		errs.Add(at, "has %d tags, and a machine takes at most %d", len(c.NetworkTags), mostTags)
@@ -122,7 +122,7 @@ func (c *Config) validateNetworkTags(at document.Place, errs *document.Errors) {
 	}
 }
 
-func (c *Config) validateMountOptions(at document.Place, errs *document.Errors) {
+func (c *Config) validateMountOptions(at document.Position, errs *document.Errors) {
 	for i, option := range c.gcsfuseOptions() {
 		name, _, _ := strings.Cut(option, "=")
 		switch typed := document.Quote(c.MountOptions[i]); {

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // Name is the driver's, in chute.yaml and in records.
@@ -30,7 +30,7 @@ func (driver) LocalConfig() config.TargetSettings { return &Config{Region: "us-c
 func (driver) NewTarget() job.TargetSettings      { return new(Target) }
 func (driver) NewMachine() job.MachineSettings    { return new(VM) }
 
-func (driver) Open(clients *cloud.Clients) backend.Client { return New(clients) }
+func (driver) Open(clients *gcp.Clients) backend.Client { return New(clients) }
 
 var secretVersionForm = regexp.MustCompile(`^projects/[^/]+/secrets/[\w-]+/versions/[\w-]+$`)
 
@@ -38,14 +38,14 @@ func (driver) CheckSecret(place string) error {
 	return config.CheckForm(place, secretVersionForm, "projects/P/secrets/S/versions/V")
 }
 
-func (driver) Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error) {
+func (driver) Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {
 	object, err := protojson.Marshal(Build(run, settings))
 	return []json.RawMessage{object}, err
 }
 
-func (driver) Links(run job.Run, settings cloud.Settings) []cloud.Link {
+func (driver) Links(run job.Run, settings gcp.Settings) []gcp.Link {
 	name, region := run.Attempt.BackendName, TargetOf(run.Target).Region
-	return []cloud.Link{settings.Link(name, settings.Project, "batch/jobsDetail/regions", region, "jobs", name, "details")}
+	return []gcp.Link{settings.Link(name, settings.Project, "batch/jobsDetail/regions", region, "jobs", name, "details")}
 }
 
 // CheckAccess lists one job of the target's region.

@@ -5,15 +5,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/expect"
-	"github.com/chutejobs/chute/internal/intake"
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 var (
-	settings = cloud.Settings{Project: "acme", Installation: "chute", WorkloadAccount: "jobs@acme.iam.gserviceaccount.com"}
+	settings = gcp.Settings{Project: "acme", Installation: "chute", WorkloadAccount: "jobs@acme.iam.gserviceaccount.com"}
 	epoch    = time.Date(2026, 10, 1, 12, 0, 0, 0, time.UTC)
 	nonce    = strings.Repeat("a", job.NonceLength)
 )

@@ -40,7 +40,7 @@ var waitOutQuota = gax.WithRetry(func() gax.Retryer {
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	query := b.logQuery(run, time.Time{})
 	query.OrderBy, query.PageSize = "timestamp desc", job.LogTailLines
-	if _, position, blamed := run.Blamed(); blamed {
+	if _, position, blamed := run.DecisiveTask(); blamed {
 		query.Filter += fmt.Sprintf(" AND labels.task_id=~%q", taskPattern(strconv.Itoa(position)))
 	}
 	var lines []job.LogLine

@@ -8,10 +8,10 @@ import (
 	logging "cloud.google.com/go/logging/apiv2"
 
 	"github.com/chutejobs/chute/internal/backend/batch"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/locallogging"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // arrayLog is the local Cloud Logging, with the output of an array of 20 tasks.
@@ -25,7 +25,7 @@ func startArrayLog(t *testing.T, printed map[int64]string) arrayLog {
 	t.Helper()
 	server, err := locallogging.Start(t.TempDir())
 	expect.NoError(t, err)
-	client, err := logging.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
+	client, err := logging.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _, _ = client.Close(), server.Close() })
 	for task, text := range printed {
@@ -36,7 +36,7 @@ func startArrayLog(t *testing.T, printed map[int64]string) arrayLog {
 	}
 	run := firstRun(t, "array: {count: 20}")
 	run.Attempt.BackendUID = "uid"
-	return arrayLog{server, batch.New(&cloud.Clients{Settings: settings, Logging: client}), run}
+	return arrayLog{server, batch.New(&gcp.Clients{Settings: settings, Logging: client}), run}
 }
 
 func (l arrayLog) lines(t *testing.T) (lines []string) {
@@ -65,7 +65,7 @@ func TestALineOfJSONIsShownCompact(t *testing.T) {
 func TestTheTailIsOfTheDecidingTaskAlone(t *testing.T) {
 	t.Parallel()
 	log := startArrayLog(t, map[int64]string{0: "zero", 1: "one", 10: "ten", 11: "eleven"})
-	log.run.Attempt.Outcome = log.run.Blame(job.TaskFailure{Position: 1, Outcome: job.Exited(7)}, 1)
+	log.run.Attempt.Outcome = log.run.AttemptOutcome(job.TaskFailure{Position: 1, Outcome: job.Exited(7)}, 1)
 	expect.Equal(t, "tail", log.tail(t), job.JoinLog([]job.LogLine{{Task: "task-1", Text: "one"}}))
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/chutejobs/chute/internal/backend/batch"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func TestTheMemoryLimitLeavesTheMachineRoom(t *testing.T) {

@@ -15,11 +15,11 @@ import (
 	"cloud.google.com/go/batch/apiv1/batchpb"
 	"pgregory.net/rapid"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/batch"
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/intake"
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/local/localbatch"
+	"github.com/chutejobs/chute/internal/spec/catalog"
 )
 
 // TestMain sets defaults that the command line can override.
@@ -98,7 +98,7 @@ func TestARequestIsRejectedOrGivesJobsThatBatchTakes(t *testing.T) {
 		request["image"], request["script"] = "alpine", "work"
 		body, _ := json.Marshal(request) // It holds only strings, numbers and their collections.
 		record := intake.Parse("a.job.json", body, "key").Record(cfg, nonce, epoch)
-		if record.State == job.Rejected {
+		if record.State == api.Rejected {
 			rejected++
 			return
 		}

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/request"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 var (
@@ -35,7 +36,7 @@ func (driver) CheckRequest(req request.Request, errs *document.Errors) {
 	}
 }
 
-func checkMachineType(b request.Batch) error {
+func checkMachineType(b api.Batch) error {
 	if template, ok := b.Template(); ok {
 		if !resourceForm().MatchString(template) {
 			return fmt.Errorf("%s is not the name of an instance template", document.Quote(template))

@@ -11,10 +11,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/catalog"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
 )
 
 const (
@@ -32,10 +33,6 @@ type resolver struct{ config.Resolution }
 
 // Resolve implements config.TargetSettings.
 func (c *Config) Resolve(r config.Resolution) job.TargetSettings {
-	resolver{r}.warnOfFoldersToMake()
-	if slices.ContainsFunc(r.Spec.Roles, func(role job.Role) bool { return role.RestartAlone }) {
-		r.Warn("%s ignores `restartAlone`: on Batch, a lost replica restarts the whole group", r.Target)
-	}
 	_, isTemplate := r.Request.Batch.Template()
 	if isTemplate && c.Network+c.Subnetwork != "" {
 		r.Warn("on Batch, the instance template overrides the network settings of %s", r.Target)
@@ -60,10 +57,14 @@ func (c *Config) Resolve(r config.Resolution) job.TargetSettings {
 }
 
 // Machine implements config.TargetSettings.
-func (*Config) Machine(r config.Resolution, role config.Role, _ job.Variant) (job.Machine, error) {
+func (*Config) Machine(r config.Resolution, role config.Role, _ api.Variant) (job.Machine, error) {
 	machine, err := resolver{r}.describeVM(role)
 	if err != nil {
 		return job.Machine{}, err
+	}
+	resolver{r}.warnOfFoldersToMake()
+	if role.RestartAlone {
+		r.Warn("%s ignores `restartAlone`: on Batch, a lost replica restarts the whole group", r.Target)
 	}
 	usesGPUs := VMOf(machine).InstallDrivers || machine.Accelerator.Count > 0
 	if usesGPUs && role.Script == "" && len(role.Command) == 0 {
@@ -245,7 +246,7 @@ func (r resolver) warnOfFoldersToMake() {
 		need = "the program must make it if it is new; with `command` or `script`, Chute does"
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Spec.Outputs)) {
-		if _, rest := r.Spec.Outputs[name].Folder().SplitPlain(); rest != "" {
+		if _, rest := job.SplitPlain(r.Spec.Outputs[name].Folder()); rest != "" {
 			r.Warn("output %s: Batch cannot mount the folder %s by that name, so %s", name, document.Quote(rest), need)
 		}
 	}

@@ -19,10 +19,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/chutejobs/chute/internal/backend/batch"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/loopback"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // scripted answers as Batch and Cloud Logging would for one job, in states that the local Batch never reaches.
@@ -62,10 +62,10 @@ func (s *scripted) serve(t *testing.T, fields string) *batch.Backend {
 	expect.NoError(t, err)
 	t.Cleanup(server.Close)
 	s.server = server
-	clients := &cloud.Clients{Settings: settings}
-	clients.Batch, err = batchapi.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
+	clients := &gcp.Clients{Settings: settings}
+	clients.Batch, err = batchapi.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
-	clients.Logging, err = logging.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
+	clients.Logging, err = logging.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _, _ = clients.Batch.Close(), clients.Logging.Close() })
 	return batch.New(clients)

@@ -11,6 +11,7 @@ import (
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -30,10 +31,10 @@ func (b *Backend) describe(ctx context.Context, run job.Run, found *batchpb.Job)
 	case state == batchpb.JobStatus_FAILED:
 		err = b.explainFailure(ctx, run, found, &seen)
 	case state == batchpb.JobStatus_CANCELLED, state == batchpb.JobStatus_CANCELLATION_IN_PROGRESS:
-		seen.Outcome = job.Outcome{Reason: job.ReasonCancelled, Message: "cancelled on Batch"}
+		seen.Outcome = api.Outcome{Reason: api.ReasonCancelled, Message: "cancelled on Batch"}
 		err = b.countOwnFailures(ctx, run, found, &seen)
 	case state == batchpb.JobStatus_DELETION_IN_PROGRESS:
-		seen.Outcome = job.Outcome{Reason: job.ReasonLost, Message: "deleted on Batch before it reported an end"}
+		seen.Outcome = api.Outcome{Reason: api.ReasonLost, Message: "deleted on Batch before it reported an end"}
 		err = b.countOwnFailures(ctx, run, found, &seen)
 	case run.Spec.IsGroup() && tasksIn(found, batchpb.TaskStatus_FAILED) > 0:
 		// Batch would let the other replicas run on.
@@ -41,7 +42,7 @@ func (b *Backend) describe(ctx context.Context, run job.Run, found *batchpb.Job)
 	case state != batchpb.JobStatus_RUNNING, run.Spec.Array != nil && isStalled(found):
 		seen.Wait = waitOf(run, found)
 	}
-	if run.Spec.Array != nil && seen.Phase == job.PhaseEnded && seen.Outcome.Reason != job.ReasonCompleted && err == nil {
+	if run.Spec.Array != nil && seen.Phase == job.PhaseEnded && seen.Outcome.Reason != api.ReasonCompleted && err == nil {
 		seen.Done, err = b.doneTasks(ctx, found, seen.Failed)
 	}
 	return seen, err
@@ -97,12 +98,12 @@ func waitOf(run job.Run, found *batchpb.Job) job.Wait {
 	}
 	if found.GetStatus().GetState() == batchpb.JobStatus_RUNNING {
 		message := "the next tasks wait for a machine on Batch in " + TargetOf(run.Target).Region
-		return job.Wait{Reason: job.ReasonScheduling, Message: message}
+		return job.Wait{Reason: api.ReasonScheduling, Message: message}
 	}
 	if found.GetStatus().GetState() == batchpb.JobStatus_SCHEDULED {
-		return job.Wait{Reason: job.ReasonScheduling, Message: "Batch is starting a machine in " + TargetOf(run.Target).Region}
+		return job.Wait{Reason: api.ReasonScheduling, Message: "Batch is starting a machine in " + TargetOf(run.Target).Region}
 	}
-	return job.Wait{Reason: job.ReasonScheduling, Message: "queued on Batch in " + TargetOf(run.Target).Region}
+	return job.Wait{Reason: api.ReasonScheduling, Message: "queued on Batch in " + TargetOf(run.Target).Region}
 }
 
 // sinceProgress returns the texts of the events since the job last got further, the latest first.
@@ -122,9 +123,9 @@ func capacityTrouble(events []*batchpb.StatusEvent) (job.Wait, bool) {
 	for _, text := range sinceProgress(events) {
 		switch {
 		case quotaText.MatchString(text):
-			return job.Wait{Reason: job.ReasonQuota, Message: text}, true
+			return job.Wait{Reason: api.ReasonQuota, Message: text}, true
 		case stockOutText.MatchString(text):
-			return job.Wait{Reason: job.ReasonStockOut, Message: text}, true
+			return job.Wait{Reason: api.ReasonStockOut, Message: text}, true
 		}
 	}
 	return job.Wait{}, false
@@ -144,7 +145,7 @@ func lastExit(task *batchpb.Task) *batchpb.StatusEvent {
 	return nil
 }
 
-func jobFailure(run job.Run, events []*batchpb.StatusEvent) job.Outcome {
+func jobFailure(run job.Run, events []*batchpb.StatusEvent) api.Outcome {
 	var last string
 	if len(events) > 0 {
 		last = events[len(events)-1].GetDescription()
@@ -155,7 +156,7 @@ func jobFailure(run job.Run, events []*batchpb.StatusEvent) job.Outcome {
 		}
 	}
 	if trouble, ok := capacityTrouble(events); ok {
-		return job.Outcome{Reason: job.ReasonNoCapacity, Message: trouble.Message}
+		return api.Outcome{Reason: api.ReasonNoCapacity, Message: trouble.Message}
 	}
 	// The cause can be an event of its own, before the changes of state.
 	for _, text := range sinceProgress(events) {
@@ -165,9 +166,9 @@ func jobFailure(run job.Run, events []*batchpb.StatusEvent) job.Outcome {
 		}
 	}
 	if !enteredAt(events, "RUNNING").IsZero() {
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "Batch failed the job without an exit code: " + last}
+		return api.Outcome{Reason: api.ReasonInfrastructure, Message: "Batch failed the job without an exit code: " + last}
 	}
-	return job.Outcome{Reason: job.ReasonBackendRefused, Message: "Batch failed the job before it ran: " + last}
+	return api.Outcome{Reason: api.ReasonBackendRefused, Message: "Batch failed the job before it ran: " + last}
 }
 
 // The exit codes that Batch gives a task which did not end by itself.
@@ -184,12 +185,12 @@ var infrastructureFaults = map[int]string{
 	50006: "the machine was recreated",
 }
 
-func exitOutcome(run job.Run, code int) job.Outcome {
+func exitOutcome(run job.Run, code int) api.Outcome {
 	switch fault, isFault := infrastructureFaults[code]; {
 	case isFault:
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: fmt.Sprintf("%s (Batch code %d)", fault, code)}
+		return api.Outcome{Reason: api.ReasonInfrastructure, Message: fmt.Sprintf("%s (Batch code %d)", fault, code)}
 	case code == exitPreempted:
-		return job.Outcome{Reason: job.ReasonPreempted, Message: "the Spot machine was preempted"}
+		return api.Outcome{Reason: api.ReasonPreempted, Message: "the Spot machine was preempted"}
 	case code == exitTimeLimit:
 		return job.TimedOut(run.Spec.Timeout)
 	default:

@@ -11,8 +11,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 const (
@@ -29,38 +30,38 @@ func TestAFailedJobSaysWhy(t *testing.T) {
 	exited := func(codes ...int32) *scripted { return &scripted{events: ranAndFailed(""), tasks: [][]int32{codes}} }
 	for name, test := range map[string]struct {
 		batch  *scripted
-		reason job.Reason
+		reason api.Reason
 		says   string
 	}{
-		"a Spot machine dies before its task reports": {exited(50001), job.ReasonPreempted, "preempted"},
-		"the machine stops reporting":                 {exited(50002), job.ReasonInfrastructure, "50002"},
-		"the machine reboots":                         {exited(50003), job.ReasonInfrastructure, "50003"},
-		"the task stops responding":                   {exited(50004), job.ReasonInfrastructure, "50004"},
-		"the machine is recreated":                    {exited(50006), job.ReasonInfrastructure, "50006"},
-		"the time limit":                              {exited(50005), job.ReasonTimeout, "24h"},
-		"the kernel kills the program":                {exited(137), job.ReasonOutOfMemory, "2.0 GiB"},
-		"an earlier preemption does not count":        {exited(50001, 3), job.ReasonExitCode, "exit code 3"},
+		"a Spot machine dies before its task reports": {exited(50001), api.ReasonPreempted, "preempted"},
+		"the machine stops reporting":                 {exited(50002), api.ReasonInfrastructure, "50002"},
+		"the machine reboots":                         {exited(50003), api.ReasonInfrastructure, "50003"},
+		"the task stops responding":                   {exited(50004), api.ReasonInfrastructure, "50004"},
+		"the machine is recreated":                    {exited(50006), api.ReasonInfrastructure, "50006"},
+		"the time limit":                              {exited(50005), api.ReasonTimeout, "24h"},
+		"the kernel kills the program":                {exited(137), api.ReasonOutOfMemory, "2.0 GiB"},
+		"an earlier preemption does not count":        {exited(50001, 3), api.ReasonExitCode, "exit code 3"},
 		"its task is not found": {
 			&scripted{events: ranAndFailed(`Job failed due to task failure: "Task state is updated with exit code 50001."`), tasksErr: status.Error(codes.NotFound, "")},
-			job.ReasonPreempted, "preempted",
+			api.ReasonPreempted, "preempted",
 		},
 		"the region has no such GPU": {
 			&scripted{events: []string{moved("QUEUED", "SCHEDULED"), noSuchGPU, moved("SCHEDULED", "SCHEDULED_PENDING_FAILED"), moved("SCHEDULED_PENDING_FAILED", "FAILED")}},
-			job.ReasonBackendRefused, "no acceleratorTypes/nvidia-l4",
+			api.ReasonBackendRefused, "no acceleratorTypes/nvidia-l4",
 		},
-		"it never gets quota":               {&scripted{events: []string{quotaDelay, moved("QUEUED", "FAILED")}}, job.ReasonNoCapacity, "limit: 0"},
-		"a past shortage is not the reason": {&scripted{events: append([]string{quotaDelay}, ranAndFailed("")...)}, job.ReasonInfrastructure, "without an exit code"},
+		"it never gets quota":               {&scripted{events: []string{quotaDelay, moved("QUEUED", "FAILED")}}, api.ReasonNoCapacity, "limit: 0"},
+		"a past shortage is not the reason": {&scripted{events: append([]string{quotaDelay}, ranAndFailed("")...)}, api.ReasonInfrastructure, "without an exit code"},
 		"the image cannot be pulled": {
 			&scripted{events: ranAndFailed(""), tasks: [][]int32{{125}}, log: []string{"Unable to find image 'alpine:latest' locally", pullError, "See 'docker run --help'."}},
-			job.ReasonImagePull, "cannot pull alpine: manifest for alpine:latest not found",
+			api.ReasonImagePull, "cannot pull alpine: manifest for alpine:latest not found",
 		},
 		"the program exits with Docker's code": {
 			&scripted{events: ranAndFailed(""), tasks: [][]int32{{125}}, log: []string{"Unable to find image 'alpine:latest' locally", "Error: bad flag"}},
-			job.ReasonExitCode, "exit code 125",
+			api.ReasonExitCode, "exit code 125",
 		},
 		"the log cannot be read": {
 			&scripted{events: ranAndFailed(""), tasks: [][]int32{{125}}, logErr: status.Error(codes.PermissionDenied, "")},
-			job.ReasonExitCode, "when it cannot pull or start the image",
+			api.ReasonExitCode, "when it cannot pull or start the image",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -91,12 +92,12 @@ func TestAWaitHasBatchsLatestReason(t *testing.T) {
 		batch *scripted
 		want  job.Wait
 	}{
-		"its turn":        {&scripted{state: batchpb.JobStatus_QUEUED}, job.Wait{Reason: job.ReasonScheduling, Message: "queued on Batch in us-central1"}},
-		"a quota of zero": {&scripted{state: batchpb.JobStatus_QUEUED, events: []string{quotaDelay}}, job.Wait{Reason: job.ReasonQuota, Message: quotaDelay}},
-		"a stock-out":     {&scripted{state: batchpb.JobStatus_SCHEDULED, events: []string{quotaDelay, scheduled, stockOut}}, job.Wait{Reason: job.ReasonStockOut, Message: stockOut}},
+		"its turn":        {&scripted{state: batchpb.JobStatus_QUEUED}, job.Wait{Reason: api.ReasonScheduling, Message: "queued on Batch in us-central1"}},
+		"a quota of zero": {&scripted{state: batchpb.JobStatus_QUEUED, events: []string{quotaDelay}}, job.Wait{Reason: api.ReasonQuota, Message: quotaDelay}},
+		"a stock-out":     {&scripted{state: batchpb.JobStatus_SCHEDULED, events: []string{quotaDelay, scheduled, stockOut}}, job.Wait{Reason: api.ReasonStockOut, Message: stockOut}},
 		"quota has come": {
 			&scripted{state: batchpb.JobStatus_SCHEDULED, events: []string{quotaDelay, scheduled}},
-			job.Wait{Reason: job.ReasonScheduling, Message: "Batch is starting a machine in us-central1"},
+			job.Wait{Reason: api.ReasonScheduling, Message: "Batch is starting a machine in us-central1"},
 		},
 	} {
 		if seen := test.batch.observe(t, ""); seen.Phase != job.PhasePending || seen.Wait != test.want {
@@ -126,7 +127,7 @@ func TestAnArraysFailuresAreReadAPageAtATime(t *testing.T) {
 	s := &scripted{state: failed, events: ranAndFailed(""), tasks: slices.Concat(slices.Repeat([][]int32{{0}}, 4400), slices.Repeat([][]int32{{7}}, 600))}
 	s.tasks[3] = []int32{50001}
 	seen := s.observe(t, "array: {count: 5000}")
-	if seen.Failed != "3,4400-4999" || seen.Done != "0-2,4-4399" || seen.Counts[""] != (job.Counts{Succeeded: 4399, Failed: 601}) ||
+	if seen.Failed != "3,4400-4999" || seen.Done != "0-2,4-4399" || seen.Counts[""] != (api.Counts{Succeeded: 4399, Failed: 601}) ||
 		seen.Outcome.Message != "601 of 5000 tasks failed; task-4400: failed with exit code 7" || s.calls.Load() != 3 {
 		t.Errorf("saw %+v in %d calls", seen, s.calls.Load())
 	}
@@ -197,9 +198,9 @@ func TestSomeoneElsesJobIsNeitherAdoptedNorStopped(t *testing.T) {
 func TestARunningArrayWithNoActiveTaskSaysWhy(t *testing.T) {
 	t.Parallel()
 	ran := []string{moved("QUEUED", "SCHEDULED"), moved("SCHEDULED", "RUNNING")}
-	for want, s := range map[job.Reason]*scripted{
-		job.ReasonStockOut:   {events: append(ran, stockOut), tasks: [][]int32{{0}, {}}},
-		job.ReasonScheduling: {events: append([]string{quotaDelay}, ran...), tasks: [][]int32{{0}, {}}},
+	for want, s := range map[api.Reason]*scripted{
+		api.ReasonStockOut:   {events: append(ran, stockOut), tasks: [][]int32{{0}, {}}},
+		api.ReasonScheduling: {events: append([]string{quotaDelay}, ran...), tasks: [][]int32{{0}, {}}},
 		"":                   {events: ran, tasks: [][]int32{{0}, {0}}},
 	} {
 		s.state = batchpb.JobStatus_RUNNING
@@ -219,7 +220,7 @@ func TestATaskThatACancelKilledHasNotFailed(t *testing.T) {
 		},
 	}
 	seen := s.observe(t, "array: {count: 3}")
-	if seen.Failed != "1" || seen.Done != "2" || seen.Counts[""] != (job.Counts{Succeeded: 1, Failed: 1}) {
+	if seen.Failed != "1" || seen.Done != "2" || seen.Counts[""] != (api.Counts{Succeeded: 1, Failed: 1}) {
 		t.Errorf("saw %+v", seen)
 	}
 }
@@ -229,7 +230,7 @@ func TestCloudLoggingIsAskedForTheDecidingTaskAlone(t *testing.T) {
 	s := new(scripted)
 	backend := s.serve(t, "array: {count: 20}")
 	s.run.Attempt.BackendUID = "uid"
-	s.run.Attempt.Outcome = s.run.Blame(job.TaskFailure{Position: 1, Outcome: job.Exited(7)}, 1)
+	s.run.Attempt.Outcome = s.run.AttemptOutcome(job.TaskFailure{Position: 1, Outcome: job.Exited(7)}, 1)
 	_, err := backend.LogTail(t.Context(), s.run)
 	if filter := *s.logFilter.Load(); err != nil || !strings.HasSuffix(filter, ` AND labels.task_id=~"-group0-1(/|$)"`) {
 		t.Errorf("the filter is %s (%v)", filter, err)
@@ -262,7 +263,7 @@ func TestAPreemptionThatIsListedLastDoesNotHideALaterFailure(t *testing.T) {
 	t.Parallel()
 	s := &scripted{state: batchpb.JobStatus_FAILED, events: ranAndFailed(""), tasks: [][]int32{{50001, 7}}, newestFirst: true}
 	seen := s.observe(t, "")
-	if seen.Outcome.Reason != job.ReasonExitCode || !seen.FinishedAt.Equal(minute(2)) {
+	if seen.Outcome.Reason != api.ReasonExitCode || !seen.FinishedAt.Equal(minute(2)) {
 		t.Errorf("saw %+v, want the exit code and the time of the latest event", seen)
 	}
 }

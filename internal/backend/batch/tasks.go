@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -26,11 +27,11 @@ func tasksIn(found *batchpb.Job, state batchpb.TaskStatus_State) int {
 }
 
 // counts come with the job, and so cost no call.
-func counts(run job.Run, found *batchpb.Job) map[string]job.Counts {
+func counts(run job.Run, found *batchpb.Job) map[string]api.Counts {
 	if run.Spec.Array == nil && !run.Spec.IsGroup() {
 		return nil
 	}
-	return map[string]job.Counts{run.Spec.Roles[0].Name: {
+	return map[string]api.Counts{run.Spec.Roles[0].Name: {
 		Active:    tasksIn(found, batchpb.TaskStatus_RUNNING),
 		Succeeded: tasksIn(found, batchpb.TaskStatus_SUCCEEDED),
 		Failed:    tasksIn(found, batchpb.TaskStatus_FAILED),
@@ -74,9 +75,9 @@ func (b *Backend) explainFailure(ctx context.Context, run job.Run, found *batchp
 			failures = append(failures, job.TaskFailure{Position: position, Outcome: outcome, At: at})
 		}
 	})
-	switch seen.Failed = job.IndexesOf(positions); {
+	switch seen.Failed = api.IndexesOf(positions); {
 	case len(failures) > 0:
-		seen.Outcome = run.Blame(run.DecisiveFailure(failures), len(positions))
+		seen.Outcome = run.AttemptOutcome(run.DecisiveFailure(failures), len(positions))
 	case seen.Phase == job.PhaseEnded:
 		seen.Outcome = jobFailure(run, found.GetStatus().GetStatusEvents())
 	}
@@ -103,19 +104,19 @@ func (b *Backend) countOwnFailures(ctx context.Context, run job.Run, found *batc
 		}
 	})
 	counts.Failed = len(positions)
-	seen.Counts[role], seen.Failed = counts, job.IndexesOf(positions)
+	seen.Counts[role], seen.Failed = counts, api.IndexesOf(positions)
 	return err
 }
 
 // doneTasks returns the tasks of an ended array that succeeded. They are listed
 // only if some task neither succeeded nor is among those that failed.
-func (b *Backend) doneTasks(ctx context.Context, found *batchpb.Job, failed job.Indexes) (job.Indexes, error) {
+func (b *Backend) doneTasks(ctx context.Context, found *batchpb.Job, failed api.Indexes) (api.Indexes, error) {
 	all, succeeded := int(found.GetTaskGroups()[0].GetTaskCount()), tasksIn(found, batchpb.TaskStatus_SUCCEEDED)
 	switch {
 	case succeeded == 0:
 		return "", nil
 	case succeeded+failed.Len() == all:
-		return job.FirstIndexes(all).Without(failed), nil
+		return api.FirstIndexes(all).Without(failed), nil
 	}
 	var positions []int
 	err := b.eachTask(ctx, found, batchpb.TaskStatus_SUCCEEDED, func(position int, _ *batchpb.Task) { positions = append(positions, position) })
@@ -123,5 +124,5 @@ func (b *Backend) doneTasks(ctx context.Context, found *batchpb.Job, failed job.
 	if err == nil && len(positions) < succeeded && found.GetStatus().GetState() == batchpb.JobStatus_FAILED {
 		err = fmt.Errorf("only %d of the Batch job's %d succeeded tasks can be listed yet", len(positions), succeeded)
 	}
-	return job.IndexesOf(positions), err
+	return api.IndexesOf(positions), err
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -52,7 +53,7 @@ func (c *Container) joinArray(run job.Run) {
 
 // taskFolder is the deepest folder of a bucket that holds all the tasks' inputs there, or all their outputs.
 type taskFolder struct {
-	job.Location
+	api.Location
 	writable bool
 }
 
@@ -70,9 +71,9 @@ func (c *Container) taskValues(tasks []job.Task, indexes []int) (arguments []str
 		for _, name := range slices.Sorted(maps.Keys(task.Env)) {
 			arguments = append(arguments, prefix+":"+name+"="+task.Env[name])
 		}
-		eachPath(task, func(name string, at job.Location, writable bool) {
+		eachPath(task, func(name string, at api.Location, writable bool) {
 			i := numbers[bucketUse{at.Bucket, writable}]
-			within := func(at job.Location) string { return strings.TrimSuffix("/"+at.Name[len(folders[i].Name):], "/") }
+			within := func(at api.Location) string { return strings.TrimSuffix("/"+at.Name[len(folders[i].Name):], "/") }
 			arguments = append(arguments, prefix+"/"+strconv.Itoa(i)+":"+name+"="+within(at))
 			if dir := within(at.Folder()); writable && dir != "" {
 				arguments = append(arguments, prefix+"+"+strconv.Itoa(i)+":"+dir)
@@ -92,7 +93,7 @@ type bucketUse struct {
 func commonFolders(tasks []job.Task) (folders []taskFolder, numbers map[bucketUse]int) {
 	numbers = map[bucketUse]int{}
 	for _, task := range tasks {
-		eachPath(task, func(_ string, at job.Location, writable bool) {
+		eachPath(task, func(_ string, at api.Location, writable bool) {
 			use := bucketUse{at.Bucket, writable}
 			i, known := numbers[use]
 			if !known {
@@ -101,14 +102,14 @@ func commonFolders(tasks []job.Task) (folders []taskFolder, numbers map[bucketUs
 				return
 			}
 			for folder := &folders[i].Location; !strings.HasPrefix(at.Name, folder.Name); {
-				*folder = job.Location{Bucket: at.Bucket, Name: strings.TrimSuffix(folder.Name, "/")}.Folder()
+				*folder = api.Location{Bucket: at.Bucket, Name: strings.TrimSuffix(folder.Name, "/")}.Folder()
 			}
 		})
 	}
 	return folders, numbers
 }
 
-func eachPath(task job.Task, visit func(name string, at job.Location, writable bool)) {
+func eachPath(task job.Task, visit func(name string, at api.Location, writable bool)) {
 	for _, name := range slices.Sorted(maps.Keys(task.Inputs)) {
 		visit(name, task.Inputs[name], false)
 	}

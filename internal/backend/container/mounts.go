@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -22,7 +23,7 @@ type Mount struct {
 	// Name is a DNS label, unique within the container.
 	Name string
 	// Folder is what gcsfuse mounts. Its name is plain, since it becomes part of a command line.
-	Folder job.Location
+	Folder api.Location
 	// SubPath, unless empty, is the folder within Folder that the container sees. Only Kubernetes has that.
 	SubPath  string
 	ReadOnly bool
@@ -49,7 +50,7 @@ func (m Mount) Options() []string {
 }
 
 // pathOf is where the container finds a location inside the mount.
-func (m Mount) pathOf(at job.Location) string {
+func (m Mount) pathOf(at api.Location) string {
 	within := at.Name[len(m.Folder.Name):]
 	if m.SubPath != "" {
 		within = strings.TrimPrefix(within, m.SubPath+"/")
@@ -70,14 +71,14 @@ func (c *Container) mountFiles(spec *job.Spec) {
 }
 
 // readable mounts an input's whole bucket, so that its name appears only in a variable.
-func (c *Container) readable(at job.Location) Mount {
-	return c.mount(Mount{Folder: job.Location{Bucket: at.Bucket}, ReadOnly: true})
+func (c *Container) readable(at api.Location) Mount {
+	return c.mount(Mount{Folder: api.Location{Bucket: at.Bucket}, ReadOnly: true})
 }
 
 // writable mounts the folder itself if its name is plain, since a mount's root exists even while it is empty.
 // Otherwise it mounts the nearest plain folder above, and has the rest made.
-func (c *Container) writable(folder job.Location) Mount {
-	plain, rest := folder.SplitPlain()
+func (c *Container) writable(folder api.Location) Mount {
+	plain, rest := job.SplitPlain(folder)
 	if rest == "" || c.platform.HasSubPaths {
 		return c.mount(Mount{Folder: plain, SubPath: rest})
 	}

@@ -3,15 +3,16 @@ package container_test
 import (
 	"testing"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/container"
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func writingTo(name string, platform container.Platform, program job.Program) container.Container {
 	return container.For(job.Run{Spec: &job.Spec{
 		Roles:   []job.Role{{Replicas: 1, Program: program}},
-		Outputs: map[string]job.Location{"OUT": {Bucket: "b", Name: name}},
+		Outputs: map[string]api.Location{"OUT": {Bucket: "b", Name: name}},
 	}}, 0, platform)
 }
 

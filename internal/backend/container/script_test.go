@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // image stands for a container's image: its /bin/sh, and what is on its PATH.

@@ -17,13 +17,13 @@ import (
 
 	"github.com/chutejobs/chute/infra"
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // CheckAccess implements backend.Client.
 func (b *Backend) CheckAccess(ctx context.Context, target config.Target) *backend.AccessFault {
-	cluster := target.Settings.(*Config).cluster()
+	cluster := target.Settings.(*Config).address()
 	denied, err := b.Denied(ctx, cluster, target.NextWhenFull())
 	switch {
 	case err != nil:
@@ -31,7 +31,7 @@ func (b *Backend) CheckAccess(ctx context.Context, target config.Target) *backen
 			Err: err,
 			Fix: "Check that the cluster runs, and that its DNS endpoint allows external traffic: " +
 				"a function has no fixed address.",
-			Denied: apierrors.IsForbidden(err) || cloud.IsDenied(err),
+			Denied: apierrors.IsForbidden(err) || gcp.IsDenied(err),
 		}
 	case len(denied) > 0:
 		return &backend.AccessFault{

@@ -10,10 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/request"
-	"github.com/chutejobs/chute/internal/resolve"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/internal/spec/resolve"
 )
 
 var submitted = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -34,10 +35,10 @@ secrets: {hf: {gke: hf/token}}`))
 	}
 	run := job.Run{
 		JobID: "id", Labels: req.Labels, Spec: &spec, Target: spec.Targets[0], Machines: spec.Targets[0].Shapes[0].Machines,
-		Attempt: job.Attempt{Number: 1, BackendName: "a", SubmittedAt: submitted},
+		Attempt: api.Attempt{Number: 1, BackendName: "a", SubmittedAt: submitted},
 	}
 	if spec.Array != nil {
-		run.Indexes = job.FirstIndexes(spec.Array.Count)
+		run.Indexes = api.FirstIndexes(spec.Array.Count)
 	}
 	return run
 }

@@ -10,15 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/capacity"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/backend/gke/nodefit"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/queue"
+	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // Room is one snapshot of a cluster's nodes.
 type Room struct {
-	*capacity.Cluster
+	*nodefit.Cluster
 	// placed counts Chute's pods that have a node.
 	placed map[replicaSet]int
 }
@@ -35,9 +35,9 @@ func (b *Backend) Survey(ctx context.Context, target job.Target) (backend.Room, 
 }
 
 // Nodes implements backend.Surveyor.
-func (b *Backend) Nodes(ctx context.Context, target config.Target) ([]queue.Node, error) {
+func (b *Backend) Nodes(ctx context.Context, target config.Target) ([]quota.Node, error) {
 	settings := target.Settings.(*Config)
-	room, err := b.ReadNodes(ctx, settings.cluster())
+	room, err := b.ReadNodes(ctx, settings.address())
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (b *Backend) ReadNodes(ctx context.Context, place Cluster) (*Room, error) {
 	case err != nil:
 		return nil, fmt.Errorf("list the nodes and their pods: %w", err)
 	}
-	room := &Room{Cluster: capacity.New(nodes, pods), placed: map[replicaSet]int{}}
+	room := &Room{Cluster: nodefit.New(nodes, pods), placed: map[replicaSet]int{}}
 	for i := range pods {
 		if pod := &pods[i]; pod.Labels[attemptLabel] != "" && hasNode(pod) {
 			room.placed[replicaSet{pod.Labels[attemptLabel], pod.Labels[roleLabel]}]++
@@ -75,7 +75,7 @@ func (b *Backend) ReadNodes(ctx context.Context, place Cluster) (*Room, error) {
 }
 
 func hasNode(pod *corev1.Pod) bool {
-	node, stage := capacity.Standing(pod)
+	node, stage := nodefit.Standing(pod)
 	return node != "" && stage != job.StageReleasing
 }
 
@@ -89,10 +89,10 @@ func (r *Room) Expect(run job.Run) {
 // Reserve counts all of an attempt's pods if they all fit, and reports whether they do.
 func (r *Room) Reserve(run job.Run) bool { return r.Cluster.Reserve(r.missing(run)...) }
 
-func (r *Room) missing(run job.Run) (all []capacity.Replicas) {
+func (r *Room) missing(run job.Run) (all []nodefit.Replicas) {
 	for i, role := range run.Spec.Roles {
 		count := run.Spec.AtOnce(i, run.Indexes.Len()) - r.placed[replicaSet{run.Attempt.BackendName, role.Name}]
-		all = append(all, capacity.Replicas{Pod: asScheduled(podTemplate(run, i)), Count: count})
+		all = append(all, nodefit.Replicas{Pod: asScheduled(podTemplate(run, i)), Count: count})
 	}
 	return all
 }

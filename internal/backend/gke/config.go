@@ -10,11 +10,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/document"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/request"
+	"github.com/chutejobs/chute/internal/spec/catalog"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 // Config is a namespace of a cluster. It has one of cluster, kubeconfig and inCluster.
@@ -43,8 +44,8 @@ type Config struct {
 	NodeClasses []NodeClass `json:"nodeClasses,omitempty"`
 }
 
-// cluster returns how to reach the target's namespace.
-func (c *Config) cluster() Cluster {
+// address returns how to reach the target's namespace.
+func (c *Config) address() Cluster {
 	return Cluster{
 		Name: c.Cluster, Endpoint: c.Endpoint, Kubeconfig: c.Kubeconfig, Context: c.Context,
 		Namespace: cmp.Or(c.Namespace, "default"),
@@ -120,9 +121,9 @@ func acceleratorModel(name string) (model string, known bool) {
 
 // Maximum bounds one container.
 type Maximum struct {
-	CPU    request.CPU   `json:"cpu,omitempty"`
-	Memory request.Bytes `json:"memory,omitempty"`
-	Disk   request.Bytes `json:"disk,omitempty"`
+	CPU    api.CPU   `json:"cpu,omitempty"`
+	Memory api.Bytes `json:"memory,omitempty"`
+	Disk   api.Bytes `json:"disk,omitempty"`
 }
 
 var (
@@ -131,7 +132,7 @@ var (
 )
 
 // Validate implements config.TargetSettings.
-func (c *Config) Validate(at document.Place, errs *document.Errors) {
+func (c *Config) Validate(at document.Position, errs *document.Errors) {
 	ways := slices.DeleteFunc([]bool{c.Cluster != "", c.Kubeconfig != "", c.InCluster}, func(set bool) bool { return !set })
 	switch {
 	case len(ways) != 1:
@@ -157,7 +158,7 @@ func (c *Config) Validate(at document.Place, errs *document.Errors) {
 	}
 }
 
-func (c NodeClass) validate(at document.Place, errs *document.Errors) {
+func (c NodeClass) validate(at document.Position, errs *document.Errors) {
 	checkNodeSelector(c.NodeSelector, at.Field("nodeSelector"), errs)
 	for i, name := range c.Accelerators {
 		if _, known := acceleratorModel(name); !known {
@@ -178,7 +179,7 @@ func (c NodeClass) validate(at document.Place, errs *document.Errors) {
 	}
 }
 
-func checkName(name string, faults func(string) []string, at document.Place, errs *document.Errors) {
+func checkName(name string, faults func(string) []string, at document.Position, errs *document.Errors) {
 	if name != "" {
 		errs.Check(at, invalidInKubernetes(faults(name)))
 	}

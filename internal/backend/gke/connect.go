@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -107,7 +108,7 @@ func (g Google) restConfig(ctx context.Context, place Cluster) (*rest.Config, er
 }
 
 func refuse(message string) *job.Refusal {
-	return &job.Refusal{Reason: job.ReasonBackendRefused, Message: message}
+	return &job.Refusal{Reason: api.ReasonBackendRefused, Message: message}
 }
 
 // connection holds clients for the few kinds that Chute uses. The generated

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -27,13 +28,13 @@ type roleView struct {
 	expired bool
 	// evicted is set if the Job was suspended after it had started to run.
 	evicted   bool
-	succeeded job.Indexes
+	succeeded api.Indexes
 	// interrupted are the positions whose pods were removed with the Job's end, and so did not fail.
-	interrupted job.Indexes
+	interrupted api.Indexes
 }
 
 func (s snapshot) view(j *jobState) roleView {
-	view, latest := roleView{jobState: j, expired: j.failure.Reason == job.ReasonTimeout}, map[int]*podState{}
+	view, latest := roleView{jobState: j, expired: j.failure.Reason == api.ReasonTimeout}, map[int]*podState{}
 	for _, pod := range s.pods {
 		if pod.job != j.name {
 			continue
@@ -47,7 +48,7 @@ func (s snapshot) view(j *jobState) roleView {
 		}
 	}
 	// A Job that fails deletes its other pods, and may do so before its status says why. They are not the cause.
-	hasCause := j.failure.Reason == job.ReasonPreempted || slices.ContainsFunc(slices.Collect(maps.Values(latest)), func(pod *podState) bool {
+	hasCause := j.failure.Reason == api.ReasonPreempted || slices.ContainsFunc(slices.Collect(maps.Values(latest)), func(pod *podState) bool {
 		return pod.outcome.IsFailure() && pod.outcome != podDeleted
 	})
 	done := j.done.List()
@@ -64,14 +65,14 @@ func (s snapshot) view(j *jobState) roleView {
 		}
 		view.pods = append(view.pods, &pod)
 		switch {
-		case pod.outcome.Reason == job.ReasonCompleted:
+		case pod.outcome.Reason == api.ReasonCompleted:
 			done = append(done, position)
 		case pod.oomKilled:
 			outOfMemory = append(outOfMemory, position) // Kubernetes takes its exit code 0 for a success.
 		}
 	}
-	view.succeeded = job.IndexesOf(done).Without(job.IndexesOf(outOfMemory))
-	view.interrupted = job.IndexesOf(interrupted)
+	view.succeeded = api.IndexesOf(done).Without(api.IndexesOf(outOfMemory))
+	view.interrupted = api.IndexesOf(interrupted)
 	return view
 }
 
@@ -86,7 +87,7 @@ func (v roleView) cutShort(pod *podState) bool {
 // withExitsRead returns the snapshot with each exit code read as the request asks.
 func (s snapshot) withExitsRead(run job.Run) snapshot {
 	names := JobNames(run)
-	read := func(jobName string, outcome job.Outcome, oomKilled bool) job.Outcome {
+	read := func(jobName string, outcome api.Outcome, oomKilled bool) api.Outcome {
 		role := slices.Index(names, jobName)
 		if role < 0 || outcome.ExitCode == nil {
 			return outcome
@@ -114,7 +115,7 @@ func (s snapshot) withExitsRead(run job.Run) snapshot {
 
 // isLater orders the pods of one position. Times are in whole seconds, and only a preempted pod gets a successor.
 func isLater(a, b *podState) bool {
-	return a.created.After(b.created) || a.created.Equal(b.created) && b.outcome.Reason == job.ReasonPreempted
+	return a.created.After(b.created) || a.created.Equal(b.created) && b.outcome.Reason == api.ReasonPreempted
 }
 
 func (v roleView) allSucceeded() bool { return v.succeeded.Len() == v.completions }
@@ -187,7 +188,7 @@ func progress(run job.Run, views map[int]roleView) (phase job.Phase, startedAt, 
 			}
 			finishedAt = later(finishedAt, pod.finishedAt)
 		}
-		if started += job.IndexesOf(positions).Len(); view.halted() || len(view.pods) == 0 {
+		if started += api.IndexesOf(positions).Len(); view.halted() || len(view.pods) == 0 {
 			finishedAt = later(finishedAt, view.finishedAt)
 		}
 	}
@@ -222,15 +223,15 @@ func later(a, b time.Time) time.Time {
 }
 
 // failedTasks are those of an array that will not be run again.
-func (v roleView) failedTasks() job.Indexes {
+func (v roleView) failedTasks() api.Indexes {
 	failed := v.givenUp.Without(v.interrupted).List()
-	final := []job.Reason{job.ReasonExitCode, job.ReasonOutOfMemory, job.ReasonDiskFull, job.ReasonTimeout}
+	final := []api.Reason{api.ReasonExitCode, api.ReasonOutOfMemory, api.ReasonDiskFull, api.ReasonTimeout}
 	for _, pod := range v.pods {
 		if slices.Contains(final, pod.outcome.Reason) {
 			failed = append(failed, pod.position)
 		}
 	}
-	return job.IndexesOf(failed).Without(v.succeeded)
+	return api.IndexesOf(failed).Without(v.succeeded)
 }
 
 // isStalled reports whether an array has tasks left, and none that runs.
@@ -238,13 +239,13 @@ func (v roleView) isStalled() bool {
 	return v.succeeded.Len()+v.failedTasks().Len() < v.completions && !slices.ContainsFunc(v.pods, (*podState).isActive)
 }
 
-func counts(run job.Run, views map[int]roleView) map[string]job.Counts {
+func counts(run job.Run, views map[int]roleView) map[string]api.Counts {
 	if run.Spec.Array == nil && run.Spec.Roles[0].Name == "" {
 		return nil
 	}
-	all := map[string]job.Counts{}
+	all := map[string]api.Counts{}
 	for role, view := range views {
-		c := job.Counts{Succeeded: view.succeeded.Len()}
+		c := api.Counts{Succeeded: view.succeeded.Len()}
 		for _, pod := range view.pods {
 			switch {
 			case pod.outcome.IsFailure():

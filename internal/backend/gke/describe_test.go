@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -246,11 +247,11 @@ func TestAnArrayWithNoActiveTaskSaysWhy(t *testing.T) {
 	owner := Build(run, "chute").Jobs[0]
 	for name, tc := range map[string]struct {
 		pods []string
-		want job.Reason
+		want api.Reason
 	}{
 		"a task runs":          {[]string{runningPod, noNode}, ""},
-		"no node for the rest": {[]string{succeededAt(2), noNode}, job.ReasonUnschedulable},
-		"no pod for the rest":  {[]string{failedAt(2)}, job.ReasonScheduling},
+		"no node for the rest": {[]string{succeededAt(2), noNode}, api.ReasonUnschedulable},
+		"no pod for the rest":  {[]string{failedAt(2)}, api.ReasonScheduling},
 		"none is left":         {[]string{succeededAt(2), failedAt(2)}, ""},
 	} {
 		s := snapshot{jobs: []*jobState{readJob(owner)}}
@@ -267,7 +268,7 @@ func TestAnEvictionCountsThoughKueueHasAdmittedTheJobAgain(t *testing.T) {
 	t.Parallel()
 	run := runOf(t, "")
 	run.Attempt.StartedAt = submitted.Add(time.Second)
-	for resumedAt, want := range map[int]job.Reason{0: "", 2: "", 60: job.ReasonPreempted} {
+	for resumedAt, want := range map[int]api.Reason{0: "", 2: "", 60: api.ReasonPreempted} {
 		owner := overlay(t, Build(run, "chute").Jobs[0],
 			"status: {conditions: [{type: Suspended, status: 'False', lastTransitionTime: '"+second(resumedAt)+"'}]}")
 		s := snapshot{jobs: []*jobState{readJob(owner)}, pods: []*podState{podOf(t, owner, 0, runningPod)}}

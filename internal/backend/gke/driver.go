@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // Name is the driver's, in chute.yaml and in records.
@@ -29,7 +29,7 @@ func (driver) NewConfig() config.TargetSettings { return new(Config) }
 func (driver) NewTarget() job.TargetSettings    { return new(Target) }
 func (driver) NewMachine() job.MachineSettings  { return new(Pod) }
 
-func (driver) Open(clients *cloud.Clients) backend.Client {
+func (driver) Open(clients *gcp.Clients) backend.Client {
 	if clients.Settings.IsLocal() {
 		return New(clients.Settings.Installation, NoGoogle())
 	}
@@ -42,7 +42,7 @@ func (driver) CheckSecret(place string) error {
 	return config.CheckForm(place, secretKeyForm, "NAME/KEY")
 }
 
-func (driver) Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, error) {
+func (driver) Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {
 	built := Build(run, settings.Installation)
 	var objects []metav1.Object
 	for _, object := range built.Jobs {
@@ -65,12 +65,12 @@ func (driver) Plan(run job.Run, settings cloud.Settings) ([]json.RawMessage, err
 	return plan, nil
 }
 
-func (driver) Links(run job.Run, settings cloud.Settings) (links []cloud.Link) {
+func (driver) Links(run job.Run, settings gcp.Settings) (links []gcp.Link) {
 	target := TargetOf(run.Target)
 	// Only a GKE cluster has a name, which is projects/P/locations/L/clusters/C.
 	parts := strings.Split(target.Name, "/")
 	for _, name := range JobNames(run) {
-		link := cloud.Link{Text: name}
+		link := gcp.Link{Text: name}
 		if len(parts) == 6 {
 			project, location, cluster := parts[1], parts[3], parts[5]
 			link = settings.Link(name, project, "kubernetes/job", location, cluster, target.Namespace, name, "details")

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -231,7 +232,7 @@ func findEvents(ctx context.Context, conn *connection, s snapshot) (events []*ev
 			subjects = append(subjects, s.pods[i].meta)
 		}
 		for _, subject := range subjects {
-			selection := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(subject.uid) + "," + tellingEvents}
+			selection := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(subject.uid) + "," + explanatoryEvents}
 			_ = listEach(ctx, conn.events, selection, func(event *corev1.Event) {
 				events = append(events, readEvent(event))
 			})
@@ -247,7 +248,7 @@ func (b *Backend) Stop(ctx context.Context, run job.Run) error {
 	errs := []error{err}
 	for _, j := range s.jobs {
 		// A Job that another's deadline is ending keeps that deadline, which tells why it ended.
-		if !j.stopped && !j.complete && !j.failed && j.failure.Reason != job.ReasonTimeout {
+		if !j.stopped && !j.complete && !j.failed && j.failure.Reason != api.ReasonTimeout {
 			errs = append(errs, patch(ctx, conn, j.name, stopPatch(j)))
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // Without one, they are those of any pod that failed, or else of the first.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	conn, pods, err := b.startedPods(ctx, run)
-	if role, position, blamed := run.Blamed(); blamed {
+	if role, position, blamed := run.DecisiveTask(); blamed {
 		name := jobName(run, role)
 		pods = slices.DeleteFunc(pods, func(p *podState) bool { return p.job != name || p.position != position })
 		pods = pods[max(0, len(pods)-1):] // The earlier ones lost their nodes.

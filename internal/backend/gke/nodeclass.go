@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -23,7 +24,7 @@ func (d dimension) fits(class NodeClass) bool {
 }
 
 // chooseNodeClass returns the first class that is for such a pod, and fits it. Without classes, any node will do.
-func chooseNodeClass(classes []NodeClass, needs job.Resources, variant job.Variant) (NodeClass, error) {
+func chooseNodeClass(classes []NodeClass, needs job.Resources, variant api.Variant) (NodeClass, error) {
 	if len(classes) == 0 {
 		return NodeClass{}, nil
 	}

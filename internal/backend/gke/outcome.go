@@ -3,11 +3,12 @@ package gke
 import (
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 // outcome is the attempt's fate, if that is settled.
-func outcome(run job.Run, views map[int]roleView, roles []int) job.Outcome {
+func outcome(run job.Run, views map[int]roleView, roles []int) api.Outcome {
 	succeededAt, succeeded := success(run.Spec, views)
 	failedTasks := views[roles[0]].failedTasks()
 	if view := views[0]; run.Spec.Array != nil && !succeeded {
@@ -17,17 +18,17 @@ func outcome(run job.Run, views map[int]roleView, roles []int) job.Outcome {
 		case unfinished && view.evicted:
 			return evictedByQueue
 		case unfinished, view.stopped:
-			return job.Outcome{}
+			return api.Outcome{}
 		}
 	}
 	failures := taskFailures(run, views, roles, succeeded, succeededAt)
 	switch {
 	case len(failures) > 0:
-		return run.Blame(run.DecisiveFailure(failures), failedTasks.Len())
+		return run.AttemptOutcome(run.DecisiveFailure(failures), failedTasks.Len())
 	case succeeded:
 		return job.Exited(0)
 	default:
-		return job.Outcome{}
+		return api.Outcome{}
 	}
 }
 
@@ -70,7 +71,7 @@ func success(spec *job.Spec, views map[int]roleView) (at time.Time, succeeded bo
 		deciding = map[int]int{0: views[0].completions}
 	}
 	for role, count := range deciding {
-		if job.FirstIndexes(count).Without(views[role].succeeded) != "" {
+		if api.FirstIndexes(count).Without(views[role].succeeded) != "" {
 			return time.Time{}, false
 		}
 		for _, pod := range views[role].pods {

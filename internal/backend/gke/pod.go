@@ -44,7 +44,7 @@ func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
 			Resources: requirements(machine, c.Mounts),
 		}},
 	}}
-	place(&template, PodOf(machine))
+	selectNodes(&template, PodOf(machine))
 	keepFromScaleDown(&template)
 	if run.Attempt.OnDemand && !SelectsSpot(PodOf(machine).NodeSelector) {
 		template.Spec.Affinity = awayFromSpot()
@@ -53,7 +53,7 @@ func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
 	return template
 }
 
-func place(template *corev1.PodTemplateSpec, pod *Pod) {
+func selectNodes(template *corev1.PodTemplateSpec, pod *Pod) {
 	template.Annotations, template.Spec.NodeSelector = maps.Clone(pod.Annotations), pod.NodeSelector
 	if pod.RuntimeClass != "" {
 		template.Spec.RuntimeClassName = &pod.RuntimeClass

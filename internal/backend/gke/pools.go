@@ -14,6 +14,7 @@ import (
 	container "google.golang.org/api/container/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -41,7 +42,7 @@ func (b *Backend) checkPools(ctx context.Context, name string, run job.Run) erro
 			continue
 		}
 		if cluster := b.pools(ctx, name); cluster != nil && !canMatch(cluster, selector) {
-			return &job.Refusal{Reason: job.ReasonNoCapacity, Message: fmt.Sprintf(
+			return &job.Refusal{Reason: api.ReasonNoCapacity, Message: fmt.Sprintf(
 				"no node pool of %s has %s, and the cluster does not create pools by itself",
 				cluster.Name, formatSelector(selector))}
 		}

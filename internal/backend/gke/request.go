@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/chutejobs/chute/internal/document"
-	"github.com/chutejobs/chute/internal/request"
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 var partitionForm = regexp.MustCompile(`^([1-7]g\.\d{1,3}gb)?$`)
@@ -27,7 +27,7 @@ func (driver) CheckRequest(req request.Request, errs *document.Errors) {
 }
 
 // checkNodeSelector refuses what Kubernetes does not take as labels.
-func checkNodeSelector(selector map[string]string, at document.Place, errs *document.Errors) {
+func checkNodeSelector(selector map[string]string, at document.Position, errs *document.Errors) {
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		errs.Check(at.Field(key), invalidInKubernetes(slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(selector[key]))))
 	}

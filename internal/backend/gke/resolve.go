@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/catalog"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 const (
@@ -25,13 +26,13 @@ type resolver struct{ config.Resolution }
 // Resolve implements config.TargetSettings.
 func (c *Config) Resolve(config.Resolution) job.TargetSettings {
 	return &Target{
-		Cluster: c.cluster(), ServiceAccount: c.ServiceAccount, SchedulerName: c.SchedulerName,
+		Cluster: c.address(), ServiceAccount: c.ServiceAccount, SchedulerName: c.SchedulerName,
 		StorageClass: c.StorageClass, KueueQueue: c.KueueQueue,
 	}
 }
 
 // Machine implements config.TargetSettings.
-func (c *Config) Machine(resolution config.Resolution, role config.Role, variant job.Variant) (job.Machine, error) {
+func (c *Config) Machine(resolution config.Resolution, role config.Role, variant api.Variant) (job.Machine, error) {
 	r := resolver{resolution}
 	needs := role.Needs
 	class, err := chooseNodeClass(c.NodeClasses, needs, variant)

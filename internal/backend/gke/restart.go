@@ -3,13 +3,14 @@ package gke
 import (
 	"slices"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 var (
-	lostNode = job.Outcome{Reason: job.ReasonPreempted, Message: "the pod lost its node"}
+	lostNode = api.Outcome{Reason: api.ReasonPreempted, Message: "the pod lost its node"}
 	// beingReplaced is the end of a pod that the Job controller runs again. It is no failure of the attempt.
-	beingReplaced = job.Outcome{Reason: job.ReasonCancelled, Message: "the pod lost its node, and runs again"}
+	beingReplaced = api.Outcome{Reason: api.ReasonCancelled, Message: "the pod lost its node, and runs again"}
 )
 
 // withRestartsRead returns the snapshot without the losses that a role with RestartAlone may have.
@@ -26,7 +27,7 @@ func (s snapshot) withRestartsRead(run job.Run) snapshot {
 		case isRank0 && pod.restarts > 0 && pod.outcome.Reason == "":
 			// A Job has one policy for all of its indexes, so it replaces rank 0 too if Chute is late.
 			read.outcome = lostNode
-		case !isRank0 && pod.outcome.Reason == job.ReasonPreempted && pod.restarts < run.Spec.Retry.Preemptions:
+		case !isRank0 && pod.outcome.Reason == api.ReasonPreempted && pod.restarts < run.Spec.Retry.Preemptions:
 			read.outcome = beingReplaced
 		}
 		s.pods[i] = &read

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -20,8 +21,8 @@ import (
 // so that a watcher can hold tens of thousands.
 
 var (
-	stoppedOnCluster = job.Outcome{Reason: job.ReasonCancelled, Message: "stopped on the cluster"}
-	podDeleted       = job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod was deleted"}
+	stoppedOnCluster = api.Outcome{Reason: api.ReasonCancelled, Message: "stopped on the cluster"}
+	podDeleted       = api.Outcome{Reason: api.ReasonInfrastructure, Message: "the pod was deleted"}
 )
 
 // meta is what the states of all objects have.
@@ -49,8 +50,8 @@ type jobState struct {
 	// deleted is set while the Job waits for its pods to go first.
 	deleted bool
 	// failure is the cause in the Job's own words, which come before failed is set.
-	failure       job.Outcome
-	done, givenUp job.Indexes
+	failure       api.Outcome
+	done, givenUp api.Indexes
 	finishedAt    time.Time
 }
 
@@ -58,7 +59,7 @@ func readJob(object *batchv1.Job) *jobState {
 	s := &jobState{
 		meta: metaOf(object), completions: int(*cmp.Or(object.Spec.Completions, new(int32(1)))),
 		deleted: object.DeletionTimestamp != nil, suspension: readSuspension(object),
-		done: job.Indexes(object.Status.CompletedIndexes), givenUp: job.Indexes(*cmp.Or(object.Status.FailedIndexes, new(""))),
+		done: api.Indexes(object.Status.CompletedIndexes), givenUp: api.Indexes(*cmp.Or(object.Status.FailedIndexes, new(""))),
 	}
 	s.readDeadline(object)
 	for _, condition := range object.Status.Conditions {
@@ -67,7 +68,7 @@ func readJob(object *batchv1.Job) *jobState {
 		}
 		switch condition.Type {
 		case batchv1.JobComplete:
-			s.complete, s.done, s.finishedAt = true, job.FirstIndexes(s.completions), condition.LastTransitionTime.UTC()
+			s.complete, s.done, s.finishedAt = true, api.FirstIndexes(s.completions), condition.LastTransitionTime.UTC()
 		case batchv1.JobFailed:
 			s.failed, s.finishedAt = true, condition.LastTransitionTime.UTC()
 			fallthrough
@@ -95,14 +96,14 @@ func (s *jobState) readDeadline(object *batchv1.Job) {
 }
 
 // expiry is the outcome of a Job that someone else's deadline has ended.
-func (s *jobState) expiry() job.Outcome {
-	return job.Outcome{Reason: job.ReasonTimeout, Message: "the cluster ended the Job after " +
+func (s *jobState) expiry() api.Outcome {
+	return api.Outcome{Reason: api.ReasonTimeout, Message: "the cluster ended the Job after " +
 		job.FormatDuration(s.deadline) + ", by an activeDeadlineSeconds that Chute did not set"}
 }
 
 var exitCodeText = regexp.MustCompile(`failed with exit code (\d+)`)
 
-func (s *jobState) readFailure(condition batchv1.JobCondition) job.Outcome {
+func (s *jobState) readFailure(condition batchv1.JobCondition) api.Outcome {
 	switch match := exitCodeText.FindStringSubmatch(condition.Message); {
 	case condition.Reason == batchv1.JobReasonDeadlineExceeded && s.stopped:
 		return stoppedOnCluster
@@ -118,7 +119,7 @@ func (s *jobState) readFailure(condition batchv1.JobCondition) job.Outcome {
 		code, _ := strconv.Atoi(match[1]) // They are digits.
 		return job.Exited(code)
 	default:
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod failed and is gone: " + condition.Message}
+		return api.Outcome{Reason: api.ReasonInfrastructure, Message: "the pod failed and is gone: " + condition.Message}
 	}
 }
 
@@ -132,7 +133,7 @@ type podState struct {
 	// over is set once no container runs, and deleted once the pod has been told to go.
 	over, deleted, scheduled bool
 	// outcome is that of the main container, if it has ended or is being taken away.
-	outcome job.Outcome
+	outcome api.Outcome
 	// oomKilled is set if the kernel killed a process of that container for memory.
 	oomKilled bool
 	wait      job.Wait
@@ -191,7 +192,7 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 
 // podOutcome asks what happened to the pod before it reads the exit code: a
 // container that was killed for any cause exits with 137.
-func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outcome {
+func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) api.Outcome {
 	status, disruption := pod.Status, podCondition(pod, corev1.DisruptionTarget)
 	failed, deleted := status.Phase == corev1.PodFailed, pod.DeletionTimestamp != nil
 	disrupted := disruption.Status == corev1.ConditionTrue || slices.Contains([]string{"Terminated", "NodeShutdown", "Shutdown"}, status.Reason)
@@ -199,17 +200,17 @@ func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outc
 	case status.Phase == corev1.PodSucceeded:
 		return job.Exited(0)
 	case exit == nil && !failed && !deleted:
-		return job.Outcome{}
+		return api.Outcome{}
 	case status.Reason == "Evicted":
 		return evictionOutcome(status.Message)
 	case disrupted:
-		return job.Outcome{Reason: job.ReasonPreempted, Message: "the pod lost its node: " + cmp.Or(disruption.Message, status.Message)}
+		return api.Outcome{Reason: api.ReasonPreempted, Message: "the pod lost its node: " + cmp.Or(disruption.Message, status.Message)}
 	case status.Reason == "DeadlineExceeded" && pod.Spec.ActiveDeadlineSeconds != nil:
 		return job.TimedOut(time.Duration(*pod.Spec.ActiveDeadlineSeconds) * time.Second)
 	case deleted && (exit == nil || exit.FinishedAt.IsZero() || !exit.FinishedAt.Time.Before(deletedAt(pod))):
 		return podDeleted
 	case exit == nil:
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod failed before its container ran: " + status.Reason + " " + status.Message}
+		return api.Outcome{Reason: api.ReasonInfrastructure, Message: "the pod failed before its container ran: " + status.Reason + " " + status.Message}
 	default:
 		return exitOutcome(exit)
 	}
@@ -219,17 +220,17 @@ func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) job.Outc
 var fullDiskText = regexp.MustCompile(`ephemeral local storage usage exceeds|its local ephemeral storage limit|` +
 	`Usage of EmptyDir volume|low on resource: (ephemeral-storage|inodes)`)
 
-func evictionOutcome(message string) job.Outcome {
+func evictionOutcome(message string) api.Outcome {
 	switch {
 	case strings.Contains(message, "resource: memory"):
-		return job.Outcome{Reason: job.ReasonOutOfMemory, Message: message}
+		return api.Outcome{Reason: api.ReasonOutOfMemory, Message: message}
 	case fullDiskText.MatchString(message):
-		return job.Outcome{
-			Reason:  job.ReasonDiskFull,
+		return api.Outcome{
+			Reason:  api.ReasonDiskFull,
 			Message: "the pod was evicted for a full disk, so ask for more in `resources.disk`: " + strings.TrimSpace(message),
 		}
 	default:
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the pod was evicted: " + message}
+		return api.Outcome{Reason: api.ReasonInfrastructure, Message: "the pod was evicted: " + message}
 	}
 }
 
@@ -238,10 +239,10 @@ func deletedAt(pod *corev1.Pod) time.Time {
 }
 
 // exitOutcome leaves it to job.Run.Exit to say whether the code means out of memory.
-func exitOutcome(exit *corev1.ContainerStateTerminated) job.Outcome {
+func exitOutcome(exit *corev1.ContainerStateTerminated) api.Outcome {
 	if exit.Reason == "ContainerStatusUnknown" {
 		// The kubelet makes up the code 137 for a container that it has lost.
-		return job.Outcome{Reason: job.ReasonInfrastructure, Message: "the node lost the container: " + exit.Message}
+		return api.Outcome{Reason: api.ReasonInfrastructure, Message: "the node lost the container: " + exit.Message}
 	}
 	outcome := job.Exited(int(exit.ExitCode))
 	if exit.Reason == "StartError" || exit.Reason == "ContainerCannotRun" {
@@ -259,14 +260,14 @@ func podWait(pod *corev1.Pod) job.Wait {
 		if len(pod.Spec.NodeSelector) > 0 {
 			shortage += "; it needs a node with " + formatSelector(pod.Spec.NodeSelector)
 		}
-		return job.Wait{Reason: job.ReasonUnschedulable, Message: "no node can take the pod yet: " + shortage}
+		return job.Wait{Reason: api.ReasonUnschedulable, Message: "no node can take the pod yet: " + shortage}
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := cmp.Or(status.State.Waiting, new(corev1.ContainerStateWaiting)); waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable":
-			return job.Wait{Reason: job.ReasonImagePull, Message: "cannot pull " + status.Image + ": " + waiting.Message}
+			return job.Wait{Reason: api.ReasonImagePull, Message: "cannot pull " + status.Image + ": " + waiting.Message}
 		case "CreateContainerConfigError", "CreateContainerError":
-			return job.Wait{Reason: job.ReasonContainerSetup, Message: "the container cannot be created: " + waiting.Message}
+			return job.Wait{Reason: api.ReasonContainerSetup, Message: "the container cannot be created: " + waiting.Message}
 		}
 	}
 	return job.Wait{}
@@ -281,8 +282,8 @@ type eventState struct {
 	time    time.Time
 }
 
-// tellingEvents leaves out the events that every job has. A field selector can only list what it excludes.
-const tellingEvents = "reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=Completed,reason!=Scheduled,reason!=FailedScheduling,reason!=Pulled,reason!=Created,reason!=Started,reason!=Killing"
+// explanatoryEvents leaves out the events that every job has. A field selector can only list what it excludes.
+const explanatoryEvents = "reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=Completed,reason!=Scheduled,reason!=FailedScheduling,reason!=Pulled,reason!=Created,reason!=Started,reason!=Killing"
 
 func readEvent(event *corev1.Event) *eventState {
 	s := &eventState{
@@ -291,28 +292,28 @@ func readEvent(event *corev1.Event) *eventState {
 	}
 	switch text := event.Message; event.Reason {
 	case "FailedCreate":
-		s.wait = job.Wait{Reason: job.ReasonPodRefused, Message: "the cluster refuses the pod: " + strings.TrimPrefix(text, "Error creating: ")}
+		s.wait = job.Wait{Reason: api.ReasonPodRefused, Message: "the cluster refuses the pod: " + strings.TrimPrefix(text, "Error creating: ")}
 		if quotaText.MatchString(text) {
-			s.wait.Reason = job.ReasonQuota
+			s.wait.Reason = api.ReasonQuota
 		}
 	case "TriggeredScaleUp":
-		s.wait = job.Wait{Reason: job.ReasonScalingUp, Message: "the autoscaler is adding a node: " + text}
+		s.wait = job.Wait{Reason: api.ReasonScalingUp, Message: "the autoscaler is adding a node: " + text}
 	case "NotTriggerScaleUp":
-		s.wait = job.Wait{Reason: job.ReasonUnschedulable, Message: "the autoscaler will add no node: " + text}
+		s.wait = job.Wait{Reason: api.ReasonUnschedulable, Message: "the autoscaler will add no node: " + text}
 	case "FailedScaleUp":
-		s.wait = job.Wait{Reason: job.ReasonStockOut, Message: "the autoscaler could not add a node: " + text}
+		s.wait = job.Wait{Reason: api.ReasonStockOut, Message: "the autoscaler could not add a node: " + text}
 		if strings.Contains(strings.ToLower(text), "quota") {
-			s.wait.Reason = job.ReasonQuota
+			s.wait.Reason = api.ReasonQuota
 		}
 	case "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox":
-		s.wait = job.Wait{Reason: job.ReasonContainerSetup, Message: text}
+		s.wait = job.Wait{Reason: api.ReasonContainerSetup, Message: text}
 	case "Pulling":
-		s.wait = job.Wait{Reason: job.ReasonScheduling, Message: text}
+		s.wait = job.Wait{Reason: api.ReasonScheduling, Message: text}
 	}
 	return s
 }
 
 // beforeScheduling reports whether the event is about finding a node, and so is stale once there is one.
 func (e *eventState) beforeScheduling() bool {
-	return e.wait.Reason != job.ReasonContainerSetup && e.wait.Reason != job.ReasonScheduling
+	return e.wait.Reason != api.ReasonContainerSetup && e.wait.Reason != api.ReasonScheduling
 }

@@ -6,6 +6,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -16,8 +17,8 @@ const kueueQueueLabel = "kueue.x-k8s.io/queue-name"
 // clockSkew allows for whole seconds, and for a node's clock being behind the control plane's.
 const clockSkew = 5 * time.Second
 
-var evictedByQueue = job.Outcome{
-	Reason: job.ReasonPreempted, Message: "the Job was suspended while it ran, as Kueue does to evict one",
+var evictedByQueue = api.Outcome{
+	Reason: api.ReasonPreempted, Message: "the Job was suspended while it ran, as Kueue does to evict one",
 }
 
 // suspension is what a Job says about being suspended.
@@ -61,8 +62,8 @@ func (s suspension) wait() job.Wait {
 	case !s.suspended:
 		return job.Wait{}
 	case s.queue == "":
-		return job.Wait{Reason: job.ReasonSuspended, Message: "something on the cluster has suspended the Job"}
+		return job.Wait{Reason: api.ReasonSuspended, Message: "something on the cluster has suspended the Job"}
 	}
-	return job.Wait{Reason: job.ReasonSuspended, Message: "Kueue has not admitted the Job from the queue " + s.queue +
+	return job.Wait{Reason: api.ReasonSuspended, Message: "Kueue has not admitted the Job from the queue " + s.queue +
 		"; `kubectl describe workloads` says why"}
 }

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/oauth2"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // namedCluster is a scripted API server, and a GKE API that describes it until it is given another answer.

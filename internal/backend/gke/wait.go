@@ -7,13 +7,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 // waitReasons go from the least telling to the most.
-var waitReasons = []job.Reason{
-	"", job.ReasonScheduling, job.ReasonScalingUp, job.ReasonUnschedulable, job.ReasonStockOut,
-	job.ReasonQuota, job.ReasonSuspended, job.ReasonContainerSetup, job.ReasonPodRefused, job.ReasonImagePull,
+var waitReasons = []api.Reason{
+	"", api.ReasonScheduling, api.ReasonScalingUp, api.ReasonUnschedulable, api.ReasonStockOut,
+	api.ReasonQuota, api.ReasonSuspended, api.ReasonContainerSetup, api.ReasonPodRefused, api.ReasonImagePull,
 }
 
 // wait finds the most telling reason for which some pod does not run. It is zero while all goes as usual.
@@ -28,7 +29,7 @@ func (s snapshot) wait(views map[int]roleView, roles []int) job.Wait {
 		}
 		waits = append(waits, podWaits(view, events)...)
 	}
-	return mostTelling(waits)
+	return mostSpecific(waits)
 }
 
 // stall says why a running array, none of whose tasks is active, does not start the rest.
@@ -39,21 +40,21 @@ func (s snapshot) stall(view roleView) job.Wait {
 	if len(waits) == 0 {
 		waits = append(waits, lastWord(events[view.uid], true))
 	}
-	return cmp.Or(mostTelling(waits), job.Wait{Reason: job.ReasonScheduling, Message: "the next tasks' pods are starting"})
+	return cmp.Or(mostSpecific(waits), job.Wait{Reason: api.ReasonScheduling, Message: "the next tasks' pods are starting"})
 }
 
 // wrongDiskText is how Compute Engine refuses to attach a type of disk to a type of machine.
 var wrongDiskText = regexp.MustCompile(`disk type cannot be used by|features are not compatible for creating instance`)
 
 // refusal ends a wait that cannot pass, and that holds a node meanwhile. It is zero for any other.
-func (s snapshot) refusal() job.Outcome {
+func (s snapshot) refusal() api.Outcome {
 	for _, event := range s.events {
-		if event.wait.Reason == job.ReasonContainerSetup && wrongDiskText.MatchString(event.wait.Message) {
-			return job.Outcome{Reason: job.ReasonBackendRefused, Message: "the node cannot attach the pod's disk; " +
+		if event.wait.Reason == api.ReasonContainerSetup && wrongDiskText.MatchString(event.wait.Message) {
+			return api.Outcome{Reason: api.ReasonBackendRefused, Message: "the node cannot attach the pod's disk; " +
 				"set `storageClass`, on the target or its node class, to one that it can: " + event.wait.Message}
 		}
 	}
-	return job.Outcome{}
+	return api.Outcome{}
 }
 
 func (s snapshot) eventsBySubject() map[types.UID][]*eventState {
@@ -73,7 +74,7 @@ func podWaits(view roleView, events map[types.UID][]*eventState) (waits []job.Wa
 	return waits
 }
 
-func mostTelling(waits []job.Wait) job.Wait {
+func mostSpecific(waits []job.Wait) job.Wait {
 	return slices.MaxFunc(append(waits, job.Wait{}), func(a, b job.Wait) int {
 		return cmp.Compare(slices.Index(waitReasons, a.Reason), slices.Index(waitReasons, b.Reason))
 	})

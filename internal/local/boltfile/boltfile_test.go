@@ -13,8 +13,8 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/boltfile"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 const records = 200

@@ -10,10 +10,10 @@ import (
 
 	"cloud.google.com/go/storage"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
 	"github.com/chutejobs/chute/internal/local/localstorage"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 type fixture struct {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func TestAnInputBringsItsIndexesAndNotItsWholeFolder(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/chutejobs/chute/internal/local/diskfull"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 const uploadTimeout = 10 * time.Minute

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chutejobs/chute/internal/client"
-	"github.com/chutejobs/chute/internal/console"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/loopback"
+	"github.com/chutejobs/chute/internal/ui/console"
+	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
 const (
@@ -29,7 +29,7 @@ func (in *Installation) startControl(context.Context) error {
 		return err
 	}
 	routes := http.NewServeMux()
-	routes.Handle("/", console.New(client.New(in.App.Clients)))
+	routes.Handle("/", console.New(remote.New(in.App.Clients)))
 	routes.HandleFunc("POST "+faultsPath, in.injectFault)
 	routes.Handle(pubSubPath+"/", http.StripPrefix(pubSubPath, in.PubSub.REST()))
 	server := &http.Server{Handler: loopback.Guard(routes), ReadHeaderTimeout: time.Minute}

@@ -15,14 +15,14 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/config"
+	"github.com/chutejobs/chute/internal/control/watch"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/local/localstorage"
 	"github.com/chutejobs/chute/internal/local/runner"
-	"github.com/chutejobs/chute/internal/watch"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // The names that every local installation has.
@@ -61,7 +61,7 @@ type Options struct {
 
 // Installation is a running local installation.
 type Installation struct {
-	Settings cloud.Settings
+	Settings gcp.Settings
 	App      *app.App
 	Batch    *localbatch.Server
 	PubSub   *localpubsub.Server
@@ -119,7 +119,7 @@ func (in *Installation) configure(context.Context) error {
 		return err
 	}
 	in.config = cfg.WithLocalTarget()
-	in.Settings = cloud.Settings{Project: Project, Installation: cfg.Installation, Inbox: Inbox}
+	in.Settings = gcp.Settings{Project: Project, Installation: cfg.Installation, Inbox: Inbox}
 	if in.opts.ConfigFile != "" {
 		in.Settings.ConfigFile, err = filepath.Abs(in.opts.ConfigFile)
 	}

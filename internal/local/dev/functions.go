@@ -12,9 +12,9 @@ import (
 
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/app"
-	"github.com/chutejobs/chute/internal/cloud"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/localpubsub"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 
 // startFunctions serves each function, and pushes its topic to it.
 func (in *Installation) startFunctions(ctx context.Context) error {
-	clients, err := cloud.Connect(ctx, in.Settings)
+	clients, err := gcp.Connect(ctx, in.Settings)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (in *Installation) startFunctions(ctx context.Context) error {
 	in.App = app.New(clients, in.config, in.opts.Log)
 	in.App.Watcher.Timing = cmp.Or(in.opts.Watch, in.App.Watcher.Timing)
 	_, err = clients.PubSub.SubscriptionAdminClient.CreateSubscription(ctx, &pubsubpb.Subscription{
-		Name: in.Settings.SubscriptionName(cloud.DeadLetters), Topic: in.Settings.TopicName(cloud.DeadLetters),
+		Name: in.Settings.SubscriptionName(gcp.DeadLetters), Topic: in.Settings.TopicName(gcp.DeadLetters),
 	})
 	if err != nil {
 		return fmt.Errorf("subscribe to the dead letters: %w", err)
@@ -47,7 +47,7 @@ func (in *Installation) startFunctions(ctx context.Context) error {
 	for _, f := range functions.All() {
 		err := in.PubSub.Push(localpubsub.PushSubscription{
 			Name: in.Settings.TopicID(f.Topic), Topic: in.Settings.TopicID(f.Topic), URL: url + "/" + f.Name,
-			DeadLetterTopic: in.Settings.TopicID(cloud.DeadLetters), MaxAttempts: cmp.Or(in.opts.Deliveries, 20),
+			DeadLetterTopic: in.Settings.TopicID(gcp.DeadLetters), MaxAttempts: cmp.Or(in.opts.Deliveries, 20),
 			MaxBackoff: 10 * time.Second, AckDeadline: ackDeadline,
 		})
 		if err != nil {
@@ -111,7 +111,7 @@ func (in *Installation) startScheduler(context.Context) error {
 }
 
 func (in *Installation) markUploads(context.Context) error {
-	if now := time.Now(); in.PubSub.Backlog(in.Settings.TopicID(cloud.Uploads)) == 0 {
+	if now := time.Now(); in.PubSub.Backlog(in.Settings.TopicID(gcp.Uploads)) == 0 {
 		return in.uploads.advance(now)
 	}
 	return nil

@@ -8,15 +8,15 @@ import (
 	"slices"
 
 	"github.com/chutejobs/chute/infra"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/events"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/local/jsonl"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/local/locallogging"
 	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/local/localstorage"
-	"github.com/chutejobs/chute/internal/rule"
+	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 func (in *Installation) startPubSub(context.Context) error {
@@ -26,15 +26,15 @@ func (in *Installation) startPubSub(context.Context) error {
 	}
 	in.onClose(journal.Close)
 	opts := localpubsub.Options{Project: Project, Logger: in.opts.Log}
-	for _, topic := range cloud.Topics() {
+	for _, topic := range gcp.Topics() {
 		opts.Topics = append(opts.Topics, in.Settings.TopicID(topic))
 	}
-	completions := in.Settings.TopicID(cloud.Completions)
+	completions := in.Settings.TopicID(gcp.Completions)
 	opts.OnPublish = func(topic string, m localpubsub.Message) error {
 		if topic != completions {
 			return nil
 		}
-		return appendEvent(journal, events.ReadCompletion(m.Data, m.Attributes))
+		return appendEvent(journal, topics.ReadCompletion(m.Data, m.Attributes))
 	}
 	if in.PubSub, err = localpubsub.Start(opts); err != nil {
 		return err
@@ -45,7 +45,7 @@ func (in *Installation) startPubSub(context.Context) error {
 }
 
 // appendEvent returns once the event is on disk. After an error the job still owes its event, and publishes it again.
-func appendEvent(journal *jsonl.File, event events.Completion) error {
+func appendEvent(journal *jsonl.File, event topics.Completion) error {
 	encoder := json.NewEncoder(journal)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(event); err != nil {
@@ -58,10 +58,10 @@ func (in *Installation) startStorage(context.Context) (err error) {
 	if in.uploads, err = readUploadMark(in.path("uploads-handled")); err != nil {
 		return err
 	}
-	watched, topic := rule.Watched(in.config, Inbox), in.Settings.TopicID(cloud.Uploads)
+	watched, topic := rule.Watched(in.config, Inbox), in.Settings.TopicID(gcp.Uploads)
 	topics := map[string]string{}
 	for _, bucket := range watched {
-		topics[bucket] = in.Settings.TopicName(cloud.Uploads)
+		topics[bucket] = in.Settings.TopicName(gcp.Uploads)
 	}
 	in.Storage, err = localstorage.Start(localstorage.Options{
 		Topics:  topics,

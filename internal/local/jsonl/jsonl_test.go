@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/jsonl"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func TestALineIsNeverJoinedToAnUnfinishedOne(t *testing.T) {

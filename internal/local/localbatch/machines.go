@@ -8,7 +8,7 @@ import (
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
-	"github.com/chutejobs/chute/internal/catalog"
+	"github.com/chutejobs/chute/internal/spec/catalog"
 )
 
 // The rules for disks and GPUs are written out here, apart from the catalogue's, so that a mistake there is caught.

@@ -3,7 +3,7 @@ package localbatch_test
 import (
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func TestATaskThatFillsItsMachineHangsItUnlessALimitComesFirst(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 const announced = `"notifications": [
@@ -46,7 +46,7 @@ func start(t *testing.T, dir string) service {
 		},
 	})
 	expect.NoError(t, err)
-	client, err := batch.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
+	client, err := batch.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	stop := sync.OnceFunc(func() { _, _ = client.Close(), server.Close() })
 	t.Cleanup(stop)

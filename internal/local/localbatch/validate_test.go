@@ -8,8 +8,8 @@ import (
 	"cloud.google.com/go/batch/apiv1/batchpb"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/localbatch"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 const parent = "projects/p/locations/us-central1"

@@ -14,9 +14,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/test/emulator"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // pair is the stand-in and Google's emulator, to be asked the same things.
@@ -25,7 +25,7 @@ type pair struct{ ours, googles fixture }
 func startPair(t *testing.T, docs map[string]data) pair {
 	t.Helper()
 	database := "test-" + strings.ToLower(rand.Text()[:12])
-	options := cloud.EmulatorOptions(emulator.Firestore(t))
+	options := gcp.EmulatorOptions(emulator.Firestore(t))
 	client, err := firestore.NewClientWithDatabase(t.Context(), "test", database, options...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })

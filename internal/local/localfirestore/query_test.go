@@ -12,7 +12,7 @@ import (
 	"cloud.google.com/go/firestore/apiv1/firestorepb"
 	"google.golang.org/grpc/codes"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // ids returns the ids of the query's results, joined by spaces.

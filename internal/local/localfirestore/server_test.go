@@ -17,10 +17,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/chutejobs/chute/infra"
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/local/loopback/loopbacktest"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // Only "jobs" has settings; any other collection has the automatic indexes.
@@ -62,7 +62,7 @@ func startAt(t testing.TB, path, indexes string) fixture {
 
 func connect(t testing.TB, server *localfirestore.Server, database string) *firestore.Client {
 	t.Helper()
-	client, err := firestore.NewClientWithDatabase(t.Context(), "test", database, cloud.EmulatorOptions(server.Addr())...)
+	client, err := firestore.NewClientWithDatabase(t.Context(), "test", database, gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client

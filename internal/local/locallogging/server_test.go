@@ -16,10 +16,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/locallogging"
 	"github.com/chutejobs/chute/internal/local/loopback/loopbacktest"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 type request = loggingpb.ListLogEntriesRequest
@@ -36,7 +36,7 @@ func start(t *testing.T, dir string) fixture {
 	server, err := locallogging.Start(dir)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
-	client, err := logging.NewClient(t.Context(), cloud.EmulatorOptions(server.Addr())...)
+	client, err := logging.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return fixture{client, server}

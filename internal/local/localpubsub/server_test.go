@@ -15,10 +15,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chutejobs/chute/internal/cloud"
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/local/loopback/loopbacktest"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 const (
@@ -39,7 +39,7 @@ func start(t *testing.T, onPublish func(string, localpubsub.Message) error) fixt
 	server, err := localpubsub.Start(localpubsub.Options{Project: "test", Topics: []string{"jobs", "dead"}, OnPublish: onPublish})
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
-	client, err := pubsub.NewClient(t.Context(), "test", cloud.EmulatorOptions(server.Addr())...)
+	client, err := pubsub.NewClient(t.Context(), "test", gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return fixture{client, server}

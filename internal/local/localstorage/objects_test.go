@@ -16,7 +16,7 @@ import (
 	"cloud.google.com/go/storage"
 	"github.com/pkg/xattr"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 type answer struct {

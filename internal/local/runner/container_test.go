@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/runner"
 	"github.com/chutejobs/chute/internal/local/runner/containertest"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 type engine struct {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func script(t *testing.T, text string) runner.Task {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/expect"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 // patience bounds a wait that only a bug makes long.

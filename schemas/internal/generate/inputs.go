@@ -7,12 +7,13 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend/batch"
 	"github.com/chutejobs/chute/internal/backend/gke"
-	"github.com/chutejobs/chute/internal/catalog"
-	"github.com/chutejobs/chute/internal/config"
-	"github.com/chutejobs/chute/internal/pattern"
-	"github.com/chutejobs/chute/internal/request"
+	"github.com/chutejobs/chute/internal/spec/catalog"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/pattern"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 // inputReflector describes what users write, where unknown fields are errors.
@@ -43,20 +44,20 @@ func inputScalar(t reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[string]():
 		// The parser takes 8 and true as the text that was typed.
 		return &jsonschema.Schema{Extras: types("string", "number", "boolean")}
-	case reflect.TypeFor[request.CPU]():
-		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: request.CPUPattern, ExclusiveMinimum: json.Number("0")}
+	case reflect.TypeFor[api.CPU]():
+		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: api.CPUPattern, ExclusiveMinimum: json.Number("0")}
 	case reflect.TypeFor[config.CPULimit]():
-		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: request.CPUPattern, Minimum: json.Number("0")}
+		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: api.CPUPattern, Minimum: json.Number("0")}
 	case reflect.TypeFor[config.MemoryLimit]():
-		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: "^0$|" + request.BytesPattern, Maximum: json.Number("0")}
-	case reflect.TypeFor[catalog.Accelerator]():
+		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: "^0$|" + api.BytesPattern, Maximum: json.Number("0")}
+	case reflect.TypeFor[api.Accelerator](), reflect.TypeFor[catalog.Accelerator]():
 		return &jsonschema.Schema{Type: "string", Examples: []any{"l4", "a100-80gb:8", "v5e-8", "v6e-4x4"}}
 	case reflect.TypeFor[pattern.Glob]():
 		return &jsonschema.Schema{Type: "string"}
-	case reflect.TypeFor[request.Bytes]():
-		return &jsonschema.Schema{Type: "string", Pattern: request.BytesPattern}
-	case reflect.TypeFor[request.Duration]():
-		return &jsonschema.Schema{Type: "string", Pattern: request.DurationPattern, MinLength: new(uint64(1))}
+	case reflect.TypeFor[api.Bytes]():
+		return &jsonschema.Schema{Type: "string", Pattern: api.BytesPattern}
+	case reflect.TypeFor[api.Duration]():
+		return &jsonschema.Schema{Type: "string", Pattern: api.DurationPattern, MinLength: new(uint64(1))}
 	}
 	return nil
 }
@@ -67,7 +68,7 @@ func types(names ...string) map[string]any {
 }
 
 func requestSchema(comments map[string]string) *jsonschema.Schema {
-	schema := inputReflector(comments).Reflect(request.Request{})
+	schema := inputReflector(comments).Reflect(api.Request{})
 	schema.Title = "Chute job request"
 	constrainRequest(schema)
 	return schema

@@ -25,7 +25,7 @@ func main() {
 
 // generate returns the content of each file, by its name.
 func generate() (map[string][]byte, error) {
-	comments, err := readComments("request", "config", "job", "backend/batch", "backend/gke")
+	comments, err := readComments("api", "internal/spec/config", "internal/backend/batch", "internal/backend/gke")
 	if err != nil {
 		return nil, err
 	}
@@ -45,11 +45,11 @@ func generate() (map[string][]byte, error) {
 	return files, nil
 }
 
-// readComments returns the comments on the types and fields of packages under internal.
+// readComments returns the comments on the types and fields of packages.
 func readComments(packages ...string) (map[string]string, error) {
 	var r jsonschema.Reflector
 	for _, name := range packages {
-		if err := r.AddGoComments("github.com/chutejobs/chute/schemas", "../internal/"+name); err != nil {
+		if err := r.AddGoComments("github.com/chutejobs/chute/schemas", "../"+name); err != nil {
 			return nil, fmt.Errorf("read the comments of package %s: %w", name, err)
 		}
 	}

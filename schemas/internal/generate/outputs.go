@@ -5,12 +5,12 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/api"
 )
 
 // outputSchema describes what Chute writes. Later versions may add fields and
 // reasons, so neither is closed.
-func outputSchema[T job.Job | job.Summary](comments map[string]string, inState func(job.State) bool) *jsonschema.Schema {
+func outputSchema[T api.Job | api.Summary](comments map[string]string, inState func(api.State) bool) *jsonschema.Schema {
 	r := jsonschema.Reflector{
 		Anonymous:                 true,
 		ExpandedStruct:            true,
@@ -20,7 +20,7 @@ func outputSchema[T job.Job | job.Summary](comments map[string]string, inState f
 	}
 	schema := r.ReflectFromType(reflect.TypeFor[T]())
 	state := property(schema, "state")
-	for _, s := range job.States() {
+	for _, s := range api.States() {
 		if inState(s) {
 			state.Enum = append(state.Enum, s)
 		}
@@ -29,20 +29,20 @@ func outputSchema[T job.Job | job.Summary](comments map[string]string, inState f
 }
 
 func outputScalar(t reflect.Type) *jsonschema.Schema {
-	if t == reflect.TypeFor[job.Location]() {
+	if t == reflect.TypeFor[api.Location]() {
 		return &jsonschema.Schema{Type: "string", Pattern: "^gs://"}
 	}
 	return nil
 }
 
 func jobSchema(comments map[string]string) *jsonschema.Schema {
-	schema := outputSchema[job.Job](comments, func(job.State) bool { return true })
+	schema := outputSchema[api.Job](comments, func(api.State) bool { return true })
 	schema.Title = "Chute job record"
 	return schema
 }
 
 func eventSchema(comments map[string]string) *jsonschema.Schema {
-	schema := outputSchema[job.Summary](comments, job.State.Terminal)
+	schema := outputSchema[api.Summary](comments, api.State.Terminal)
 	schema.Title = "Chute completion event body"
 	schema.Required = append(schema.Required, "finishedAt")
 	return schema

@@ -3,7 +3,7 @@ package kubelet
 import (
 	"testing"
 
-	"github.com/chutejobs/chute/internal/expect"
+	"github.com/chutejobs/chute/test/expect"
 )
 
 func TestAMountOptionThatGKECouldMisreadIsRefused(t *testing.T) {

@@ -1,0 +1,33 @@
+package api
+
+// Source says where a request came from.
+type Source struct {
+	Type       SourceType `json:"type"`
+	MessageID  string     `json:"messageId,omitempty"`
+	Object     *Location  `json:"object,omitempty"`
+	Generation int64      `json:"generation,omitempty,string"`
+	Rule       string     `json:"rule,omitempty"`
+	// Backfill is set if the object was already there.
+	Backfill bool `json:"backfill,omitempty"`
+}
+
+func (s Source) String() string {
+	switch s.Type {
+	case FromJobFile:
+		return s.Object.String()
+	case FromRule:
+		return s.Object.String() + ", by the rule " + s.Rule
+	default:
+		return "message " + s.MessageID
+	}
+}
+
+// SourceType is the way in which a request arrived.
+type SourceType string
+
+// The ways in.
+const (
+	FromMessage SourceType = "message"
+	FromJobFile SourceType = "jobFile"
+	FromRule    SourceType = "rule"
+)

@@ -1,3 +1,0 @@
-package admit_test
-
-import _ "github.com/chutejobs/chute/internal/backend/drivers" // Requests, configurations and records name them.

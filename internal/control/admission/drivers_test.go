@@ -1,0 +1,3 @@
+package admission_test
+
+import _ "github.com/chutejobs/chute/internal/backend/drivers" // Requests, configurations and records name them.

@@ -1,0 +1,125 @@
+package intake
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// submit records a submission, and returns the answer for its sender.
+func (in *Intake) submit(ctx context.Context, s Submission) (job.Receipt, error) {
+	nonce := strings.ToLower(rand.Text()[:job.NonceLength])
+	own := s.Record(in.Config, nonce, in.Now())
+	holder, err := in.record(ctx, s, own)
+	switch {
+	case err != nil:
+		return job.Receipt{}, err
+	case holder == nil:
+		return answerOf(&own), nil
+	case !s.Matches(holder):
+		return in.rejectBeside(ctx, s, s.conflict(&own, holder))
+	case holder.State == api.Rejected && own.State == api.Rejected:
+		// Today's fault need not be the one that is stored.
+		return answerOf(&own), in.duplicate(ctx, s, holder)
+	default:
+		return answerOf(holder), in.duplicate(ctx, s, holder)
+	}
+}
+
+// rejectBeside records the rejection of a submission whose id is held by other content.
+func (in *Intake) rejectBeside(ctx context.Context, s Submission, rejection job.Record) (job.Receipt, error) {
+	answer := answerOf(&rejection)
+	_, wasReplaced, err := in.Records.Receipt(ctx, replacedKey(s.ID(), s.Digest))
+	if err != nil {
+		return job.Receipt{}, err
+	}
+	if wasReplaced {
+		in.Log.InfoContext(ctx, "duplicate of a request that was rejected and corrected", logs.JobID, s.ID())
+		answer.JobID = s.ID()
+		return answer, nil
+	}
+	first, err := in.record(ctx, s, rejection)
+	if first != nil {
+		err = in.duplicate(ctx, s, first)
+	}
+	return answer, err
+}
+
+func (in *Intake) duplicate(ctx context.Context, s Submission, first *job.Record) error {
+	in.Log.InfoContext(ctx, "duplicate request", logs.JobID, first.ID)
+	if s.Source.Type == api.FromMessage && s.Request.Key != "" && first.Event != nil {
+		// A publisher that has restarted may be waiting for an event that it missed.
+		return in.Events.PublishEvent(ctx, *first.Event)
+	}
+	return nil
+}
+
+// record stores a new record, or returns the one that keeps its id. An early
+// cancel gives way to any record, and a rejection to a job that can run.
+func (in *Intake) record(ctx context.Context, s Submission, record job.Record) (*job.Record, error) {
+	for conflicts := 0; ; conflicts++ {
+		conflict := in.Jobs.Start(ctx, record)
+		if !errors.Is(conflict, job.ErrConflict) || conflicts == maxConflicts {
+			return nil, conflict
+		}
+		holder, err := in.Records.Get(ctx, record.ID)
+		switch {
+		case err != nil:
+			return nil, errors.Join(conflict, err)
+		case holder.IsPlaceholder():
+		case holder.State != api.Rejected || record.State == api.Rejected || s.redelivers(&holder):
+			return &holder, nil
+		default:
+			if err := in.releaseID(ctx, s, &holder); err != nil && !errors.Is(err, job.ErrConflict) {
+				return nil, err
+			}
+		}
+		// After a conflict in releaseID this version is stale, and the next round reads again.
+		record.Version, record.CancelRequested = holder.Version, holder.CancelRequested
+	}
+}
+
+// releaseID does what must outlast a rejection that is about to be replaced: it
+// sends the event, and leaves a receipt by which the rejected request is known if it comes again.
+func (in *Intake) releaseID(ctx context.Context, s Submission, rejection *job.Record) error {
+	if !s.Matches(rejection) {
+		if err := in.addReceipt(ctx, replacedKey(rejection.ID, rejection.Digest), job.Receipt{}); err != nil {
+			return err
+		}
+	}
+	if !rejection.Outbox.Event {
+		return nil
+	}
+	if err := in.Events.PublishEvent(ctx, *rejection.Event); err != nil {
+		return err
+	}
+	rejection.Outbox.Event = false
+	return in.Records.Save(ctx, rejection)
+}
+
+// cancel also marks a rejection, since the cancel may have overtaken the corrected request.
+func (in *Intake) cancel(ctx context.Context, id string) error {
+	for range maxConflicts {
+		if err := in.Jobs.Cancel(ctx, id); err != nil {
+			return err
+		}
+		record, err := in.Records.Get(ctx, id)
+		switch {
+		case err != nil:
+			return err
+		case record.State == api.Rejected && !record.CancelRequested:
+			record.CancelRequested = true
+			if err := in.Records.Save(ctx, &record); !errors.Is(err, job.ErrConflict) {
+				return err
+			}
+		case record.CancelRequested || record.State.Terminal():
+			return nil
+		}
+	}
+	return job.ErrConflict
+}

@@ -1,0 +1,154 @@
+// Package reconcile is the one loop that moves every job: read the record,
+// observe the backend, decide, write on condition, act.
+//
+// Any number of workers may look at one job at once, and any of them may stop at
+// any instruction. Only a failure of the store is returned as an error, for which
+// the caller's event is delivered again. Other failures go into the record, whose
+// timer brings the next try.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// Store keeps records.
+type Store interface {
+	// Get returns job.ErrNotFound for an unknown id.
+	Get(ctx context.Context, id string) (job.Record, error)
+	// GetAll returns those of the records that exist, by id.
+	GetAll(ctx context.Context, ids []string) (map[string]job.Record, error)
+	// Dependents returns the jobs that await one or, with onlyFirst, that await it before any other.
+	Dependents(ctx context.Context, id string, onlyFirst bool) ([]string, error)
+	// Ended returns those of the jobs that have ended, and CountLive counts those that have not.
+	// Both may miss a job that an earlier release wrote.
+	Ended(ctx context.Context, ids []string) (succeeded, unsuccessful []string, err error)
+	CountLive(ctx context.Context, ids []string) (int, error)
+	// Save returns job.ErrConflict unless the record's version is the stored one.
+	Save(ctx context.Context, record *job.Record) error
+}
+
+// Files checks a job's objects in Cloud Storage.
+type Files interface {
+	CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck
+	// CheckOutputs takes an output that was written before since as missing.
+	CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck
+}
+
+// EventPublisher publishes completion events.
+type EventPublisher interface {
+	PublishEvent(ctx context.Context, event job.Event) error
+}
+
+// Queues admits the jobs that wait their turn.
+type Queues interface {
+	Limited(queue string) bool
+	// Admit admits all that the queue has room for, and has those jobs looked at.
+	Admit(ctx context.Context, queue string) error
+}
+
+// Pauses knows which feeds are past their hourly bound.
+type Pauses interface {
+	IsPaused(ctx context.Context, feed string) (bool, error)
+}
+
+// Enqueuer hands jobs to another worker, which calls LookAtAll.
+type Enqueuer interface {
+	Enqueue(ctx context.Context, ids []string) error
+}
+
+// Reconciler holds what the loop needs. Every field is required.
+type Reconciler struct {
+	Store    Store
+	Backend  backend.Runner
+	Files    Files
+	Events   EventPublisher
+	Queues   Queues
+	Pauses   Pauses
+	Enqueuer Enqueuer
+	Now      func() time.Time
+	Log      *slog.Logger
+}
+
+// maxConflicts bounds the rereads of one look. Each conflict is another worker's progress.
+const maxConflicts = 10
+
+// Start records a new job and takes it as far as it can go. It returns nil once
+// the record is stored, and job.ErrConflict if another was stored first.
+func (r *Reconciler) Start(ctx context.Context, record job.Record) error {
+	l := r.newPass(record, nil)
+	err := l.advance(ctx)
+	if l.stored == nil {
+		return err
+	}
+	if errors.Is(err, job.ErrConflict) {
+		err = r.change(ctx, job.Hint{JobID: record.ID, Attempt: l.launched}, func(next *pass) error {
+			next.noteUnsent(l.unsent)
+			return nil
+		})
+	}
+	if err != nil {
+		l.log.WarnContext(ctx, "recorded, but the next step is left to Sweep", "error", err)
+	}
+	return nil
+}
+
+// Reconcile brings a job up to date. A hint for an unknown job is ignored.
+func (r *Reconciler) Reconcile(ctx context.Context, hint job.Hint) error {
+	if err := r.change(ctx, hint, func(*pass) error { return nil }); !errors.Is(err, job.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+// Cancel ends a job. If the job is not known yet, the cancel is kept for it.
+func (r *Reconciler) Cancel(ctx context.Context, id string) error {
+	placeholder := job.EarlyCancel(id, r.Now())
+	if err := r.Store.Save(ctx, &placeholder); !errors.Is(err, job.ErrConflict) {
+		return err
+	}
+	// An aborted write is a conflict too. Then no record is found, and that error brings the cancel again.
+	return r.change(ctx, job.Hint{JobID: id}, func(l *pass) error {
+		if !l.record.State.Terminal() {
+			l.record.CancelRequested = true
+		}
+		return nil
+	})
+}
+
+// change looks at a job after applying edit to its record, and starts again on a conflict.
+func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*pass) error) error {
+	var unsent job.Call
+	for range maxConflicts {
+		stored, err := r.Store.Get(ctx, hint.JobID)
+		if err == nil && stored.IsPlaceholder() {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		l := r.newPass(stored, &stored)
+		l.noteUnsent(unsent)
+		l.stopStray(ctx, hint.Attempt)
+		if err = edit(l); err == nil {
+			err = l.advance(ctx)
+		}
+		if !errors.Is(err, job.ErrConflict) {
+			return err
+		}
+		// The attempt may have ended while this worker was launching it.
+		hint.Attempt, unsent = l.launched, l.unsent
+	}
+	return fmt.Errorf("job %s changed %d times during one look", hint.JobID, maxConflicts)
+}
+
+func (r *Reconciler) newPass(record job.Record, stored *job.Record) *pass {
+	return &pass{Reconciler: r, record: record, stored: stored, log: r.Log.With(logs.JobID, record.ID)}
+}

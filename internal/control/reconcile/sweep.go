@@ -1,0 +1,128 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/chutejobs/chute/internal/control/parallel"
+	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+const (
+	// sweepLimit bounds one pass. What is left is still due at the next.
+	sweepLimit = 20_000
+	// sweepBatch is how many jobs one run of Sweep looks at itself.
+	sweepBatch   = 200
+	parallelJobs = 16
+	// slowJob is how long a job whose backend does not answer may keep another from starting.
+	slowJob = time.Second
+)
+
+// Timers finds the jobs that need a look.
+type Timers interface {
+	Due(ctx context.Context, by time.Time, limit int) ([]string, error)
+}
+
+// Sweeper finishes what other workers left, and keeps every deadline.
+type Sweeper struct {
+	Reconciler *Reconciler
+	Timers     Timers
+	// Budget is how long a pass looks at jobs itself before it hands on the rest. Zero means no limit.
+	Budget time.Duration
+}
+
+// Sweep makes one pass over the jobs that are due by the given time. It carries
+// on past a failure, and reports them all.
+func (s *Sweeper) Sweep(ctx context.Context, by time.Time) error {
+	ids, err := s.Timers.Due(ctx, by, sweepLimit)
+	if err != nil {
+		return err
+	}
+	own := min(len(ids), sweepBatch)
+	delegated := make(chan error)
+	go func() { delegated <- s.Reconciler.Enqueue(ctx, ids[own:]) }()
+	err = s.reconcileWithinBudget(ctx, ids[:own])
+	return errors.Join(err, <-delegated)
+}
+
+// reconcileWithinBudget hands on the jobs that it had no time for. A look that was cut short has stored
+// no next try, so without a worker that has more time, its job would lead every later pass.
+func (s *Sweeper) reconcileWithinBudget(ctx context.Context, ids []string) error {
+	budget := ctx
+	if s.Budget > 0 {
+		var cancel context.CancelFunc
+		budget, cancel = context.WithTimeout(ctx, s.Budget)
+		defer cancel()
+	}
+	var (
+		notStarted, cutShort []string
+		errs                 []error
+	)
+	for i, err := range s.Reconciler.reconcileEach(budget, ids) {
+		switch {
+		case errors.Is(err, parallel.ErrNotStarted):
+			notStarted = append(notStarted, ids[i])
+		case errors.Is(err, errCutShort):
+			cutShort = append(cutShort, ids[i])
+		default:
+			errs = append(errs, err)
+		}
+	}
+	// Those that were cut short are known to be slow, so they go last.
+	left := slices.Concat(notStarted, cutShort)
+	if len(left) > 0 {
+		s.Reconciler.Log.WarnContext(ctx, "handing on due jobs that the sweep has no time for", "jobs", len(left))
+		errs = append(errs, s.Reconciler.Enqueue(ctx, left))
+	}
+	return errors.Join(errs...)
+}
+
+// Enqueue has other workers look at the jobs.
+func (r *Reconciler) Enqueue(ctx context.Context, ids []string) error {
+	var errs []error
+	for batch := range slices.Chunk(ids, sweepBatch) {
+		errs = append(errs, r.Enqueuer.Enqueue(ctx, batch))
+	}
+	return errors.Join(errs...)
+}
+
+// ReconcileAll looks at each of the jobs, several at a time. It logs and skips a record that cannot be decoded.
+func (r *Reconciler) ReconcileAll(ctx context.Context, ids []string) error {
+	return errors.Join(r.reconcileEach(ctx, ids)...)
+}
+
+var errCutShort = errors.New("cut short")
+
+// reconcileEach returns one result for each job.
+func (r *Reconciler) reconcileEach(ctx context.Context, ids []string) []error {
+	limit := parallel.Limit{Calls: parallelJobs, SlowAfter: slowJob}
+	return parallel.Each(ctx, limit, ids, func(ctx context.Context, id string) error {
+		err := r.Reconcile(ctx, job.Hint{JobID: id})
+		if unreadable, ok := errors.AsType[*job.UnreadableError](err); ok {
+			LogUnreadable(r.Log)(ctx, unreadable)
+			return nil
+		}
+		if err != nil && isOver(ctx) {
+			return fmt.Errorf("%w: %w", errCutShort, err)
+		}
+		return err
+	})
+}
+
+// isOver also reads the clock, since a server can refuse a call at its deadline just before the context ends.
+func isOver(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ctx.Err() != nil || ok && !time.Now().Before(deadline)
+}
+
+// LogUnreadable returns the function with which workers report a record that they skip.
+func LogUnreadable(log *slog.Logger) func(context.Context, *job.UnreadableError) {
+	return func(ctx context.Context, skipped *job.UnreadableError) {
+		log.ErrorContext(ctx, "skipped a record that cannot be decoded", logs.JobID, skipped.ID, "error", skipped.Err)
+	}
+}

@@ -1,0 +1,236 @@
+// Package gcs reads from Cloud Storage what Chute needs to know about a job:
+// its job file, whether its inputs and outputs are there, and its result.
+//
+// A job's service account may reach buckets that Chute's may not. What Chute is
+// not allowed to see, it takes to be in order, and warns of it if it is an output.
+package gcs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"cloud.google.com/go/storage"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/api/iterator"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/rule"
+)
+
+const (
+	resultName    = "RESULT"
+	maxResultSize = 4 << 10
+	// parallelReads checks the few thousand files of the largest task file within one call's time.
+	parallelReads = 64
+)
+
+// Bucket reads objects with Chute's own credentials.
+type Bucket struct {
+	client  *storage.Client
+	billing Billing
+}
+
+// New returns a reader of every bucket that the client can reach.
+func New(client *storage.Client) *Bucket { return &Bucket{client: client, billing: FixedBilling(nil)} }
+
+// Read returns up to limit bytes of an object, of the given generation unless
+// that is 0. It returns job.ErrNoObject if that is gone.
+func (b *Bucket) Read(ctx context.Context, at api.Location, generation, limit int64) ([]byte, error) {
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	object := bucket.Object(at.Name)
+	if generation != 0 {
+		object = object.Generation(generation)
+	}
+	reader, err := object.NewReader(ctx)
+	if isAbsent(err) {
+		err = job.ErrNoObject
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", at, withAdvice(err))
+	}
+	defer reader.Close()
+	return io.ReadAll(io.LimitReader(reader, limit))
+}
+
+// CheckInputs looks for the job's payload and inputs. One that Cloud Storage
+// would refuse to anyone counts as missing, since the mount would fail too.
+func (b *Bucket) CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck {
+	required := spec.RequiredInputs()
+	found := b.WithBilling(FixedBilling(spec.BillingProjects)).findAll(ctx, required)
+	for i, denial := range found.denials {
+		if isRefused(denial) {
+			found.faults[i] = fmt.Sprintf("%s: Cloud Storage refuses to read %s: %v",
+				required[i].Role, required[i].Location, withAdvice(denial))
+		}
+	}
+	return found.sumUp(required)
+}
+
+// CheckOutputs looks for the output files that the job wrote since a time, and reads its result.
+func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck {
+	billed, required := b.WithBilling(FixedBilling(spec.BillingProjects)), spec.RequiredOutputs(since)
+	found := billed.findAll(ctx, required)
+	check := found.sumUp(required)
+	if check.Missing != "" || check.Error != "" {
+		return check
+	}
+	check = billed.readResult(ctx, spec.Outputs, since)
+	if i := slices.IndexFunc(found.denials, func(err error) bool { return err != nil }); i >= 0 {
+		check.Warning = notChecked(required[i], found.denials[i])
+	}
+	return check
+}
+
+func notChecked(output job.File, denial error) string {
+	warning := fmt.Sprintf("%s: Chute may not read %s, so it was not checked", output.Role, output.Location)
+	if isRefused(denial) {
+		warning += ": " + withAdvice(denial).Error()
+	}
+	return warning
+}
+
+// readResult passes over a file that an earlier job left in a folder.
+func (b *Bucket) readResult(ctx context.Context, outputs map[string]api.Location, since time.Time) job.FileCheck {
+	for _, at := range resultLocations(outputs) {
+		found, err := b.find(ctx, at)
+		if err == nil && (found == nil || found.Written.Before(since)) {
+			continue
+		}
+		var content []byte
+		if err == nil {
+			content, err = b.Read(ctx, at, 0, maxResultSize+1)
+		}
+		switch {
+		case errors.Is(err, job.ErrNoObject), isForbidden(err):
+			continue
+		case isRefused(err):
+			return job.FileCheck{Warning: notChecked(job.File{Location: at, Role: "result"}, err)}
+		case err != nil:
+			return job.FileCheck{Error: err.Error()}
+		}
+		return parseResult(at, content)
+	}
+	return job.FileCheck{}
+}
+
+// resultLocations lists where a result may be: the file output with the variable
+// RESULT, a file output of that name, or such a file at the top of a folder output.
+func resultLocations(outputs map[string]api.Location) []api.Location {
+	var byVariable, byName, inFolder []api.Location
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		switch at := outputs[name]; {
+		case at.IsFolder():
+			inFolder = append(inFolder, api.Location{Bucket: at.Bucket, Name: at.Name + resultName})
+		case name == resultName:
+			byVariable = append(byVariable, at)
+		case at.Base() == resultName:
+			byName = append(byName, at)
+		}
+	}
+	return slices.Concat(byVariable, byName, inFolder)
+}
+
+func parseResult(at api.Location, content []byte) job.FileCheck {
+	if len(content) > maxResultSize {
+		return job.FileCheck{Warning: fmt.Sprintf("%s is larger than %d KiB, so the job has no result", at, maxResultSize>>10)}
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, bytes.TrimPrefix(content, []byte("\uFEFF"))); err != nil || !utf8.Valid(content) {
+		return job.FileCheck{Warning: fmt.Sprintf("%s is not JSON in UTF-8, so the job has no result", at)}
+	}
+	return job.FileCheck{Result: compact.Bytes()}
+}
+
+// findings has an entry in each list for each of the files that were looked for.
+type findings struct {
+	faults []string
+	// denials are the answers that asking again would not change.
+	denials []error
+	// outage is an error that may pass.
+	outage error
+}
+
+func (f findings) sumUp(required []job.File) job.FileCheck {
+	check := job.CheckOf(required, f.faults)
+	if f.outage != nil {
+		check.Error = f.outage.Error()
+	}
+	return check
+}
+
+func (b *Bucket) findAll(ctx context.Context, required []job.File) findings {
+	all := findings{faults: make([]string, len(required)), denials: make([]error, len(required))}
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for i, file := range required {
+		group.Go(func() error {
+			found, err := b.find(ctx, file.Location)
+			switch {
+			case err == nil:
+				all.faults[i] = file.Fault(found)
+			case isForbidden(err), isRefused(err):
+				all.denials[i] = err
+			default:
+				return err
+			}
+			return nil
+		})
+	}
+	all.outage = group.Wait()
+	return all
+}
+
+// find describes an object, or some file in a folder. It returns nil if there is none.
+func (b *Bucket) find(ctx context.Context, at api.Location) (*job.Stat, error) {
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	var attrs *storage.ObjectAttrs
+	if at.IsFolder() {
+		attrs, err = firstFileIn(ctx, bucket, at.Name)
+	} else {
+		attrs, err = bucket.Object(at.Name).Attrs(ctx)
+	}
+	switch {
+	case isAbsent(err), errors.Is(err, iterator.Done):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return &job.Stat{Generation: attrs.Generation, Written: writtenAt(attrs)}, nil
+}
+
+// firstFileIn passes over folder markers and the parts of unfinished uploads.
+func firstFileIn(ctx context.Context, bucket *storage.BucketHandle, folder string) (*storage.ObjectAttrs, error) {
+	const pageSize = 20
+	objects := bucket.Objects(ctx, &storage.Query{Prefix: folder})
+	objects.PageInfo().MaxSize = pageSize
+	for {
+		attrs, err := objects.Next()
+		if err != nil || !rule.Ignored(ObjectOf(attrs)) {
+			return attrs, err
+		}
+	}
+}
+
+// writtenAt counts a `touch` through a mount as a write, though it changes only the object's metadata.
+func writtenAt(attrs *storage.ObjectAttrs) time.Time {
+	touched, err := time.Parse(time.RFC3339Nano, attrs.Metadata["gcsfuse_mtime"])
+	if err == nil && touched.After(attrs.Created) {
+		return attrs.Updated
+	}
+	return attrs.Created
+}

@@ -1,0 +1,65 @@
+package gcs
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"cloud.google.com/go/storage"
+	"google.golang.org/api/iterator"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/rule"
+)
+
+// ObjectOf describes an object as its upload's notification would.
+func ObjectOf(attrs *storage.ObjectAttrs) rule.Object {
+	return rule.Object{
+		Bucket: attrs.Bucket, Name: attrs.Name, Generation: attrs.Generation, Size: attrs.Size,
+		ContentType: attrs.ContentType, Metadata: attrs.Metadata,
+	}
+}
+
+// Stat describes an object as it is now, or returns job.ErrNoObject.
+func (b *Bucket) Stat(ctx context.Context, at api.Location) (rule.Object, error) {
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return rule.Object{}, err
+	}
+	attrs, err := bucket.Object(at.Name).Attrs(ctx)
+	if isAbsent(err) {
+		err = job.ErrNoObject
+	}
+	if err != nil {
+		return rule.Object{}, fmt.Errorf("look for %s: %w", at, withAdvice(err))
+	}
+	return ObjectOf(attrs), nil
+}
+
+// Pages yields the objects whose names start with a prefix, up to size at a time.
+func (b *Bucket) Pages(ctx context.Context, prefix api.Location, size int) iter.Seq2[[]rule.Object, error] {
+	return func(yield func([]rule.Object, error) bool) {
+		bucket, err := b.handle(ctx, prefix.Bucket)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		pager := iterator.NewPager(bucket.Objects(ctx, &storage.Query{Prefix: prefix.Name}), size, "")
+		for {
+			var page []*storage.ObjectAttrs
+			next, err := pager.NextPage(&page)
+			if err != nil {
+				yield(nil, fmt.Errorf("list %s: %w", prefix, withAdvice(err)))
+				return
+			}
+			objects := make([]rule.Object, len(page))
+			for i, attrs := range page {
+				objects[i] = ObjectOf(attrs)
+			}
+			if !yield(objects, nil) || next == "" {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"cloud.google.com/go/firestore"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// These tags are each followed by a job's id.
+const (
+	// awaitsTag names the dependency whose success wakes the job, and afterTag each of its others.
+	awaitsTag = "awaits:"
+	afterTag  = "after:"
+	// A job has one of these with its own id, so that one query can ask about many jobs.
+	liveTag  = "live:"
+	endedTag = "ended:"
+)
+
+// maxAlternatives is the most values that Firestore lets one query match.
+const maxAlternatives = 30
+
+func dependencyTags(r *job.Record) []string {
+	all := []string{liveTag + r.ID}
+	if r.State.Terminal() {
+		all = []string{endedTag + r.ID}
+	}
+	for i, id := range r.Awaits {
+		if i == 0 {
+			all = append(all, awaitsTag+id)
+		} else {
+			all = append(all, afterTag+id)
+		}
+	}
+	return all
+}
+
+// Dependents returns the jobs that await one. With onlyFirst, it returns those that await it before any other.
+func (s *Store) Dependents(ctx context.Context, id string, onlyFirst bool) ([]string, error) {
+	tags := []string{awaitsTag + id}
+	if !onlyFirst {
+		tags = append(tags, afterTag+id)
+	}
+	ids, err := findIDs(ctx, withAnyTag(s.allShards(), tags))
+	if err != nil {
+		return nil, fmt.Errorf("find the jobs that wait for %s: %w", id, err)
+	}
+	return ids, nil
+}
+
+// Ended returns those of the jobs that have ended, by whether they succeeded. It costs one
+// small read for each of them, and none for the others. It misses a record that lacks the tag.
+func (s *Store) Ended(ctx context.Context, ids []string) (succeeded, unsuccessful []string, _ error) {
+	for _, query := range s.byOwnTag(endedTag, ids) {
+		snapshots, err := run(ctx, query.Select("tags"))
+		if err != nil {
+			return nil, nil, fmt.Errorf("find the dependencies that have ended: %w", err)
+		}
+		for _, snapshot := range snapshots {
+			var doc document
+			if snapshot.DataTo(&doc) == nil && slices.Contains(doc.Tags, "state:"+string(api.Succeeded)) {
+				succeeded = append(succeeded, snapshot.Ref.ID)
+			} else {
+				unsuccessful = append(unsuccessful, snapshot.Ref.ID)
+			}
+		}
+	}
+	return succeeded, unsuccessful, nil
+}
+
+// CountLive counts those of the jobs that are recorded and have not ended. It misses a record that lacks the tag.
+func (s *Store) CountLive(ctx context.Context, ids []string) (int, error) {
+	total := 0
+	for _, query := range s.byOwnTag(liveTag, ids) {
+		n, err := count(ctx, query)
+		if err != nil {
+			return 0, err
+		}
+		total += int(n)
+	}
+	return total, nil
+}
+
+// byOwnTag returns queries that between them find those of the jobs that have the tag with their own id.
+func (s *Store) byOwnTag(tag string, ids []string) []firestore.Query {
+	var tagsByShard [shards][]string
+	for _, id := range ids {
+		shard := shardOf(id)
+		tagsByShard[shard] = append(tagsByShard[shard], tag+id)
+	}
+	var queries []firestore.Query
+	for shard, tags := range tagsByShard {
+		for some := range slices.Chunk(tags, maxAlternatives) {
+			queries = append(queries, withAnyTag(s.jobs.Where("shard", "==", shard), some))
+		}
+	}
+	return queries
+}
+
+// withAnyTag asks for the order that the index of tags has.
+func withAnyTag(query firestore.Query, tags []string) firestore.Query {
+	return query.Where("tags", "array-contains-any", tags).OrderBy("createdAt", firestore.Desc)
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/firestore"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// shards spreads each index on a rising time, which Firestore would otherwise
+// cap at 500 writes a second.
+const shards = 8
+
+func shardOf(id string) int {
+	sum := sha256.Sum256([]byte(id))
+	return int(sum[0]) % shards
+}
+
+// recordRoom is what Firestore's limit of 1 MiB leaves for the record and its tags, beside the short fields.
+const recordRoom = 1<<20 - 4<<10
+
+// document is a job as Firestore holds it: the record as one JSON string, and
+// beside it copies of the few values that queries need.
+type document struct {
+	Format    int       `firestore:"format"`
+	Record    string    `firestore:"record"`
+	Shard     int       `firestore:"shard"`
+	Tags      []string  `firestore:"tags,omitempty"`
+	WatchKey  string    `firestore:"watchKey,omitempty"`
+	WaitKey   string    `firestore:"waitKey,omitempty"`
+	HoldKey   string    `firestore:"holdKey,omitempty"`
+	PauseKey  string    `firestore:"pauseKey,omitempty"`
+	CreatedAt time.Time `firestore:"createdAt,omitempty"`
+	DueAt     time.Time `firestore:"dueAt,omitempty"`
+	ExpireAt  time.Time `firestore:"expireAt,omitempty"`
+}
+
+func encode(r *job.Record) document {
+	doc := document{
+		Format: r.Format(), Shard: shardOf(r.ID), Tags: tags(r),
+		CreatedAt: r.CreatedAt, DueAt: r.DueAt, ExpireAt: r.ExpireAt,
+	}
+	room := recordRoom
+	for _, tag := range doc.Tags {
+		room -= len(tag) + 1
+	}
+	doc.Record = job.EncodeWithin(*r, room)
+	doc.WatchKey = r.WatchKey()
+	if r.InLine() {
+		doc.WaitKey = waitKey(r)
+	}
+	if r.Stage() != "" {
+		doc.HoldKey = holdKey(r)
+	}
+	if r.IsPaused() {
+		doc.PauseKey = job.TriggerOf(r.Source)
+	}
+	return doc
+}
+
+// updates replaces the whole document. An absent field keeps it out of that field's index.
+func (d document) updates() []firestore.Update {
+	return []firestore.Update{
+		{Path: "format", Value: d.Format},
+		{Path: "record", Value: d.Record},
+		{Path: "tags", Value: d.Tags},
+		setOrDelete("watchKey", d.WatchKey),
+		setOrDelete("waitKey", d.WaitKey),
+		setOrDelete("holdKey", d.HoldKey),
+		setOrDelete("pauseKey", d.PauseKey),
+		setOrDelete("createdAt", d.CreatedAt),
+		setOrDelete("dueAt", d.DueAt),
+		setOrDelete("expireAt", d.ExpireAt),
+	}
+}
+
+func setOrDelete[T comparable](path string, value T) firestore.Update {
+	var zero T
+	if value == zero {
+		return firestore.Update{Path: path, Value: firestore.Delete}
+	}
+	return firestore.Update{Path: path, Value: value}
+}
+
+func decode(snapshot *firestore.DocumentSnapshot) (job.Record, error) {
+	var (
+		doc    document
+		record job.Record
+	)
+	err := snapshot.DataTo(&doc)
+	// The format is read alone, since a later one need not fit the document type.
+	stored, _ := snapshot.DataAt("format")
+	switch version, _ := stored.(int64); {
+	case version > job.LatestFormat:
+		err = fmt.Errorf("it has format %d, and this version of Chute reads up to %d; upgrade it", version, job.LatestFormat)
+	case err == nil:
+		err = json.Unmarshal([]byte(doc.Record), &record)
+	}
+	if err != nil {
+		return job.Record{}, fmt.Errorf("decode job %s: %w", snapshot.Ref.ID, err)
+	}
+	record.Version = snapshot.UpdateTime
+	return record, nil
+}
+
+const (
+	triggerTag = "feed:"
+	sentTag    = "sent:"
+)
+
+// tags lets one index serve every filter of a list.
+func tags(r *job.Record) []string {
+	if r.IsPlaceholder() {
+		return nil
+	}
+	all := Filter{States: []api.State{r.State}, Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels}.tagGroups()
+	if feed := job.TriggerOf(r.Source); feed != "" {
+		all = append(all, []string{triggerTag + feed})
+	}
+	all = append(all, dependencyTags(r))
+	if key := r.SentTo(); key != "" {
+		all = append(all, []string{sentTag + key})
+	}
+	return slices.Sorted(slices.Values(slices.Concat(all...)))
+}
+
+// labelTag is a hash, since Firestore cuts indexed values at 1,500 bytes.
+func labelTag(key, value string) string {
+	sum := sha256.Sum256([]byte(key + "\n" + value))
+	return "label:" + hex.EncodeToString(sum[:12])
+}

@@ -1,0 +1,118 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"cloud.google.com/go/storage"
+
+	"github.com/chutejobs/chute/functions"
+	"github.com/chutejobs/chute/internal/control/watch"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/ops/replay"
+	"github.com/chutejobs/chute/internal/spec/rule"
+)
+
+// peekTime is how long Pub/Sub gets to offer a dead letter.
+const peekTime = 2 * time.Second
+
+func (d *Doctor) topics(ctx context.Context) []Finding {
+	settings := d.Chute.Cloud.Settings
+	return each(ctx, callTimeout, gcp.Topics(), func(ctx context.Context, topic string) Finding {
+		_, err := d.Chute.Cloud.PubSub.TopicAdminClient.GetTopic(ctx, &pubsubpb.GetTopicRequest{Topic: settings.TopicName(topic)})
+		return newFinding("topic "+settings.TopicID(topic), err, "Check --project and --installation. If they are right, run `make deploy`.")
+	})
+}
+
+// subscriptions also returns the functions whose subscriptions are worth a message.
+func (d *Doctor) subscriptions(ctx context.Context) (findings []Finding, pushed []functions.Function) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	settings := d.Chute.Cloud.Settings
+	for _, f := range append(functions.All(), functions.Function{Topic: gcp.DeadLetters}) {
+		sub, err := d.Chute.Cloud.PubSub.SubscriptionAdminClient.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: settings.SubscriptionName(f.Topic)})
+		if err == nil {
+			err = CheckSubscription(settings, f.Topic, sub)
+		}
+		if f.Name != "" && sub.GetTopic() == settings.TopicName(f.Topic) && sub.GetPushConfig().GetPushEndpoint() != "" {
+			pushed = append(pushed, f)
+		}
+		findings = append(findings, newFinding("subscription "+settings.TopicID(f.Topic), err, redeploy))
+	}
+	return findings, pushed
+}
+
+// CheckSubscription says how the installation's subscription to a topic could lose or repeat work.
+func CheckSubscription(settings gcp.Settings, topic string, sub *pubsubpb.Subscription) error {
+	var faults []string
+	need := func(holds bool, fault string) {
+		if !holds {
+			faults = append(faults, fault)
+		}
+	}
+	need(sub.GetTopic() == settings.TopicName(topic) && !sub.GetDetached(), "it is not attached to its topic")
+	need(sub.GetFilter() == "", "its filter drops messages")
+	// Without a policy it expires after 31 idle days. Nothing expires locally, and nothing is authenticated.
+	need(settings.IsLocal() || sub.GetExpirationPolicy() != nil && sub.GetExpirationPolicy().GetTtl().AsDuration() == 0, "it expires when idle")
+	if push := sub.GetPushConfig(); topic != gcp.DeadLetters {
+		deadline := time.Duration(sub.GetAckDeadlineSeconds()) * time.Second
+		need(push.GetPushEndpoint() != "", "it pushes to no function")
+		need(settings.IsLocal() || push.GetOidcToken() != nil, "its pushes are not authenticated")
+		need(push.GetNoWrapper() == nil, "its pushes are unwrapped")
+		need(deadline > watch.DefaultTiming().Window, fmt.Sprintf("its ack deadline of %s cuts calls short", deadline))
+		need(sub.GetRetryPolicy() != nil, "it retries without a pause")
+		need(sub.GetDeadLetterPolicy().GetDeadLetterTopic() == settings.TopicName(gcp.DeadLetters), "it keeps no dead letters")
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(faults, "; "))
+}
+
+func (d *Doctor) deadLetters(ctx context.Context) Finding {
+	const subject = "dead letters"
+	box := replay.Open(d.Chute.Cloud)
+	defer func() { _ = box.Close(ctx) }() // They also return at their ack deadline.
+	for _, err := range box.Letters(ctx, peekTime) {
+		if err != nil {
+			return newFinding(subject, err, redeploy)
+		}
+		return newFinding(subject, errors.New("some are waiting"), "`chute replay --dry-run` lists them. Mend any other fault, then run `chute replay`.")
+	}
+	return Finding{Subject: subject}
+}
+
+func (d *Doctor) notifications(ctx context.Context) []Finding {
+	return each(ctx, callTimeout, rule.Watched(d.live.Config, d.live.Inbox), func(ctx context.Context, bucket string) Finding {
+		found, err := d.Chute.Cloud.Storage.Bucket(bucket).Notifications(ctx)
+		if err == nil {
+			err = CheckNotifications(d.Chute.Cloud.Settings, slices.Collect(maps.Values(found)))
+		}
+		return newFinding("notification of gs://"+bucket, err, redeploy+" Then `chute backfill` starts the rules' jobs for what was missed.")
+	})
+}
+
+// CheckNotifications returns nil if one of a bucket's notifications tells the installation of every upload.
+func CheckNotifications(settings gcp.Settings, notifications []*storage.Notification) error {
+	err := errors.New("the bucket announces nothing to " + settings.TopicID(gcp.Uploads))
+	for _, n := range notifications {
+		switch {
+		case n.TopicProjectID != settings.Project || n.TopicID != settings.TopicID(gcp.Uploads):
+		case len(n.EventTypes) > 0 && !slices.Contains(n.EventTypes, storage.ObjectFinalizeEvent):
+			err = errors.New("it leaves out OBJECT_FINALIZE")
+		case n.PayloadFormat != storage.JSONPayload:
+			err = errors.New("its payload format is not JSON_API_V1")
+		case n.ObjectNamePrefix != "":
+			err = fmt.Errorf("it covers only names that start with %q", n.ObjectNamePrefix)
+		default:
+			return nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/pattern"
+	"github.com/chutejobs/chute/internal/spec/request"
+)
+
+// The starts of the variables that have a name of the operator's choosing.
+const (
+	MetadataPrefix = "object.metadata."
+	MatchPrefix    = "match."
+)
+
+var objectVariables = []string{
+	"object.name", "object.bucket", "object.dir", "object.base", "object.stem", "object.ext", "object.generation", "object.size", "object.uri",
+}
+
+// Request returns the rule's request with its templates filled in and with the
+// given files among its inputs. It adds to errs what makes that unfit to run.
+func (r Rule) Request(valueOf func(variable string) (string, error), files map[string]string, errs *document.Errors) request.Request {
+	req := r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
+		if kind == request.Code {
+			return text
+		}
+		filled, err := pattern.Fill(text, kind.IsPath(), valueOf)
+		if errs.Check(at, err); kind.IsPath() && strings.HasSuffix(filled, "/") != strings.HasSuffix(text, "/") {
+			errs.Add(at, "names a file, but became the folder %s", document.Quote(filled))
+		}
+		return filled
+	})
+	if req.Inputs == nil && len(files) > 0 {
+		req.Inputs = map[string]string{}
+	}
+	maps.Copy(req.Inputs, files)
+	if req.Name == "" {
+		req.Name = r.Name
+	}
+	req.Validate(errs)
+	return req
+}
+
+// validateJob checks the templates, and then the request that they give for a harmless object.
+func (r Rule) validateJob(errs *document.Errors) {
+	r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
+		errs.Check(at, checkTemplate(kind, text))
+		return text
+	})
+	known := slices.Clone(objectVariables)
+	for _, capture := range slices.Sorted(maps.Keys(r.Triggers()[0].Captures())) {
+		known = append(known, MatchPrefix+capture)
+	}
+	files := map[string]string{}
+	for name := range r.Files {
+		files[name] = "gs://bucket/name"
+	}
+	r.Request(func(variable string) (string, error) {
+		switch key, isMetadata := strings.CutPrefix(variable, MetadataPrefix); {
+		case variable == "object.uri":
+			return "gs://bucket/name", nil
+		case slices.Contains(known, variable) || isMetadata && key != "":
+			return "name", nil
+		}
+		return "", fmt.Errorf("there is no variable %s; %s", document.Quote(variable), document.Suggest(variable, append(known, MetadataPrefix+"KEY")))
+	}, files, errs)
+}
+
+var (
+	usesObject = regexp.MustCompile(`\{\{\s*(object|match)\.`)
+	// fixedBucket keeps an object's name from choosing the bucket.
+	fixedBucket = regexp.MustCompile(`^(gs://([^/{]+|\{\{\s*object\.bucket\s*\}\})(/|$)|\{\{\s*object\.uri\s*\}\})`)
+)
+
+func checkTemplate(kind request.Kind, text string) error {
+	switch {
+	case kind == request.Code && usesObject.MatchString(text):
+		return errors.New("cannot hold a template, since an object's name would then decide what runs; put the template in `env`, and use that variable in quotes")
+	case kind.IsPath() && !fixedBucket.MatchString(text):
+		return errors.New("must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; only a job file has a folder for relative paths")
+	}
+	return nil
+}

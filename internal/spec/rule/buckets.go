@@ -1,0 +1,62 @@
+package rule
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/request"
+)
+
+func watched(r config.Rule, inbox string) string { return cmp.Or(r.Bucket, inbox) }
+
+// Watched returns, in order, the buckets whose uploads can start a job.
+func Watched(cfg *config.Config, inbox string) []string {
+	buckets := []string{inbox}
+	for _, r := range cfg.Rules {
+		buckets = append(buckets, watched(r, inbox))
+	}
+	slices.Sort(buckets)
+	return slices.Compact(buckets)
+}
+
+// Buckets returns, in order, the inbox and every bucket that a rule watches or writes to.
+func Buckets(cfg *config.Config, inbox string) []string {
+	buckets := Watched(cfg, inbox)
+	for _, r := range cfg.Rules {
+		for _, out := range outputs(r, inbox) {
+			buckets = append(buckets, out.bucket)
+		}
+	}
+	slices.Sort(buckets)
+	return slices.Compact(buckets)
+}
+
+// output is somewhere that a rule's jobs write.
+type output struct {
+	at     document.Position
+	bucket string
+	// template gives the name of a file, or of a folder if it is empty or ends in a slash.
+	template string
+}
+
+var (
+	uriVariable    = regexp.MustCompile(`^\{\{\s*object\.uri\s*\}\}`)
+	bucketVariable = regexp.MustCompile(`^gs://\{\{\s*object\.bucket\s*\}\}`)
+)
+
+func outputs(r config.Rule, inbox string) (all []output) {
+	own := "gs://" + watched(r, inbox)
+	r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
+		if kind == request.Output {
+			uri := bucketVariable.ReplaceAllLiteralString(uriVariable.ReplaceAllLiteralString(text, own+"/{{object.name}}"), own)
+			bucket, template, _ := strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
+			all = append(all, output{at, bucket, template})
+		}
+		return text
+	})
+	return all
+}

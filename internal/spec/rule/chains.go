@@ -1,0 +1,43 @@
+package rule
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/pattern"
+)
+
+var markerName = regexp.MustCompile(`(?i)(?:^|/)_?(?:success|done)$|\.(?:success|done)$`)
+
+// IsMarker reports whether a name or a glob is, by convention, that of a file
+// which a job writes last to say that its other files are whole.
+func IsMarker(name string) bool { return markerName.MatchString(name) }
+
+// ChainWarnings has a warning for each rule that another rule's outputs can start, other than by a marker.
+// Outputs are mounted, so a file reaches its bucket even if the job that writes it fails.
+func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
+	var warnings document.Errors
+	for _, writer := range cfg.Rules {
+		for _, reader := range cfg.Rules {
+			data := slices.DeleteFunc(reader.Triggers(), func(glob pattern.Glob) bool {
+				return IsMarker(glob.String())
+			})
+			for _, out := range outputs(writer, inbox) {
+				if _, starts := out.starts(writer, reader, data, inbox); starts {
+					warnings.AddAnother(out.at, partialOutput(writer, reader))
+					break
+				}
+			}
+		}
+	}
+	return warnings
+}
+
+func partialOutput(writer, reader config.Rule) error {
+	return fmt.Errorf("rule %s matches this output of rule %s, so a job that fails can start it on a partial file; "+
+		"write a marker named _SUCCESS last, and match only that",
+		document.Quote(reader.Name), document.Quote(writer.Name))
+}

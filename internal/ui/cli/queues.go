@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/ui/remote"
+)
+
+const figuresHelp = `  USED         █  held by what runs
+  PIPELINED    ▓  promised to what does not run yet
+  RELEASING    ▒  held by what is stopping
+  IDLE            the limit, less used and releasing
+  FUTURE IDLE     idle once the releasing is gone and the pipelined has started`
+
+var accountHeader = []string{"RESOURCE", "", "LIMIT", "USED", "PIPELINED", "RELEASING", "IDLE", "FUTURE IDLE"}
+
+func (c *cli) queues() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "queues",
+		Short:   "Show how much of each queue is in use",
+		Long:    "Shows each queue's waiting jobs, and for each resource:\n\n" + figuresHelp,
+		Example: "  chute queues\n  chute queues -o json | jq '.[] | {name, waiting}'",
+		Args:    cobra.NoArgs,
+	}
+	output := addFormat(cmd)
+	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, _ []string) error {
+		queues, err := chute.Queues(ctx)
+		if err != nil {
+			return err
+		}
+		if output.isJSON() {
+			return printJSON(c.stdout, queues)
+		}
+		rows := [][]string{append([]string{"QUEUE", "WAITING"}, accountHeader...)}
+		for _, q := range queues {
+			if len(q.Resources) == 0 {
+				q.Resources = []quota.Account{{Resource: job.ResourceJobs}}
+			}
+			rows = append(rows, accountRows(q.Resources, q.Name, fmt.Sprint(q.Waiting))...)
+		}
+		c.stdout.table(rows)
+		return nil
+	})
+	return cmd
+}
+
+func (c *cli) capacity() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "capacity [TARGET...]",
+		Short:   "Show how much room the clusters' nodes have",
+		Long:    "Reads each GKE target's nodes and pods with your own credentials, and shows for each resource:\n\n" + figuresHelp,
+		Example: "  chute capacity\n  chute capacity gke-main -o json",
+	}
+	output := addFormat(cmd)
+	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
+		cfg, err := chute.Store.Config(ctx)
+		if err != nil {
+			return err
+		}
+		targets, err := clusterTargets(cfg.Targets, args)
+		if err != nil {
+			return err
+		}
+		all := chute.Capacity(ctx, targets)
+		var errs []error
+		for _, target := range all {
+			if target.Error != "" {
+				errs = append(errs, fmt.Errorf("%s: %s", target.Target, target.Error))
+			}
+		}
+		if output.isJSON() {
+			return errors.Join(append(errs, printJSON(c.stdout, all))...)
+		}
+		c.printCapacity(all)
+		return errors.Join(errs...)
+	})
+	return cmd
+}
+
+func clusterTargets(all []config.Target, names []string) (chosen []config.Target, _ error) {
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(t config.Target) bool { return t.Name == name && t.Settings.HasNodes() })
+		if i < 0 {
+			return nil, misused(fmt.Errorf("there is no GKE target %q; `chute capacity` shows them all", name))
+		}
+		chosen = append(chosen, all[i])
+	}
+	if len(names) == 0 {
+		return all, nil
+	}
+	return chosen, nil
+}
+
+func (c *cli) printCapacity(all []remote.Capacity) {
+	if len(all) == 0 {
+		c.stderr.Printf("The configuration has no GKE target. Batch has no nodes to show; see `chute queues`.\n")
+	}
+	rows := [][]string{append([]string{"TARGET", "NODE"}, accountHeader...)}
+	for _, target := range all {
+		if len(target.Nodes) == 0 && target.Error == "" {
+			c.stderr.Printf("%s has no nodes now.\n", target.Target)
+		}
+		for _, node := range target.Nodes {
+			if node.Closed != "" {
+				node.Name += " (" + node.Closed + ")"
+			}
+			rows = append(rows, accountRows(node.Resources, target.Target, node.Name)...)
+		}
+	}
+	if len(rows) > 1 {
+		c.stdout.table(rows)
+	}
+}
+
+// accountRows has the leading cells in its first row only.
+func accountRows(accounts []quota.Account, leading ...string) (rows [][]string) {
+	for _, a := range accounts {
+		row := append(slices.Clone(leading), a.Resource, bar(a))
+		for _, amount := range []*int64{a.Limit, &a.Used, &a.Pipelined, &a.Releasing, a.Idle, a.FutureIdle} {
+			row = append(row, a.Format(amount))
+		}
+		rows, leading = append(rows, row), make([]string, len(leading))
+	}
+	return rows
+}
+
+func bar(a quota.Account) string {
+	const width = 20
+	if a.Limit == nil {
+		return ""
+	}
+	used, pipelined, releasing := a.Shares()
+	cells := func(share float64) int { return min(width, int(math.Ceil(share*width-1e-9))) }
+	first, second, third := cells(used), cells(used+pipelined), cells(used+pipelined+releasing)
+	return strings.Repeat("█", first) + strings.Repeat("▓", second-first) + strings.Repeat("▒", third-second) + strings.Repeat("·", width-third)
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"encoding"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/catalog"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/internal/ui/remote"
+)
+
+func (c *cli) run() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run --image IMAGE [-- COMMAND...]",
+		Short: "Run one command, and follow its output",
+		Long: "Makes a request from flags and prints the job's id. It then shows the job's states and output on\n" +
+			"standard error, and exits with 0 only if the job succeeds. Interrupting leaves the job running.",
+		Example: "  chute run --image alpine -- echo hello\n" +
+			"  chute run --image biocontainers/samtools --input BAM=gs://in/a.bam --output OUT=gs://out/a.txt \\\n" +
+			"    --size medium --spot --script 'samtools flagstat \"$BAM\" > \"$OUT\"'",
+	}
+	flags := addRequestFlags(cmd)
+	detach := cmd.Flags().BoolP("detach", "d", false, "return once the job is recorded")
+	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, command []string) error {
+		req, err := flags.request(command)
+		if err == nil {
+			req, err = c.complete(req, *flags.tasks)
+		}
+		if err != nil {
+			return err
+		}
+		ids, err := c.startEach(1, new(formatText), func(int) (job.Record, error) { return chute.Submit(ctx, "flags", req.JSON()) })
+		if err != nil || *detach {
+			return err
+		}
+		followed := make(chan error, 1)
+		go func() { followed <- c.printLogs(ctx, chute, ids[0], true, c.stderr) }()
+		_, err = c.await(ctx, chute, ids, 0)
+		if logErr := <-followed; ctx.Err() != nil {
+			c.stderr.Printf("\nThe job goes on. `chute logs -f %[1]s` follows it, and `chute cancel %[1]s` stops it.\n", ids[0])
+		} else if logErr != nil {
+			c.warn("cannot follow the output: %v", logErr)
+		}
+		return err
+	})
+	return cmd
+}
+
+// complete adds the tasks and checks the request, so that a wrong flag makes no rejected job.
+func (c *cli) complete(req request.Request, taskFile string) (request.Request, error) {
+	if taskFile == "" {
+		checked, err := request.Parse("flags", req.JSON())
+		if err != nil {
+			return checked, misused(err)
+		}
+		return checked, nil
+	}
+	table, err := c.readRequest(taskFile)
+	if err != nil {
+		return req, err
+	}
+	return request.ParseWithTasks("flags", req.JSON(), requestName(taskFile), table)
+}
+
+// requestFlags hold a request as it is typed.
+type requestFlags struct {
+	req                                   request.Request
+	array                                 api.Array
+	env, secrets, inputs, outputs, labels []string
+	tasks                                 *string
+	// dsubCommand is dsub's --command.
+	dsubCommand string
+}
+
+func addRequestFlags(cmd *cobra.Command) *requestFlags {
+	f, flags := &requestFlags{tasks: addTasks(cmd)}, cmd.Flags()
+	r := &f.req
+	flags.SetInterspersed(false)
+	flags.StringVar(&r.Image, "image", "", "the container image")
+	flags.StringVar(&r.Name, "name", "", "the readable start of the job's id")
+	flags.StringVar(&r.Key, "key", "", "the idempotency key (default: a random one)")
+	flags.StringVar(&r.Script, "script", "", "shell `text` to run, in place of a command")
+	flags.StringArrayVarP(&f.env, "env", "e", nil, "a variable, as `NAME=VALUE`; this and the next four may be repeated")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "a variable that holds a secret of the configuration, as `NAME=SECRET`")
+	flags.StringArrayVar(&f.inputs, "input", nil, "a read-only path, as `NAME=gs://...`")
+	flags.StringArrayVar(&f.outputs, "output", nil, "a writable path, as `NAME=gs://...`")
+	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`")
+	flags.StringVar(&r.Resources.Size, "size", "", "a preset of resources, such as small or medium")
+	flags.Var(textFlag{&r.Resources.CPU}, "cpu", "a `number` of CPUs, such as 8 or 0.5")
+	flags.Var(textFlag{&r.Resources.Memory}, "memory", "a `size` such as 32Gi")
+	flags.Var(textFlag{&r.Resources.Disk}, "disk", "the `size` of the room in /tmp")
+	flags.Var(textFlag{(*acceleratorFlag)(&r.Resources.Accelerator)}, "accelerator", "GPUs or a TPU slice, such as l4:2 or v5e-8")
+	flags.BoolVar(&r.Resources.Spot, "spot", false, "run on Spot machines")
+	flags.StringVar(&r.Batch.MachineType, "machine-type", "", "the machine types to choose from on Batch, such as n2-*")
+	flags.StringSliceVar(&r.Targets, "target", nil, "the targets to try, in order")
+	flags.StringVar(&r.Queue, "queue", "", "the queue that admits the job")
+	flags.Var(textFlag{&r.Timeout}, "timeout", "the longest `duration` of one attempt, such as 2h")
+	flags.IntVar(&r.Retry.Failures, "retries", 0, "further attempts after the program's own failures")
+	flags.IntVar(&f.array.Count, "count", 0, "run an array of this many tasks")
+	flags.IntVar(&f.array.Parallelism, "parallelism", 0, "the most tasks of an array that run at once")
+	flags.StringVar(&f.dsubCommand, "command", "", "dsub's name for --script")
+	cobra.CheckErr(flags.MarkHidden("command"))
+	flags.SetNormalizeFunc(dsubNames)
+	flags.SortFlags = false
+	cmd.SetFlagErrorFunc(explainDsubFlag)
+	var sizes []string
+	for _, size := range catalog.Sizes() {
+		sizes = append(sizes, size.Name)
+	}
+	completeFlag(cmd, "size", sizes...)
+	completeFlag(cmd, "accelerator", catalog.AcceleratorTypes()...)
+	cobra.CheckErr(cmd.MarkFlagRequired("image"))
+	return f
+}
+
+// dsubNames takes dsub's names for the flags whose values mean the same.
+func dsubNames(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if own, ok := map[string]string{"min-cores": "cpu", "preemptible": "spot", "use-spot": "spot"}[name]; ok {
+		return pflag.NormalizedName(own)
+	}
+	return pflag.NormalizedName(name)
+}
+
+// dsubScript gives a command of dsub's, which is Bash, the echo of Bash: one that leaves backslashes
+// alone. A script's echo is that of the image's sh. Where they cannot differ, the text stays as typed.
+func dsubScript(command string) string {
+	if strings.HasPrefix(command, "#!") || !strings.Contains(command, "echo") || !strings.Contains(command, `\`) {
+		return command
+	}
+	return `[ -z "${BASH_VERSION-}" ] || shopt -u xpg_echo; ` + command
+}
+
+func (f *requestFlags) request(command []string) (request.Request, error) {
+	req := f.req
+	req.Command = command
+	if f.dsubCommand != "" {
+		if req.Script != "" {
+			return req, misused(errors.New("--command and --script both say what to run; keep one of the two"))
+		}
+		req.Script = dsubScript(f.dsubCommand)
+	}
+	if f.array.Count != 0 || f.array.Parallelism != 0 {
+		req.Array = &f.array
+	}
+	var errs [5]error
+	req.Env, errs[0] = pairs("--env", f.env)
+	req.Secrets, errs[1] = pairs("--secret", f.secrets)
+	req.Inputs, errs[2] = pairs("--input", f.inputs)
+	req.Outputs, errs[3] = pairs("--output", f.outputs)
+	req.Labels, errs[4] = pairs("--label", f.labels)
+	if len(command) > 0 && strings.HasPrefix(command[0], "-") {
+		return req, misused(fmt.Errorf("%q is not a program to run", command[0]))
+	}
+	return req, errors.Join(errs[:]...)
+}
+
+// acceleratorFlag refuses an unknown accelerator as the flag's fault.
+type acceleratorFlag api.Accelerator
+
+func (a *acceleratorFlag) UnmarshalText(text []byte) error {
+	*a = acceleratorFlag(text)
+	_, err := request.ParseAccelerator(api.Accelerator(text))
+	return err
+}
+
+// textFlag reads a flag as a request's field is read.
+type textFlag struct{ encoding.TextUnmarshaler }
+
+func (f textFlag) Set(value string) error { return f.UnmarshalText([]byte(value)) }
+func (textFlag) String() string           { return "" }
+func (textFlag) Type() string             { return "string" }

@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/internal/ui/remote"
+)
+
+// parallelCalls bounds the calls of one command that are under way at once.
+const parallelCalls = 16
+
+func (c *cli) submit() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "submit FILE...",
+		Short: "Publish job requests",
+		Long: "Publishes each file as a request, waits until it is recorded, and prints the job ids.\n" +
+			"A request without a key gets a random one. The file - is standard input.",
+		Example: "  chute submit align.job.yaml --wait\n  id=$(chute submit train.job.yaml)",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	output, wait, tasks := addFormat(cmd), addWait(cmd), addTasks(cmd)
+	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, files []string) (err error) {
+		bodies := make([][]byte, len(files))
+		for i, file := range files {
+			if bodies[i], err = c.readWithTasks(file, *tasks); err != nil {
+				return err
+			}
+		}
+		outcomes := make([]remote.Outcome, len(files))
+		inParallel(len(files), func(i int) {
+			if outcomes[i].Err = ctx.Err(); outcomes[i].Err == nil {
+				outcomes[i].Record, outcomes[i].Err = chute.Submit(ctx, requestName(files[i]), bodies[i])
+			}
+		})
+		ids, err := c.printStarted(outcomes, output)
+		if ctx.Err() != nil {
+			c.tellWhatWasSent(files, outcomes)
+			return errors.Join(err, ctx.Err())
+		}
+		return errors.Join(err, wait.ifAsked(ctx, c, chute, ids))
+	})
+	return cmd
+}
+
+// tellWhatWasSent lets the user of an interrupted submit send the rest, and nothing twice.
+func (c *cli) tellWhatWasSent(files []string, outcomes []remote.Outcome) {
+	c.stderr.Printf("Interrupted. This is what became of each file:\n")
+	rows := make([][]string, len(files))
+	for i, file := range files {
+		rows[i] = []string{"  " + cell(file), describeSending(outcomes[i])}
+	}
+	c.stderr.table(rows)
+}
+
+func describeSending(outcome remote.Outcome) string {
+	unconfirmed, isUnconfirmed := errors.AsType[*remote.UnconfirmedError](outcome.Err)
+	switch {
+	case isUnconfirmed && unconfirmed.Published:
+		return "sent as " + unconfirmed.ID
+	case isUnconfirmed:
+		return "perhaps sent; `chute get " + unconfirmed.ID + "` tells"
+	case errors.Is(outcome.Err, remote.ErrRejected), outcome.Record.State == api.Rejected:
+		return "sent, and rejected"
+	case outcome.Err != nil:
+		return "not sent"
+	}
+	return "sent as " + outcome.Record.ID
+}
+
+// startEach starts n jobs, and prints and returns the ids of those that were accepted, in order.
+func (c *cli) startEach(n int, output *format, start func(i int) (job.Record, error)) ([]string, error) {
+	outcomes := make([]remote.Outcome, n)
+	inParallel(n, func(i int) { outcomes[i].Record, outcomes[i].Err = start(i) })
+	return c.printStarted(outcomes, output)
+}
+
+// printStarted prints and returns the ids of the jobs that were accepted, in order.
+func (c *cli) printStarted(outcomes []remote.Outcome, output *format) ([]string, error) {
+	var (
+		ids     []string
+		records []job.Record
+		errs    []error
+	)
+	for _, outcome := range outcomes {
+		record := outcome.Record
+		if outcome.Err != nil {
+			errs = append(errs, outcome.Err)
+			continue
+		}
+		records = append(records, record)
+		if record.State == api.Rejected {
+			errs = append(errs, refused(errors.New(describeRejection(&record))))
+			continue
+		}
+		ids = append(ids, record.ID)
+		if !output.isJSON() {
+			c.stdout.Printf("%s\n", record.ID)
+		}
+		c.printWarnings(&record)
+	}
+	if output.isJSON() {
+		errs = append(errs, printJobs(c.stdout, records))
+	}
+	return ids, errors.Join(errs...)
+}
+
+func describeRejection(r *job.Record) string {
+	return fmt.Sprintf("%s was rejected (%s):\n%s", r.ID, r.Reason, r.Message)
+}
+
+func (c *cli) printWarnings(r *job.Record) {
+	for _, warning := range r.Warnings {
+		c.warn("%s: %s", r.ID, warning)
+	}
+}
+
+func (c *cli) warn(format string, args ...any) {
+	c.stderr.Printf("%s %s\n", c.stderr.paint(yellow, "warning:"), harmless(fmt.Sprintf(format, args...)))
+}
+
+func inParallel(n int, work func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(parallelCalls)
+	for i := range n {
+		group.Go(func() error { work(i); return nil })
+	}
+	_ = group.Wait() // No function above fails.
+}
+
+func requestName(file string) string {
+	if file == "-" {
+		return "stdin"
+	}
+	return file
+}
+
+func addTasks(cmd *cobra.Command) *string {
+	return cmd.Flags().String("tasks", "", "run an array with a task for each row of this `file`, whose columns are headed --env A, --input B or --output C")
+}
+
+// readWithTasks reads a request, and fills its array from a task file if one is named.
+func (c *cli) readWithTasks(file, taskFile string) ([]byte, error) {
+	body, err := c.readRequest(file)
+	if err != nil || taskFile == "" {
+		return body, err
+	}
+	table, err := c.readRequest(taskFile)
+	if err != nil {
+		return nil, err
+	}
+	req, err := request.ParseWithTasks(requestName(file), body, requestName(taskFile), table)
+	return req.JSON(), err
+}
+
+// readRequest reads one byte past the limit, which is enough to refuse the file.
+func (c *cli) readRequest(file string) ([]byte, error) {
+	in := c.In
+	if file != "-" {
+		opened, err := os.Open(file)
+		if err != nil {
+			return nil, refused(err)
+		}
+		defer opened.Close()
+		in = opened
+	}
+	body, err := io.ReadAll(io.LimitReader(in, request.MaxSize+1))
+	if err != nil {
+		return nil, refused(err)
+	}
+	return body, nil
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/remote"
+)
+
+const (
+	// mostToNarrate is the most jobs of which a wait reports every change.
+	mostToNarrate = 5
+	mostToName    = 20
+	shownLogLines = 10
+)
+
+func (c *cli) wait() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait [ID...]",
+		Short: "Wait until jobs have ended",
+		Long: "Waits until every job has ended, and exits with 0 only if all succeeded. The flags select among\n" +
+			"the jobs that exist when it starts; of one that was run again, it follows the latest retry.",
+		Example: "  chute wait align-3f9a --timeout 2h\n  chute wait $(chute submit *.job.yaml)\n" +
+			"  chute wait -l run=42",
+		ValidArgsFunction: c.completeIDs,
+	}
+	output, timeout, selected := addFormat(cmd), addTimeout(cmd), addSelection(cmd)
+	cmd.Args = selected.orIDs
+	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
+		ids, err := toWaitFor(ctx, chute, args, selected)
+		if err != nil {
+			return err
+		}
+		if len(ids) == 0 {
+			c.stderr.Printf("No job matches.\n")
+		}
+		records, err := c.await(ctx, chute, ids, *timeout)
+		if output.isJSON() && records != nil {
+			return errors.Join(err, printJobs(c.stdout, records))
+		}
+		return err
+	})
+	return cmd
+}
+
+func toWaitFor(ctx context.Context, chute *remote.Client, args []string, selected *selection) ([]string, error) {
+	if len(args) > 0 {
+		return resolveAll(ctx, chute, args)
+	}
+	filter, err := selected.filter()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := chute.LatestOf(ctx, filter)
+	// Jobs may well have left a state, but a mistyped label must not pass for success.
+	if err == nil && len(ids) == 0 && len(filter.States) == 0 {
+		return nil, refused(errors.New("no job matches, so there is none to wait for"))
+	}
+	return ids, err
+}
+
+func addTimeout(cmd *cobra.Command) *time.Duration {
+	return cmd.Flags().Duration("timeout", 0, "stop waiting after this long, such as 90s or 2h, or never for 0; the jobs go on")
+}
+
+// waitFlags are those of a command that starts jobs.
+type waitFlags struct {
+	asked   *bool
+	timeout *time.Duration
+}
+
+func addWait(cmd *cobra.Command) waitFlags {
+	return waitFlags{cmd.Flags().Bool("wait", false, "wait until the jobs have ended, and fail unless all succeed"), addTimeout(cmd)}
+}
+
+func (w waitFlags) ifAsked(ctx context.Context, c *cli, chute *remote.Client, ids []string) error {
+	if !*w.asked || len(ids) == 0 {
+		return nil
+	}
+	_, err := c.await(ctx, chute, ids, *w.timeout)
+	return err
+}
+
+// await reports progress on standard error. It returns the records if all jobs
+// have ended, and an error unless all succeeded.
+func (c *cli) await(ctx context.Context, chute *remote.Client, ids []string, timeout time.Duration) ([]job.Record, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout})
+		defer cancel()
+	}
+	changed := c.narrate()
+	if n := len(slices.Compact(slices.Sorted(slices.Values(ids)))); n > mostToNarrate {
+		bar := c.progress(n, "")
+		defer bar.finish()
+		changed = c.tally(n, bar)
+	}
+	records, err := chute.Wait(ctx, ids, changed)
+	if err != nil {
+		return nil, err
+	}
+	return records, verdict(records)
+}
+
+// narrate tells each change of each job.
+func (c *cli) narrate() func(job.Record) {
+	told := map[string]int{}
+	return func(record job.Record) {
+		// The history has the states that passed between two reads.
+		for _, step := range record.History[min(told[record.ID], len(record.History)-1):] {
+			c.tell(record.ID, step)
+		}
+		told[record.ID] = len(record.History)
+	}
+}
+
+func (c *cli) tell(id string, step api.Transition) {
+	c.stderr.Printf("%s  %s  %s: %s\n", c.stderr.paint(grey, step.Time.Local().Format(time.TimeOnly)), id, c.stderr.state(step.State), cell(step.Message))
+}
+
+// tally counts many jobs by state, and tells only of those that end badly. Without
+// a terminal for the bar, it prints a line as each tenth of them has ended.
+func (c *cli) tally(total int, bar progress) func(job.Record) {
+	states, counts, ended := map[string]api.State{}, map[api.State]int{}, 0
+	return func(record job.Record) {
+		counts[states[record.ID]]--
+		counts[record.State]++
+		states[record.ID] = record.State
+		var parts []string
+		for _, state := range api.States() {
+			if counts[state] > 0 {
+				parts = append(parts, fmt.Sprint(counts[state], " ", strings.ToLower(string(state))))
+			}
+		}
+		if bar.describe(strings.Join(parts, ", ")); !record.State.Terminal() {
+			return
+		}
+		if record.State != api.Succeeded {
+			bar.clear()
+			c.tell(record.ID, record.History[len(record.History)-1])
+		}
+		bar.add(1)
+		if ended++; !c.stderr.terminal && ended*10/total > (ended-1)*10/total {
+			c.stderr.Printf("%d of %d jobs have ended: %s\n", ended, total, strings.Join(parts, ", "))
+		}
+	}
+}
+
+// verdict names the jobs that did not succeed.
+func verdict(records []job.Record) error {
+	var failures []string
+	for _, r := range records {
+		if r.State != api.Succeeded {
+			failures = append(failures, fmt.Sprintf("%s %s (%s): %s", r.ID, strings.ToLower(string(r.State)), r.Reason, r.Message))
+		}
+	}
+	switch {
+	case len(failures) == 0:
+		return nil
+	case len(failures) > mostToName:
+		return refused(fmt.Errorf("%d of %d jobs did not succeed; `chute list --state failed,cancelled,rejected` lists them", len(failures), len(records)))
+	case len(records) > 1:
+		return refused(fmt.Errorf("%d of %d jobs did not succeed:\n%s", len(failures), len(records), strings.Join(failures, "\n")))
+	case records[0].LogTail != "" && records[0].State == api.Failed:
+		return refused(fmt.Errorf("%s\nThe end of its log:\n%s", failures[0], lastLines(records[0].LogTail)))
+	default:
+		return refused(errors.New(failures[0]))
+	}
+}
+
+func lastLines(log string) string {
+	lines := strings.Split(strings.TrimSuffix(log, "\n"), "\n")
+	return "  " + strings.Join(lines[max(0, len(lines)-shownLogLines):], "\n  ")
+}

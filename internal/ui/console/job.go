@@ -1,0 +1,136 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+const (
+	lastWordsLines = 8
+	mostAwaited    = 12
+)
+
+type jobPage struct {
+	*job.Record
+	Advice string
+	// LastWords is the end of the output of a job that has failed.
+	LastWords []logLine
+	// Awaited are the first of the jobs that it waits for.
+	Awaited  []string
+	Timeline timeline
+	// Images has a line for each that differs among the roles, and Resources one for each role.
+	Images, Resources []string
+	Progress          []progress
+	// ShownRequest and ShownResult are indented.
+	ShownRequest, ShownResult string
+	LogURL                    string
+}
+
+func (jobPage) template() string { return "job.html" }
+
+// progress is how far an array or a role has come.
+type progress struct {
+	Title string
+	Count int
+	api.Counts
+	Bar []segment
+}
+
+// Left counts the tasks or replicas that have not started.
+func (p progress) Left() int { return max(0, p.Count-p.Active-p.Succeeded-p.Failed) }
+
+func (c *console) job(ctx context.Context, r *http.Request) (view, error) {
+	record, err := c.chute.Inspect(ctx, r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	page := describe(record, c.settings, time.Now())
+	page.LogURL = listURL("/jobs/"+record.ID+"/log", r.URL.Query())
+	return page, nil
+}
+
+func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
+	page := jobPage{
+		Record: &r, Advice: advice[r.Reason], Timeline: drawTimeline(&r, settings, now), Progress: progressOf(&r),
+		LastWords: lastWords(&r.Job, lastWordsLines), ShownRequest: indent(r.Request), ShownResult: indent(r.Result),
+	}
+	if r.Spec != nil {
+		for _, role := range r.Spec.Roles {
+			page.Images = including(page.Images, role.Image)
+		}
+		for i, machine := range r.Spec.Targets[0].Shapes[0].Machines {
+			line := machine.Resources.String()
+			if role := r.Spec.Roles[i].Name; role != "" {
+				line = role + ": " + line
+			}
+			page.Resources = append(page.Resources, line)
+		}
+	}
+	if !r.State.Terminal() || r.Reason == api.ReasonDependencyFailed {
+		page.Awaited = r.Awaits[:min(len(r.Awaits), mostAwaited)]
+	}
+	return page
+}
+
+// lastWords returns up to n last lines of the attempt that made a job fail.
+func lastWords(j *api.Job, n int) []logLine {
+	if attempt := j.Current(); j.State != api.Failed || attempt == nil || attempt.StartedAt.IsZero() && attempt.ExitCode == nil {
+		return nil
+	}
+	lines := job.SplitLog(strings.TrimRight(j.LogTail, " \n"))
+	return showLines(lines[max(0, len(lines)-n):])
+}
+
+func progressOf(r *job.Record) (all []progress) {
+	add := func(title string, count int, counts api.Counts) {
+		if r.State.Terminal() {
+			counts.Active = 0 // The last look at the backend can be older than the end.
+		}
+		part := func(t tone, n int) segment {
+			return segment{Tone: t, Share: float64(n) / float64(max(count, 1)), Title: fmt.Sprint(humanize.Comma(int64(n)), " ", t)}
+		}
+		all = append(all, progress{title, count, counts, stack(part(succeeded, counts.Succeeded), part(failed, counts.Failed), part(running, counts.Active))})
+	}
+	switch {
+	case r.Tasks != nil:
+		add("Tasks", r.Tasks.Count, r.Tasks.Counts)
+	case r.Spec != nil && r.Spec.IsGroup():
+		for _, role := range r.Spec.Roles {
+			add(role.Title(), role.Replicas, r.Roles[role.Name])
+		}
+	}
+	return all
+}
+
+func indent(document json.RawMessage) string {
+	var out bytes.Buffer
+	if err := json.Indent(&out, document, "", "  "); err != nil {
+		return string(document)
+	}
+	return out.String()
+}
+
+func (c *console) cancel(ctx context.Context, r *http.Request) (view, error) {
+	// Reading first keeps a wrong id from leaving a cancel that waits for its job.
+	record, err := c.chute.Get(ctx, r.PathValue("id"))
+	if err == nil {
+		_, err = c.chute.Cancel(ctx, record.ID)
+	}
+	return redirect("/jobs/" + record.ID), err
+}
+
+func (c *console) retry(ctx context.Context, r *http.Request) (view, error) {
+	again, err := c.chute.Retry(ctx, r.PathValue("id"))
+	return redirect("/jobs/" + again.ID), err
+}

@@ -1,0 +1,128 @@
+package console
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/ui/remote"
+)
+
+// mostNodes keeps the page of a large cluster small. Its totals count every node.
+const mostNodes = 60
+
+type queuesPage struct {
+	Queues []queueCard
+	// Paused names the rules that have reached their hourly bound.
+	Paused []string
+}
+
+func (queuesPage) template() string { return "queues.html" }
+
+type queueCard struct {
+	Name    string
+	Waiting int
+	Gauges  []gauge
+}
+
+// gauge is an account with its bar.
+type gauge struct {
+	Resource, Limit, Used, Pipelined, Releasing, Free string
+	// Bar is drawn only for what has a limit.
+	Limited bool
+	Bar     []segment
+}
+
+func gauges(accounts []quota.Account) (all []gauge) {
+	for _, a := range accounts {
+		g := gauge{
+			Resource: a.Resource, Limited: a.Limit != nil, Limit: a.Format(a.Limit), Free: a.Format(a.FutureIdle),
+			Used: a.Format(&a.Used), Pipelined: a.Format(&a.Pipelined), Releasing: a.Format(&a.Releasing),
+		}
+		used, pipelined, releasing := a.Shares()
+		g.Bar = stack(
+			segment{Tone: running, Share: used, Title: g.Used + " used"},
+			segment{Tone: waiting, Share: pipelined, Title: g.Pipelined + " pipelined"},
+			segment{Tone: cancelled, Share: releasing, Title: g.Releasing + " releasing"},
+		)
+		all = append(all, g)
+	}
+	return all
+}
+
+func (c *console) queues(ctx context.Context, _ *http.Request) (view, error) {
+	all, err := c.chute.Queues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var page queuesPage
+	for _, q := range all {
+		page.Queues = append(page.Queues, queueCard{q.Name, int(q.Waiting), gauges(q.Resources)})
+	}
+	page.Paused, err = c.pausedTriggers(ctx)
+	return page, err
+}
+
+func (c *console) pausedTriggers(ctx context.Context) ([]string, error) {
+	cfg, err := c.chute.Store.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pauses, err := c.chute.Store.Pauses(ctx)
+	bounds := cfg.MaxPerHour()
+	isOpen := func(feed string) bool { return bounds[feed] > 0 && pauses[feed].Limit == 0 }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(bounds)), isOpen), err
+}
+
+type clustersPage struct{ Clusters []clusterCard }
+
+func (clustersPage) template() string { return "clusters.html" }
+
+type clusterCard struct {
+	Target, Error string
+	NodeCount     int
+	// Totals are over the nodes that take pods.
+	Totals []gauge
+	Nodes  []nodeCard
+}
+
+type nodeCard struct {
+	Name, Closed string
+	Gauges       []gauge
+}
+
+func (c *console) clusters(ctx context.Context, _ *http.Request) (view, error) {
+	cfg, err := c.chute.Store.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var page clustersPage
+	for _, standing := range c.chute.Capacity(ctx, cfg.Targets) {
+		page.Clusters = append(page.Clusters, describeCluster(standing))
+	}
+	return page, nil
+}
+
+func describeCluster(standing remote.Capacity) clusterCard {
+	card := clusterCard{Target: standing.Target, Error: standing.Error, NodeCount: len(standing.Nodes)}
+	books, sizes := quota.UsageByStage{}, quota.Limits{}
+	for _, node := range standing.Nodes {
+		if len(card.Nodes) < mostNodes {
+			card.Nodes = append(card.Nodes, nodeCard{node.Name, node.Closed, gauges(node.Resources)})
+		}
+		if node.Closed != "" {
+			continue
+		}
+		for _, a := range node.Resources {
+			sizes[a.Resource] += *a.Limit
+			books.Add(job.StageUsed, job.Amounts{a.Resource: a.Used}, 1)
+			books.Add(job.StagePipelined, job.Amounts{a.Resource: a.Pipelined}, 1)
+			books.Add(job.StageReleasing, job.Amounts{a.Resource: a.Releasing}, 1)
+		}
+	}
+	card.Totals = gauges(books.Accounts(sizes))
+	return card
+}

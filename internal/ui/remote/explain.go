@@ -1,0 +1,92 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
+)
+
+// detailReads is when a list stops counting each job's place in line and reading
+// its dependencies. A line of 100,000 costs 100 reads for each count.
+const detailReads = 25
+
+// Explain puts today's figures into the message of each job that is queued.
+// They are not stored, since they change whenever any other job does.
+func (c *Client) Explain(ctx context.Context, records []job.Record) (err error) {
+	e := explainer{Client: c, held: map[string]job.Amounts{}}
+	for i := range records {
+		switch r := &records[i]; {
+		case r.InLine():
+			r.Message, err = e.inLine(ctx, r)
+		case r.NeedsDependencies() && e.reads < detailReads:
+			e.reads += len(r.Awaits)
+			var found map[string]job.Record
+			found, err = c.Store.GetAll(ctx, r.Awaits)
+			r.Message = r.DescribeAwaited(found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Inspect returns one job with today's figures: what it waits for, or how far its array has come.
+func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
+	record, err := c.Get(ctx, id)
+	if err != nil {
+		return record, err
+	}
+	// Batch announces no task's end. If it cannot be asked, the counts of the last check will do.
+	if record.State == api.Running && record.Tasks != nil {
+		const patience = 3 * time.Second
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if seen, err := c.backends.Observe(ctx, record.Run(len(record.Attempts))); err == nil {
+			record.NoteProgress(&seen)
+		}
+	}
+	records := []job.Record{record}
+	err = c.Explain(ctx, records)
+	return records[0], err
+}
+
+// explainer reads each queue's books once.
+type explainer struct {
+	*Client
+	config *config.Config
+	held   map[string]job.Amounts
+	reads  int
+}
+
+func (e *explainer) inLine(ctx context.Context, r *job.Record) (_ string, err error) {
+	if e.config == nil {
+		if e.config, err = e.Store.Config(ctx); errors.Is(err, store.ErrNoConfig) {
+			return r.Message, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+	if e.held[r.Queue] == nil {
+		if e.held[r.Queue], err = e.Store.Held(ctx, r.Queue); err != nil {
+			return "", err
+		}
+	}
+	why := cmp.Or(e.config.LimitsOf(r.Queue).Shortage(r.Claim(), e.held[r.Queue]), "would fit, and waits its turn")
+	var ahead int64
+	if e.reads < detailReads {
+		ahead, err = e.Store.Ahead(ctx, r)
+		e.reads += 1 + int(ahead/1000)
+	}
+	if ahead > 0 {
+		why += fmt.Sprintf("; %d ahead of it", ahead)
+	}
+	return fmt.Sprintf("in the queue %s: %s", r.Queue, why), err
+}

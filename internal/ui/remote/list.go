@@ -1,0 +1,39 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// List returns the newest jobs that the filter selects: up to limit, or all if that is 0.
+func (c *Client) List(ctx context.Context, filter store.Filter, limit int) ([]job.Record, error) {
+	var records []job.Record
+	for record, err := range c.Store.List(ctx, filter, min(cmp.Or(limit, readBatch), readBatch)) {
+		if err != nil {
+			return nil, err
+		}
+		if records = append(records, record); len(records) == limit {
+			break
+		}
+	}
+	return records, nil
+}
+
+// Reporting returns a client on the same connections that tells report of each
+// record that a list or a read of many jobs skips, since it cannot be decoded.
+func (c *Client) Reporting(report store.Reporter) *Client {
+	reporting := *c
+	reporting.Store = c.Store.Reporting(report)
+	return &reporting
+}
+
+// readAll tells a record that cannot be decoded from one that does not exist.
+func (c *Client) readAll(ctx context.Context, ids []string) (map[string]job.Record, map[string]error, error) {
+	unreadable := map[string]error{}
+	note := func(_ context.Context, skipped *job.UnreadableError) { unreadable[skipped.ID] = skipped }
+	records, err := c.Store.Reporting(note).GetAll(ctx, ids)
+	return records, unreadable, err
+}

@@ -1,0 +1,62 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/spec/config"
+)
+
+// Queue is a queue's standing.
+type Queue struct {
+	Name string `json:"name"`
+	// Waiting counts the jobs that wait their turn.
+	Waiting   int64           `json:"waiting"`
+	Resources []quota.Account `json:"resources"`
+}
+
+// Queues returns the standing of every queue.
+func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
+	cfg, err := c.Store.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []Queue
+	for _, name := range cfg.QueueNames() {
+		books, booksErr := c.Store.UsageByStage(ctx, name)
+		waiting, waitingErr := c.Store.CountWaiting(ctx, name)
+		if err := errors.Join(booksErr, waitingErr); err != nil {
+			return nil, fmt.Errorf("queue %s: %w", name, err)
+		}
+		all = append(all, Queue{Name: name, Waiting: waiting, Resources: books.Accounts(cfg.LimitsOf(name))})
+	}
+	return all, nil
+}
+
+// Capacity is the standing of a target's nodes.
+type Capacity struct {
+	Target string       `json:"target"`
+	Nodes  []quota.Node `json:"nodes"`
+	// Error is why the cluster could not be read.
+	Error string `json:"error,omitempty"`
+}
+
+// Capacity reads the cluster of each target that has one, with the caller's own credentials.
+func (c *Client) Capacity(ctx context.Context, targets []config.Target) []Capacity {
+	all := []Capacity{}
+	for _, target := range targets {
+		if !target.Settings.HasNodes() {
+			continue
+		}
+		standing := Capacity{Target: target.Name, Nodes: []quota.Node{}}
+		if nodes, err := c.backends.Nodes(ctx, target); err != nil {
+			standing.Error = err.Error()
+		} else {
+			standing.Nodes = nodes
+		}
+		all = append(all, standing)
+	}
+	return all
+}

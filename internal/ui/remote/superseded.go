@@ -1,0 +1,63 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// listCurrent returns the jobs that a filter selects, oldest first, without the ended ones that a later
+// one stands for: a rejected request that was sent again, and a rule's job for an object that was uploaded again.
+func (c *Client) listCurrent(ctx context.Context, filter store.Filter) ([]job.Record, error) {
+	records, err := c.List(ctx, filter, 0)
+	if err != nil {
+		return nil, err
+	}
+	var wanted []string
+	for _, record := range records {
+		if isFurtherRejection(&record) {
+			wanted = append(wanted, record.ConflictsWith)
+		}
+	}
+	holders, err := c.GetAll(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	var current []job.Record
+	seen := map[subject]bool{}
+	for _, record := range records {
+		corrected := isFurtherRejection(&record) && holders[record.ConflictsWith].Spec != nil
+		if !corrected && (!seen[subjectOf(&record)] || !record.State.Terminal()) {
+			current = append(current, record)
+		}
+		seen[subjectOf(&record)] = true
+	}
+	slices.Reverse(current)
+	return current, nil
+}
+
+// isFurtherRejection reports whether a request was rejected under another id, since an earlier rejection had its own.
+func isFurtherRejection(r *job.Record) bool {
+	return r.ConflictsWith != "" && r.Reason != api.ReasonKeyConflict
+}
+
+// subject is what several jobs can be tries at: an id, or a rule's work on an object.
+type subject struct {
+	id, rule string
+	object   api.Location
+}
+
+func subjectOf(r *job.Record) subject {
+	switch {
+	case r.State == api.Rejected && r.RetryOf != "", r.Reason == api.ReasonKeyConflict:
+		return subject{id: r.ID}
+	case r.Source.Rule != "":
+		return subject{rule: r.Source.Rule, object: *r.Source.Object}
+	default:
+		return subject{id: cmp.Or(r.ConflictsWith, r.ID)}
+	}
+}

@@ -1,0 +1,85 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+const (
+	// arrivalPatience lets a wait begin before its job is recorded.
+	arrivalPatience = 30 * time.Second
+	readBatch       = 300
+)
+
+// LatestOf returns the ids of the jobs that a filter selects, oldest first, with
+// the latest retry in place of each job that was run again.
+func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, error) {
+	records, err := c.listCurrent(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	var retried []string
+	for _, record := range records {
+		if record.RetriedAs != "" {
+			retried = append(retried, record.ID)
+		}
+	}
+	latest, err := intake.Latest(ctx, c.Store, retried)
+	if err != nil {
+		return nil, err
+	}
+	for i, record := range records {
+		if retry, found := latest[record.ID]; found {
+			records[i] = retry
+		}
+	}
+	var ids []string
+	for _, record := range distinct(records) {
+		ids = append(ids, record.ID)
+	}
+	return ids, nil
+}
+
+// Wait returns the jobs, in the order given, once all have ended. It calls
+// changed for each job whose state or reason is new.
+func (c *Client) Wait(ctx context.Context, ids []string, changed func(job.Record)) ([]job.Record, error) {
+	latest, begun := map[string]job.Record{}, time.Now()
+	left := slices.Compact(slices.Sorted(slices.Values(ids)))
+	err := Poll(ctx, func() (bool, error) {
+		for batch := range slices.Chunk(left, readBatch) {
+			records, unreadable, err := c.readAll(ctx, batch)
+			if err != nil {
+				return false, err
+			}
+			for _, id := range batch {
+				if unreadable[id] != nil {
+					return false, unreadable[id]
+				}
+				record := records[id]
+				if record.IsPlaceholder() && time.Since(begun) > arrivalPatience {
+					return false, fmt.Errorf("%s: %w", id, job.ErrNotFound)
+				}
+				if record.State != latest[id].State || record.Reason != latest[id].Reason {
+					changed(record)
+				}
+				latest[id] = record
+			}
+		}
+		left = slices.DeleteFunc(left, func(id string) bool { return latest[id].State.Terminal() })
+		return len(left) == 0, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	records := make([]job.Record, len(ids))
+	for i, id := range ids {
+		records[i] = latest[id]
+	}
+	return records, nil
+}
