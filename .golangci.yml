@@ -65,4 +65,6 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
+  settings:
+    golines: {max-len: 130, tab-len: 4, reformat-tags: false}

@@ -68,5 +68,12 @@ func parseObject(resource []byte) (rule.Object, error) {
 	if o.Bucket == "" || o.Name == "" || generationErr != nil || sizeErr != nil {
 		return rule.Object{}, errors.New("it lacks a bucket, a name, a generation or a size")
 	}
-	return rule.Object{Bucket: o.Bucket, Name: o.Name, Generation: generation, Size: size, ContentType: o.ContentType, Metadata: o.Metadata}, nil
+	return rule.Object{
+		Bucket:      o.Bucket,
+		Name:        o.Name,
+		Generation:  generation,
+		Size:        size,
+		ContentType: o.ContentType,
+		Metadata:    o.Metadata,
+	}, nil
 }

@@ -51,7 +51,14 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Log:      log,
 	}
 	objects := gcs.New(clients.Storage).WithBilling(gcs.FixedBilling(cfg.RequesterPays))
-	a.Watcher = &watch.Watcher{Store: a.Store, Clusters: a.Backends, WakePublisher: a.Events, Reconcile: a.reconcileFromCache, Timing: watch.DefaultTiming(), Log: log}
+	a.Watcher = &watch.Watcher{
+		Store:         a.Store,
+		Clusters:      a.Backends,
+		WakePublisher: a.Events,
+		Reconcile:     a.reconcileFromCache,
+		Timing:        watch.DefaultTiming(),
+		Log:           log,
+	}
 	backends := waking{a.Backends, &watch.Waker{Watcher: a.Watcher}}
 	a.Pauses = &ratelimit.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
 	a.Admitter = &admission.Admitter{

@@ -42,7 +42,11 @@ func Connect(ctx context.Context, s Settings) (*Clients, error) {
 }
 
 func (c *Clients) connect(ctx context.Context, s Settings) (err error) {
-	if c.Firestore, err = firestore.NewClientWithDatabase(ctx, s.Project, s.Database(), EmulatorOptions(s.Emulators.Firestore)...); err != nil {
+	if c.Firestore, err = firestore.NewClientWithDatabase(
+		ctx,
+		s.Project,
+		s.Database(),
+		EmulatorOptions(s.Emulators.Firestore)...); err != nil {
 		return fmt.Errorf("connect to Firestore: %w", err)
 	}
 	c.open = append(c.open, c.Firestore)

@@ -56,7 +56,10 @@ func (d *decider) awaiting() Action {
 		return d.finish(api.Outcome{Reason: api.ReasonDependencyFailed, Message: fault})
 	}
 	first := d.Awaits[0]
-	d.Awaits = slices.DeleteFunc(slices.Clone(d.Awaits), func(id string) bool { return dependencies.Found[id].State == api.Succeeded })
+	d.Awaits = slices.DeleteFunc(
+		slices.Clone(d.Awaits),
+		func(id string) bool { return dependencies.Found[id].State == api.Succeeded },
+	)
 	d.Acyclic, d.Deadline = true, time.Time{}
 	if slices.ContainsFunc(d.Awaits, dependencies.isAbsent) {
 		d.Deadline = d.CreatedAt.Add(ArrivalPatience)
@@ -93,7 +96,11 @@ func (d *decider) dependencyFault() string {
 		case dependency.State.Terminal() && dependency.State != api.Succeeded:
 			return fmt.Sprintf("it was to run after %s, which ended as %s (%s)", id, dependency.State, dependency.Reason)
 		case d.facts.Dependencies.isAbsent(id) && d.facts.ReadAt.Sub(d.CreatedAt) >= ArrivalPatience:
-			return fmt.Sprintf("it was to run after %s, but no job with that id arrived within %s", id, FormatDuration(ArrivalPatience))
+			return fmt.Sprintf(
+				"it was to run after %s, but no job with that id arrived within %s",
+				id,
+				FormatDuration(ArrivalPatience),
+			)
 		}
 	}
 	return ""

@@ -46,7 +46,8 @@ func TestDependencies(t *testing.T) {
 	})
 	t.Run("a success is remembered after its record has expired", func(t *testing.T) {
 		l := dependent(a, b).given(knowing(map[string]api.State{a: api.Running, b: api.Succeeded})).after(2 * Retention)
-		l.given(knowing(map[string]api.State{a: api.Succeeded})).require(t, standing{api.Submitting, api.ReasonLaunching, 1, ActionLaunch})
+		l.given(knowing(map[string]api.State{a: api.Succeeded})).
+			require(t, standing{api.Submitting, api.ReasonLaunching, 1, ActionLaunch})
 	})
 	for _, end := range []api.State{api.Failed, api.Cancelled, api.Rejected} {
 		t.Run("one that ends as "+string(end)+" does not wait for the others", func(t *testing.T) {

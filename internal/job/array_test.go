@@ -23,7 +23,10 @@ func counting(counts api.Counts, wait Wait) Facts {
 
 func arrayEnd(outcome api.Outcome, done, failed api.Indexes, files FileCheck) Facts {
 	counts := map[string]api.Counts{"": {Succeeded: done.Len(), Failed: failed.Len()}}
-	return Facts{Seen: &Observation{Phase: PhaseEnded, Outcome: outcome, Counts: counts, Done: done, Failed: failed}, Files: files}
+	return Facts{
+		Seen:  &Observation{Phase: PhaseEnded, Outcome: outcome, Counts: counts, Done: done, Failed: failed},
+		Files: files,
+	}
 }
 
 func TestATaskWithoutItsOutputHasFailed(t *testing.T) {

@@ -86,12 +86,17 @@ func TestDecideUpToTheLaunch(t *testing.T) {
 			e.DueAt = e.Launch.RepeatAt
 		}
 	}
-	refusal := Facts{Seen: &Observation{Phase: PhaseAbsent}, Refusal: &Refusal{Reason: api.ReasonBackendRefused, Message: "denied"}}
+	refusal := Facts{
+		Seen:    &Observation{Phase: PhaseAbsent},
+		Refusal: &Refusal{Reason: api.ReasonBackendRefused, Message: "denied"},
+	}
 	refused := api.Outcome{Reason: api.ReasonBackendRefused, Message: "first refused the job: denied"}
 	checkDecisions(t, []decideCase{
 		{"an attempt is named before it is launched", queued, Facts{}, ActionDecideAgain, func(e *expected) {
 			e.enters(api.Submitting, api.ReasonLaunching, "sending attempt 1 to first")
-			e.Attempts = []api.Attempt{{Number: 1, Placement: e.Next, BackendName: testID + "-abc23-1", Machine: "1 CPU, 2.0 GiB", SubmittedAt: e.now}}
+			e.Attempts = []api.Attempt{
+				{Number: 1, Placement: e.Next, BackendName: testID + "-abc23-1", Machine: "1 CPU, 2.0 GiB", SubmittedAt: e.now},
+			}
 			e.Next, e.Deadline, e.DueAt = api.Placement{}, e.in(15*time.Minute), e.in(10*time.Second)
 		}},
 		{"a queued job is cancelled without an attempt", queued.withCancel(), Facts{}, ActionFinalize, func(e *expected) {
@@ -112,10 +117,16 @@ func TestDecideUpToTheLaunch(t *testing.T) {
 			"a partial launch is completed", sent.whenDue(),
 			Facts{Seen: &Observation{Phase: PhasePending, Partial: true}}, ActionLaunch, calls(2),
 		},
-		{"an existing object is adopted", sent, Facts{Seen: &Observation{Phase: PhasePending, UID: "u"}}, ActionWait, func(e *expected) {
-			e.enters(api.Pending, api.ReasonScheduling, "waiting for a machine on first")
-			e.Current().BackendUID, e.DueAt = "u", e.in(5*time.Minute)
-		}},
+		{
+			"an existing object is adopted",
+			sent,
+			Facts{Seen: &Observation{Phase: PhasePending, UID: "u"}},
+			ActionWait,
+			func(e *expected) {
+				e.enters(api.Pending, api.ReasonScheduling, "waiting for a machine on first")
+				e.Current().BackendUID, e.DueAt = "u", e.in(5*time.Minute)
+			},
+		},
 		{"a refusal moves to the next target", sent, refusal, ActionDecideAgain, restartsOn("second", refused, "trying second")},
 		{
 			"a refusal of a repeated call first waits out the earlier one", sent.whenDue().given(seeing(PhaseAbsent)),
@@ -141,25 +152,48 @@ func TestDecideWhileActive(t *testing.T) {
 		},
 		{"a repeated hint costs no write", active.after(time.Minute), seeing(PhaseRunning), ActionWait, unchanged},
 		{"a running job never goes back to pending", active, seeing(PhasePending), ActionWait, unchanged},
-		{"the next look is no later than the deadline", active.after(50 * time.Minute), seeing(PhaseRunning), ActionWait, func(e *expected) {
-			e.DueAt = e.Deadline
-		}},
+		{
+			"the next look is no later than the deadline",
+			active.after(50 * time.Minute),
+			seeing(PhaseRunning),
+			ActionWait,
+			func(e *expected) {
+				e.DueAt = e.Deadline
+			},
+		},
 		{"exit code 0 succeeds", active, seeingEnd(Exited(0)), ActionFinalize, endsWithAttempt(api.Succeeded, Exited(0))},
 		{"another exit code fails", active, seeingEnd(Exited(3)), ActionFinalize, endsWithAttempt(api.Failed, Exited(3))},
 		{
 			"a missing output fails", active, noOutput, ActionFinalize,
 			endsWithAttempt(api.Failed, api.Outcome{api.ReasonOutputMissing, "no OUT", new(0)}),
 		},
-		{"a preemption restarts", active, seeingEnd(preempted), ActionDecideAgain, restartsOn("first", preempted, "retry 1 of 3")},
+		{
+			"a preemption restarts",
+			active,
+			seeingEnd(preempted),
+			ActionDecideAgain,
+			restartsOn("first", preempted, "retry 1 of 3"),
+		},
 		{"a timeout stops the attempt", active.after(time.Hour), seeing(PhaseRunning), ActionStop, func(e *expected) {
 			e.stops(TimedOut(time.Hour))
 		}},
 		{"a cancel stops the attempt", active.withCancel(), seeing(PhaseRunning), ActionStop, func(e *expected) {
 			e.stops(cancelled)
 		}},
-		{"a missed start stops the attempt", pending.after(15 * time.Minute), seeing(PhasePending), ActionStop, func(e *expected) {
-			e.stops(api.Outcome{Reason: api.ReasonNoCapacity, Message: "not running on first within 15m: waiting for a machine on first"})
-		}},
+		{
+			"a missed start stops the attempt",
+			pending.after(15 * time.Minute),
+			seeing(PhasePending),
+			ActionStop,
+			func(e *expected) {
+				e.stops(
+					api.Outcome{
+						Reason:  api.ReasonNoCapacity,
+						Message: "not running on first within 15m: waiting for a machine on first",
+					},
+				)
+			},
+		},
 		{"pulls that keep failing stop the attempt", pending.given(badPull).whenDue(), badPull, ActionStop, func(e *expected) {
 			e.stops(api.Outcome{Reason: api.ReasonImagePull, Message: "no such image"})
 		}},
@@ -173,16 +207,43 @@ func TestDecideWhileStopping(t *testing.T) {
 	checkDecisions(t, []decideCase{
 		{"a live attempt is told again", stopping, seeing(PhaseRunning), ActionStop, unchanged},
 		{"an attempt on its way out is waited for", stopping, seeing(PhaseStopping), ActionWait, unchanged},
-		{"the reason for the stop stands", stopping, seeingEnd(Exited(143)), ActionFinalize, endsWithAttempt(api.Cancelled, cancelled)},
-		{"work that finished first succeeds", stopping, seeingEnd(Exited(0)), ActionFinalize, endsWithAttempt(api.Succeeded, Exited(0))},
-		{"absence counts after the margin", pastMargin, seeing(PhaseAbsent), ActionFinalize, endsWithAttempt(api.Cancelled, cancelled)},
+		{
+			"the reason for the stop stands",
+			stopping,
+			seeingEnd(Exited(143)),
+			ActionFinalize,
+			endsWithAttempt(api.Cancelled, cancelled),
+		},
+		{
+			"work that finished first succeeds",
+			stopping,
+			seeingEnd(Exited(0)),
+			ActionFinalize,
+			endsWithAttempt(api.Succeeded, Exited(0)),
+		},
+		{
+			"absence counts after the margin",
+			pastMargin,
+			seeing(PhaseAbsent),
+			ActionFinalize,
+			endsWithAttempt(api.Cancelled, cancelled),
+		},
 		{"absence read before a pause does not count", pastMargin, staleAbsence, ActionWait, func(e *expected) {
 			e.DueAt = e.in(spread(testID, 91*time.Second/2))
 		}},
-		{"an unconfirmed stop is Lost, with clean-up owed", stopping.after(StopPatience), Facts{}, ActionFinalize, func(e *expected) {
-			e.ends(api.Failed, api.Outcome{Reason: api.ReasonLost, Message: "first did not confirm within 15m that " + testID +
-				"-abc23-1 has stopped (cancelled on request); Chute keeps trying to stop it"})
-		}},
+		{
+			"an unconfirmed stop is Lost, with clean-up owed",
+			stopping.after(StopPatience),
+			Facts{},
+			ActionFinalize,
+			func(e *expected) {
+				e.ends(
+					api.Failed,
+					api.Outcome{Reason: api.ReasonLost, Message: "first did not confirm within 15m that " + testID +
+						"-abc23-1 has stopped (cancelled on request); Chute keeps trying to stop it"},
+				)
+			},
+		},
 	})
 }
 

@@ -117,7 +117,8 @@ func (r *Record) NeedsInputs() bool {
 
 // NeedsObservation reports whether the next decision needs the current attempt observed.
 func (r *Record) NeedsObservation() bool {
-	return r.State == api.Submitting && r.Launch.Calls > 0 || r.State == api.Pending || r.State == api.Running || r.State == api.Stopping
+	return r.State == api.Submitting && r.Launch.Calls > 0 || r.State == api.Pending || r.State == api.Running ||
+		r.State == api.Stopping
 }
 
 // outcome is the current attempt's fate. The first one recorded stands, unless

@@ -21,7 +21,9 @@ func TestABurstOf429sUsesNoAttempt(t *testing.T) {
 		l = l.at(l.Launch.RepeatAt).given(seeing(PhaseAbsent))
 		requireEqual(t, ActionLaunch, l.action)
 	}
-	l.given(seeing(PhaseRunning)).given(seeingEnd(Exited(0))).require(t, standing{api.Succeeded, api.ReasonCompleted, 1, ActionFinalize})
+	l.given(seeing(PhaseRunning)).
+		given(seeingEnd(Exited(0))).
+		require(t, standing{api.Succeeded, api.ReasonCompleted, 1, ActionFinalize})
 }
 
 func TestWaitingDoesNotUseUpTheTimeout(t *testing.T) {
@@ -41,7 +43,11 @@ func TestACancelDuringARelaunchLeavesNothingRunning(t *testing.T) {
 	relaunching := running(spec).given(seeingEnd(preempted)).withCancel().given(seeing(PhaseAbsent))
 
 	t.Run("with the preemption, no attempt follows", func(t *testing.T) {
-		running(spec).withCancel().given(seeingEnd(preempted)).require(t, standing{api.Cancelled, api.ReasonCancelled, 1, ActionFinalize})
+		running(
+			spec,
+		).withCancel().
+			given(seeingEnd(preempted)).
+			require(t, standing{api.Cancelled, api.ReasonCancelled, 1, ActionFinalize})
 	})
 	t.Run("in the pause between attempts, it ends at once", func(t *testing.T) {
 		l := running(spec).given(seeingEnd(Exited(1)))
@@ -50,7 +56,9 @@ func TestACancelDuringARelaunchLeavesNothingRunning(t *testing.T) {
 	})
 	t.Run("a create that lands late is stopped", func(t *testing.T) {
 		relaunching.require(t, standing{api.Stopping, api.ReasonCancelled, 2, ActionWait})
-		relaunching.after(LaunchMargin).given(seeing(PhasePending)).require(t, standing{api.Stopping, api.ReasonCancelled, 2, ActionStop})
+		relaunching.after(LaunchMargin).
+			given(seeing(PhasePending)).
+			require(t, standing{api.Stopping, api.ReasonCancelled, 2, ActionStop})
 	})
 	t.Run("a create that never lands is waited out", func(t *testing.T) {
 		l := relaunching.after(LaunchWindow + LaunchMargin).given(seeing(PhaseAbsent))

@@ -17,14 +17,22 @@ var (
 )
 
 func testShape(variant api.Variant) Shape {
-	return Shape{Variant: variant, Machines: []Machine{{Resources: Resources{MilliCPU: 1000, Memory: 2 << 30 << variant.MemoryStep}}}}
+	return Shape{
+		Variant:  variant,
+		Machines: []Machine{{Resources: Resources{MilliCPU: 1000, Memory: 2 << 30 << variant.MemoryStep}}},
+	}
 }
 
 func testSpec() Spec {
 	return Spec{
-		Roles:   []Role{{Replicas: 1, Program: Program{Image: "alpine"}}},
-		Targets: []Target{{Name: "first", Shapes: []Shape{testShape(api.Variant{})}}, {Name: "second", Shapes: []Shape{testShape(api.Variant{})}}},
-		Queue:   api.DefaultQueue, Timeout: time.Hour, Retry: Retry{Preemptions: DefaultPreemptions},
+		Roles: []Role{{Replicas: 1, Program: Program{Image: "alpine"}}},
+		Targets: []Target{
+			{Name: "first", Shapes: []Shape{testShape(api.Variant{})}},
+			{Name: "second", Shapes: []Shape{testShape(api.Variant{})}},
+		},
+		Queue:   api.DefaultQueue,
+		Timeout: time.Hour,
+		Retry:   Retry{Preemptions: DefaultPreemptions},
 	}
 }
 

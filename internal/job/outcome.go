@@ -19,7 +19,11 @@ func Exited(code int) api.Outcome {
 
 // OutOfMemory is the outcome of a program that was killed for using more than this many bytes.
 func OutOfMemory(limit int64) api.Outcome {
-	return api.Outcome{Reason: api.ReasonOutOfMemory, Message: "killed for using more than its " + FormatBytes(limit) + " of memory", ExitCode: new(137)}
+	return api.Outcome{
+		Reason:   api.ReasonOutOfMemory,
+		Message:  "killed for using more than its " + FormatBytes(limit) + " of memory",
+		ExitCode: new(137),
+	}
 }
 
 // TimedOut is the outcome of a program that was stopped at its timeout.

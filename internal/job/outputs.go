@@ -71,7 +71,12 @@ func (d *decider) awaitStorage(outcome api.Outcome) Action {
 		d.Current().Outcome = clipped(outcome)
 		d.Deadline = d.now.Add(storagePatience)
 	}
-	d.enter(api.Stopping, api.ReasonStorageUnavailable, "finished, but the outputs cannot be checked yet: "+d.facts.Files.Error, d.now)
+	d.enter(
+		api.Stopping,
+		api.ReasonStorageUnavailable,
+		"finished, but the outputs cannot be checked yet: "+d.facts.Files.Error,
+		d.now,
+	)
 	return d.wait(d.afterTrouble(d.since()))
 }
 

@@ -22,7 +22,8 @@ func TriggerOf(s api.Source) string {
 
 // NeedsPause reports whether the next decision needs to know if the job's feed is paused.
 func (r *Record) NeedsPause() bool {
-	return r.State == api.Queued && (r.Reason == api.ReasonAccepted || r.IsPaused()) && TriggerOf(r.Source) != "" && !r.CancelRequested
+	return r.State == api.Queued && (r.Reason == api.ReasonAccepted || r.IsPaused()) && TriggerOf(r.Source) != "" &&
+		!r.CancelRequested
 }
 
 // IsPaused reports whether the job waits for its feed to resume.

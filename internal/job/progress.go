@@ -48,6 +48,9 @@ func (d *decider) stalled() api.Outcome {
 		return TimedOut(d.Spec.Timeout)
 	default:
 		why := cmp.Or(seen.Wait.Message, "the other tasks wait for a machine")
-		return api.Outcome{Reason: api.ReasonNoCapacity, Message: fmt.Sprintf("no task has run on %s for %s: %s", target, patience, why)}
+		return api.Outcome{
+			Reason:  api.ReasonNoCapacity,
+			Message: fmt.Sprintf("no task has run on %s for %s: %s", target, patience, why),
+		}
 	}
 }

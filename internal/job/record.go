@@ -110,7 +110,15 @@ func (r *Record) Run(number int) Run {
 	attempt := r.Attempts[number-1]
 	target := r.Spec.Targets[r.Spec.targetIndex(attempt.Target)]
 	shape, _ := target.shape(attempt.Variant)
-	run := Run{JobID: r.ID, Labels: r.Labels, Spec: r.Spec, Attempt: attempt, Target: target, Machines: shape.Machines, Indexes: attempt.Indexes}
+	run := Run{
+		JobID:    r.ID,
+		Labels:   r.Labels,
+		Spec:     r.Spec,
+		Attempt:  attempt,
+		Target:   target,
+		Machines: shape.Machines,
+		Indexes:  attempt.Indexes,
+	}
 	if attempt.FinishedAt.IsZero() && number == len(r.Attempts) {
 		run.Indexes = r.Unfinished
 	}

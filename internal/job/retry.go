@@ -86,7 +86,10 @@ func (r *Record) retryLarger(last *api.Attempt) (retryPlan, bool) {
 	if !ok {
 		return retryPlan{}, false
 	}
-	return retryPlan{placement: next, summary: "trying " + next.Target + " with " + FormatBytes(r.Spec.Machines(next)[0].Memory)}, true
+	return retryPlan{
+		placement: next,
+		summary:   "trying " + next.Target + " with " + FormatBytes(r.Spec.Machines(next)[0].Memory),
+	}, true
 }
 
 // count returns how many attempts have ended for any of these reasons.

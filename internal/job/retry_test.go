@@ -11,7 +11,13 @@ import (
 func TestRetryPlanning(t *testing.T) {
 	first, second := api.Placement{Target: "first"}, api.Placement{Target: "second"}
 	onDemand, larger := api.Variant{OnDemand: true}, api.Variant{MemoryStep: 1}
-	fault, full, oom := api.Outcome{Reason: api.ReasonInfrastructure}, api.Outcome{Reason: api.ReasonNoCapacity}, OutOfMemory(1<<30)
+	fault, full, oom := api.Outcome{
+		Reason: api.ReasonInfrastructure,
+	}, api.Outcome{
+		Reason: api.ReasonNoCapacity,
+	}, OutOfMemory(
+		1<<30,
+	)
 	times := func(n int, p api.Placement) []api.Placement { return slices.Repeat([]api.Placement{p}, n) }
 	for _, c := range []struct {
 		behavior string

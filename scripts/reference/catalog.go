@@ -19,7 +19,10 @@ func sizes() string {
 		if a := size.Accelerator; a.Count > 0 {
 			accelerator = code(fmt.Sprint(a.Type, ":", a.Count))
 		}
-		rows = append(rows, []string{code(size.Name), job.FormatCPU(size.MilliCPU), gibibytes(size.Memory), gibibytes(size.Disk), accelerator})
+		rows = append(
+			rows,
+			[]string{code(size.Name), job.FormatCPU(size.MilliCPU), gibibytes(size.Memory), gibibytes(size.Disk), accelerator},
+		)
 	}
 	return table(rows)
 }

@@ -17,8 +17,31 @@ func TestRunMakesARequestFromFlagsAndFollowsIt(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	c.Upload("gs://chute-inbox/in.txt", "data")
-	out := c.Try(0, "run", "--image", "alpine", "-e", "A=b,c=d", "--input", "IN=gs://chute-inbox/in.txt", "--output", "OUT=gs://chute-results/out.txt",
-		"--min-cores", "8", "--memory", "32Gi", "--machine-type", "n2-*", "--spot", "--", "sh", "-c", `cp "$IN" "$OUT"; echo "said $A $1"`, "sh", "--flag")
+	out := c.Try(
+		0,
+		"run",
+		"--image",
+		"alpine",
+		"-e",
+		"A=b,c=d",
+		"--input",
+		"IN=gs://chute-inbox/in.txt",
+		"--output",
+		"OUT=gs://chute-results/out.txt",
+		"--min-cores",
+		"8",
+		"--memory",
+		"32Gi",
+		"--machine-type",
+		"n2-*",
+		"--spot",
+		"--",
+		"sh",
+		"-c",
+		`cp "$IN" "$OUT"; echo "said $A $1"`,
+		"sh",
+		"--flag",
+	)
 	harness.Contains(t, out.Stderr, "said b,c=d --flag", "Succeeded")
 	record := c.AwaitEnd(strings.TrimSuffix(out.Stdout, "\n"), api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "attempts", attempts(record), []string{"local, n2-standard-8 (Spot): Completed"})
@@ -26,7 +49,12 @@ func TestRunMakesARequestFromFlagsAndFollowsIt(t *testing.T) {
 
 	harness.Contains(t, c.Try(1, "run", "--image", "alpine", "--script", "exit 3").Stderr, "exit code 3")
 	tasks := harness.WriteFile(t, "tasks.tsv", "--env WHO\nyou\nme\n")
-	harness.Contains(t, c.Try(0, "run", "--image", "alpine", "--tasks", tasks, "--command", `echo "hello $WHO"`).Stderr, "[task-0] hello you", "[task-1] hello me")
+	harness.Contains(
+		t,
+		c.Try(0, "run", "--image", "alpine", "--tasks", tasks, "--command", `echo "hello $WHO"`).Stderr,
+		"[task-0] hello you",
+		"[task-1] hello me",
+	)
 	c.AwaitState(c.Run("run", "--detach", "--image", "alpine", "sleep", "600"), api.Running, api.ReasonStarted)
 }
 
@@ -51,7 +79,10 @@ func TestAWrongFlagOfRunMakesNoJob(t *testing.T) {
 func TestRetryKeepsThePayloadOfAJobFile(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	c.Upload("gs://chute-inbox/run/a.job.yaml", script(`cat "$CHUTE_PAYLOAD/a.txt" "$B"`)+"name: late\nkey: one\ninputs: {B: a.txt}\nlabels: {team: a}")
+	c.Upload(
+		"gs://chute-inbox/run/a.job.yaml",
+		script(`cat "$CHUTE_PAYLOAD/a.txt" "$B"`)+"name: late\nkey: one\ninputs: {B: a.txt}\nlabels: {team: a}",
+	)
 	first := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Failed, api.ReasonInputMissing)
 	c.Upload("gs://chute-inbox/run/a.txt", "here\n")
 	again := c.AwaitEnd(c.Run("retry", first.ID), api.Succeeded, api.ReasonCompleted)
@@ -72,7 +103,11 @@ func TestASecretReachesTheTaskAndNotTheRecord(t *testing.T) {
 	c := harness.Start(t, "secrets: {token: {batch: projects/acme/secrets/hf/versions/latest}}")
 	expect.NoError(t, os.MkdirAll(filepath.Join(c.Dir, "secrets"), 0o700))
 	expect.NoError(t, os.WriteFile(filepath.Join(c.Dir, "secrets", "hf"), []byte("hunter2"), 0o600))
-	record := c.AwaitEnd(c.Submit(script(`echo "$TOKEN" | tr a-z A-Z`)+"secrets: {TOKEN: token}"), api.Succeeded, api.ReasonCompleted)
+	record := c.AwaitEnd(
+		c.Submit(script(`echo "$TOKEN" | tr a-z A-Z`)+"secrets: {TOKEN: token}"),
+		api.Succeeded,
+		api.ReasonCompleted,
+	)
 	expect.Equal(t, "log", c.Run("logs", record.ID), "HUNTER2")
 	if stored := job.Encode(record); strings.Contains(stored, "hunter2") {
 		t.Errorf("the record holds the secret: %s", stored)
@@ -82,10 +117,23 @@ func TestASecretReachesTheTaskAndNotTheRecord(t *testing.T) {
 func TestATemplatesWarningsAreOnTheJobOnce(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	out := c.Try(0, "submit", harness.WriteFile(t, "a.yaml", script("true")+"resources: {spot: true}\nretry: {maxMemory: 8Gi}\nbatch: {machineType: 'template://ours'}"))
+	out := c.Try(
+		0,
+		"submit",
+		harness.WriteFile(
+			t,
+			"a.yaml",
+			script("true")+"resources: {spot: true}\nretry: {maxMemory: 8Gi}\nbatch: {machineType: 'template://ours'}",
+		),
+	)
 	const warning = "on Batch, the instance template overrides resources.spot"
 	harness.Contains(t, out.Stderr, warning)
-	expect.Equal(t, "warnings", c.AwaitEnd(strings.TrimSpace(out.Stdout), api.Succeeded, api.ReasonCompleted).Warnings, []string{warning})
+	expect.Equal(
+		t,
+		"warnings",
+		c.AwaitEnd(strings.TrimSpace(out.Stdout), api.Succeeded, api.ReasonCompleted).Warnings,
+		[]string{warning},
+	)
 }
 
 func TestALoggingErrorDoesNotHoldUpACompletion(t *testing.T) {

@@ -25,7 +25,12 @@ func TestInRealContainers(t *testing.T) {
 	t.Run("a job that is killed for memory succeeds with twice as much", func(t *testing.T) {
 		c := installation.For(t)
 		record := c.AwaitEnd(c.Submit(hungry+"retry: {maxMemory: 1Gi}"), api.Succeeded, api.ReasonCompleted)
-		expect.Equal(t, "restarts", restarts(record), []string{"killed for using more than its 64 MiB of memory; trying local with 128 MiB"})
+		expect.Equal(
+			t,
+			"restarts",
+			restarts(record),
+			[]string{"killed for using more than its 64 MiB of memory; trying local with 128 MiB"},
+		)
 		expect.Equal(t, "attempts in the event", len(completion(t, c, record.ID).Attempts), 2)
 	})
 	t.Run("memory stops at its maximum", func(t *testing.T) {
@@ -38,7 +43,11 @@ func TestInRealContainers(t *testing.T) {
 	})
 	t.Run("an image that cannot be pulled is not the program's failure", func(t *testing.T) {
 		c := installation.For(t)
-		record := c.AwaitEnd(c.Submit("image: localhost/chute-test/absent:1\nretry: {failures: 3}"), api.Failed, api.ReasonImagePull)
+		record := c.AwaitEnd(
+			c.Submit("image: localhost/chute-test/absent:1\nretry: {failures: 3}"),
+			api.Failed,
+			api.ReasonImagePull,
+		)
 		harness.Contains(t, record.Message, "cannot pull localhost/chute-test/absent:1")
 		expect.Equal(t, "attempts", len(record.Attempts), 1)
 	})

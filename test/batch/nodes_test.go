@@ -23,7 +23,12 @@ func TestReplicasRunTogetherAndKnowTheirRanks(t *testing.T) {
   echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $CHUTE_COORDINATOR $RANK/$WORLD_SIZE $MASTER_ADDR"`) +
 		"roles: {worker: {replicas: 2}}\nenv: {MEET: " + strconv.Quote(t.TempDir()) + "}")
 	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
-	expect.Equal(t, "log", logged(c, id), []string{"[worker-0] worker 0/2 localhost 0/2 localhost", "[worker-1] worker 1/2 localhost 1/2 localhost"})
+	expect.Equal(
+		t,
+		"log",
+		logged(c, id),
+		[]string{"[worker-0] worker 0/2 localhost 0/2 localhost", "[worker-1] worker 1/2 localhost 1/2 localhost"},
+	)
 	expect.Equal(t, "roles", record.Roles, map[string]api.Counts{"worker": {Succeeded: 2}})
 }
 
@@ -39,7 +44,12 @@ func TestOneReplicasFailureStopsTheOthers(t *testing.T) {
 
 	record := c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	expect.Equal(t, "message", record.Message, "worker-2: failed with exit code 9")
-	expect.Equal(t, "state on Batch", onBatch(t, c, "us-central1", record.Attempts[0]).GetStatus().GetState(), batchpb.JobStatus_CANCELLED)
+	expect.Equal(
+		t,
+		"state on Batch",
+		onBatch(t, c, "us-central1", record.Attempts[0]).GetStatus().GetState(),
+		batchpb.JobStatus_CANCELLED,
+	)
 }
 
 func TestOnePreemptedReplicaRestartsAll(t *testing.T) {

@@ -39,7 +39,9 @@ func TestAnEarlierJobsOutputIsNotThisJobs(t *testing.T) {
 	t.Parallel()
 	chute := harness.Start(t, "")
 	submit := func(script, more string) string {
-		return chute.Submit("{image: alpine, outputs: {RESULT: gs://chute-results/score}, script: '" + script + "', " + more + "}")
+		return chute.Submit(
+			"{image: alpine, outputs: {RESULT: gs://chute-results/score}, script: '" + script + "', " + more + "}",
+		)
 	}
 	const writes = `echo 7 > "$RESULT"`
 	chute.AwaitEnd(submit(writes, ""), api.Succeeded, api.ReasonCompleted)

@@ -52,7 +52,10 @@ func completion(t *testing.T, c *harness.Chute, id string) api.Summary {
 
 func onBatch(t *testing.T, c *harness.Chute, region string, attempt api.Attempt) *batchpb.Job {
 	t.Helper()
-	found, err := c.Cloud.Batch.GetJob(t.Context(), &batchpb.GetJobRequest{Name: "projects/" + dev.Project + "/locations/" + region + "/jobs/" + attempt.BackendName})
+	found, err := c.Cloud.Batch.GetJob(
+		t.Context(),
+		&batchpb.GetJobRequest{Name: "projects/" + dev.Project + "/locations/" + region + "/jobs/" + attempt.BackendName},
+	)
 	expect.NoError(t, err)
 	return found
 }
@@ -77,18 +80,28 @@ func TestPreemptedThreeTimesAJobSucceedsOnDemand(t *testing.T) {
 		sum += attempt.EstimatedCost
 	}
 	_, ran := event.Attempts[3].Durations(event.FinishedAt)
-	if last := event.Attempts[3].EstimatedCost; last == 0 || math.Abs(last-0.2679*ran.Hours()) > 1e-6 || math.Abs(event.EstimatedCost-sum) > 1e-9 {
+	if last := event.Attempts[3].EstimatedCost; last == 0 || math.Abs(last-0.2679*ran.Hours()) > 1e-6 ||
+		math.Abs(event.EstimatedCost-sum) > 1e-9 {
 		t.Errorf("the event has a cost of %v, from %+v", event.EstimatedCost, event.Attempts)
 	}
 	harness.Contains(t, c.Run("get", id), "n2d-standard-8 (Spot)", "under $0.01")
-	expect.Equal(t, "attempts of a job that the fault does not name", len(c.AwaitEnd(other, api.Succeeded, api.ReasonCompleted).Attempts), 1)
+	expect.Equal(
+		t,
+		"attempts of a job that the fault does not name",
+		len(c.AwaitEnd(other, api.Succeeded, api.ReasonCompleted).Attempts),
+		1,
+	)
 }
 
 func TestPreemptionsHaveTheirOwnBudget(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	c.Run("dev", "fault", "preempt", "--times", "99")
-	record := c.AwaitEnd(c.Submit(script("true")+"resources: {spot: true}\nretry: {failures: 5}"), api.Failed, api.ReasonPreempted)
+	record := c.AwaitEnd(
+		c.Submit(script("true")+"resources: {spot: true}\nretry: {failures: 5}"),
+		api.Failed,
+		api.ReasonPreempted,
+	)
 	expect.Equal(t, "attempts", len(record.Attempts), 1+job.DefaultPreemptions)
 }
 
@@ -96,8 +109,17 @@ func TestOnlyAListedExitCodeIsRetriedAndTheCheckpointSurvives(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	const policy = "retry: {failures: 3, exitCodes: [75]}\noutputs: {OUT: gs://chute-results/run/}"
-	listed := c.Submit(script(`[ -e "$OUT/step" ] || { echo 41 >"$OUT/step"; exit 75; }; echo $(($(cat "$OUT/step") + 1)) >"$OUT/RESULT"`) + policy)
-	expect.Equal(t, "attempts after another code", len(c.AwaitEnd(c.Submit(script("exit 3")+policy), api.Failed, api.ReasonExitCode).Attempts), 1)
+	listed := c.Submit(
+		script(
+			`[ -e "$OUT/step" ] || { echo 41 >"$OUT/step"; exit 75; }; echo $(($(cat "$OUT/step") + 1)) >"$OUT/RESULT"`,
+		) + policy,
+	)
+	expect.Equal(
+		t,
+		"attempts after another code",
+		len(c.AwaitEnd(c.Submit(script("exit 3")+policy), api.Failed, api.ReasonExitCode).Attempts),
+		1,
+	)
 
 	record := c.AwaitEnd(listed, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "result", string(record.Result), "42")
@@ -111,7 +133,13 @@ func TestAShortageMovesTheJobToTheNextRegion(t *testing.T) {
 	record := c.AwaitEnd(c.Submit(script("true")+"startDeadline: 5s"), api.Succeeded, api.ReasonCompleted)
 
 	expect.Equal(t, "attempts", attempts(record), []string{"us, n1-standard-1: NoCapacity", "eu, n1-standard-1: Completed"})
-	harness.Contains(t, strings.Join(restarts(record), "\n"), "not running on us within 5s", "does not have enough resources", "; trying eu")
+	harness.Contains(
+		t,
+		strings.Join(restarts(record), "\n"),
+		"not running on us within 5s",
+		"does not have enough resources",
+		"; trying eu",
+	)
 	old, next := onBatch(t, c, "us-central1", record.Attempts[0]).GetStatus(), onBatch(t, c, "europe-west4", record.Attempts[1])
 	gone := old.GetStatusEvents()[len(old.GetStatusEvents())-1].GetEventTime().AsTime()
 	if old.GetState() != batchpb.JobStatus_CANCELLED || next.GetCreateTime().AsTime().Before(gone) {
@@ -127,15 +155,29 @@ func TestAQuotaOfZeroShowsAndEndsAtTheStartDeadline(t *testing.T) {
 	waits, fails := c.Submit(script("true")), c.Submit(script("true")+"startDeadline: 2s\ntimeout: 1s")
 	c.AwaitState(waits, api.Pending, api.ReasonQuota)
 	harness.Contains(t, c.Run("get", waits), "Quota 'CPUS' exceeded. Limit: 0.0", "Deadline")
-	harness.Contains(t, c.AwaitEnd(fails, api.Failed, api.ReasonNoCapacity).Message, "not running on local within 2s", "Quota 'CPUS' exceeded")
+	harness.Contains(
+		t,
+		c.AwaitEnd(fails, api.Failed, api.ReasonNoCapacity).Message,
+		"not running on local within 2s",
+		"Quota 'CPUS' exceeded",
+	)
 }
 
 func TestEachTargetThatRefusesIsPassedOver(t *testing.T) {
 	t.Parallel()
 	// The configuration overstates the type, so that only Batch can tell.
 	c := harness.Start(t, twoRegions+"\nmachines: {n4-standard-2: {cpu: 8, memory: 8Gi}}")
-	record := c.AwaitEnd(c.Submit(script("true")+"resources: {cpu: 8}\nbatch: {machineType: n4-standard-2}"), api.Failed, api.ReasonBackendRefused)
-	expect.Equal(t, "attempts", attempts(record), []string{"us, n4-standard-2: BackendRefused", "eu, n4-standard-2: BackendRefused"})
+	record := c.AwaitEnd(
+		c.Submit(script("true")+"resources: {cpu: 8}\nbatch: {machineType: n4-standard-2}"),
+		api.Failed,
+		api.ReasonBackendRefused,
+	)
+	expect.Equal(
+		t,
+		"attempts",
+		attempts(record),
+		[]string{"us, n4-standard-2: BackendRefused", "eu, n4-standard-2: BackendRefused"},
+	)
 	harness.Contains(t, record.Message, "eu refused the job", "cannot satisfy compute_resource")
 }
 

@@ -87,7 +87,10 @@ func newCluster(b *testing.B, nodes int, linger time.Duration) *cluster.Cluster 
 func subscribe(b *testing.B, c *harness.Chute) *stamps {
 	b.Helper()
 	announced, name := newStamps(), c.Cloud.Settings.SubscriptionName("bench")
-	_, err := c.Cloud.PubSub.SubscriptionAdminClient.CreateSubscription(b.Context(), &pubsubpb.Subscription{Name: name, Topic: c.Cloud.Settings.TopicName(gcp.Completions)})
+	_, err := c.Cloud.PubSub.SubscriptionAdminClient.CreateSubscription(
+		b.Context(),
+		&pubsubpb.Subscription{Name: name, Topic: c.Cloud.Settings.TopicName(gcp.Completions)},
+	)
 	expect.NoError(b, err)
 	var subscriber sync.WaitGroup
 	b.Cleanup(subscriber.Wait)

@@ -59,7 +59,10 @@ func BenchmarkWatcherMemory(b *testing.B) {
 	before := usageOf(in.Chute)
 	harness.Eventually(b, func() error {
 		// Sweep reads too, so the process must also have grown to hold the jobs.
-		if reads := usageOf(in.Chute).reads - before.reads; reads < 2*jobs && (reads < jobs || peakMiB(b, watcher.Process()) < first/2) {
+		if reads := usageOf(
+			in.Chute,
+		).reads - before.reads; reads < 2*jobs &&
+			(reads < jobs || peakMiB(b, watcher.Process()) < first/2) {
 			return fmt.Errorf("the new watcher has looked at %v jobs at most", reads)
 		}
 		return nil
@@ -102,7 +105,11 @@ func BenchmarkColdStart(b *testing.B) {
 	var floor, chute []time.Duration
 	const trials = 21
 	for i := range trials {
-		event := fmt.Sprintf(`{"message": {"messageId": "%d", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`, i, base64.StdEncoding.EncodeToString([]byte("image: alpine")))
+		event := fmt.Sprintf(
+			`{"message": {"messageId": "%d", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`,
+			i,
+			base64.StdEncoding.EncodeToString([]byte("image: alpine")),
+		)
 		floor = append(floor, firstAnswer(b, func(port int) *exec.Cmd {
 			cmd := exec.Command(empty)
 			cmd.Env = []string{"FUNCTION_TARGET=Empty", fmt.Sprint("PORT=", port)}

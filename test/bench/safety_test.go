@@ -103,7 +103,12 @@ func BenchmarkSafetyChecks(b *testing.B) {
 	)
 	cfg, err := config.Parse("chute.yaml", []byte("targets: [{name: batch, batch: {region: us-central1}}]"))
 	expect.NoError(b, err)
-	f := &fleet{now: time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC), records: map[string]job.Record{}, due: map[string]time.Time{}, ends: map[string]time.Time{}}
+	f := &fleet{
+		now:     time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC),
+		records: map[string]job.Record{},
+		due:     map[string]time.Time{},
+		ends:    map[string]time.Time{},
+	}
 	f.loop = &reconcile.Reconciler{
 		Store: f, Backend: f, Files: f, Events: f, Queues: f, Enqueuer: f,
 		Now: func() time.Time { return f.now }, Log: slog.New(slog.DiscardHandler),

@@ -25,7 +25,13 @@ type usage struct{ reads, writes, calls, messages, messageBytes float64 }
 
 func usageOf(c *harness.Chute) usage {
 	documents, traffic := c.Local.Firestore.Counts(), c.Local.PubSub.Counts()
-	return usage{float64(documents.Reads), float64(documents.Writes), float64(traffic.Pushes), float64(traffic.Messages), float64(traffic.Bytes)}
+	return usage{
+		float64(documents.Reads),
+		float64(documents.Writes),
+		float64(traffic.Pushes),
+		float64(traffic.Messages),
+		float64(traffic.Bytes),
+	}
 }
 
 func (u usage) per(n float64, before usage) usage {
@@ -124,7 +130,13 @@ func BenchmarkUsageOnBatch(b *testing.B) {
 
 func BenchmarkIdle(b *testing.B) {
 	const minutes, jobs = 60, 20
-	config := "targets:\n" + newCluster(b, 1, 0).Join(b).Target("gke") + "  - {name: batch, batch: {region: us-central1}}\nrules:\n"
+	config := "targets:\n" + newCluster(
+		b,
+		1,
+		0,
+	).Join(b).
+		Target("gke") +
+		"  - {name: batch, batch: {region: us-central1}}\nrules:\n"
 	queues := "queues:\n  default: {limits: {jobs: 5}}\n"
 	for i := range 10 {
 		config += fmt.Sprintf("  - {name: rule-%d, match: 'in-%[1]d/**', job: {image: alpine}}\n", i)

@@ -178,7 +178,13 @@ func TestAJobsTextCannotSteerTheTerminal(t *testing.T) {
 func TestPrefixesAndCompletion(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	first, second, other := c.Submit(script("merge-a", "true")), c.Submit(script("merge-b", "true")), c.Submit(script("zip", "true"))
+	first, second, other := c.Submit(
+		script("merge-a", "true"),
+	), c.Submit(
+		script("merge-b", "true"),
+	), c.Submit(
+		script("zip", "true"),
+	)
 	harness.Contains(t, c.Run("get", "z"), other)
 	harness.Contains(t, c.Try(1, "get", "merge").Stderr, first, second, "type more")
 	harness.Contains(t, c.Run("__complete", "logs", ""), first, second, other)

@@ -92,7 +92,13 @@ func (c *Cluster) Namespace(ctx context.Context, name string) (Access, error) {
 
 // AdminAccess is the identity that may do anything.
 func (c *Cluster) AdminAccess() Access {
-	return Access{Namespace: metav1.NamespaceDefault, Kubeconfig: c.path("admin.kubeconfig"), Token: c.Admin.BearerToken, Server: c.Admin.Host, CA: c.certificate.pem}
+	return Access{
+		Namespace:  metav1.NamespaceDefault,
+		Kubeconfig: c.path("admin.kubeconfig"),
+		Token:      c.Admin.BearerToken,
+		Server:     c.Admin.Host,
+		CA:         c.certificate.pem,
+	}
 }
 
 // Stranger makes an identity that the cluster knows, but has granted nothing.
@@ -114,11 +120,17 @@ func (c *Cluster) createNamespace(ctx context.Context, name string) error {
 
 func (c *Cluster) newIdentity(ctx context.Context, namespace string) (Access, rbacv1.Subject, error) {
 	accounts := c.Core.ServiceAccounts(identityNamespace)
-	account, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "chute-"}}, metav1.CreateOptions{})
+	account, err := accounts.Create(
+		ctx,
+		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "chute-"}},
+		metav1.CreateOptions{},
+	)
 	if err != nil {
 		return Access{}, rbacv1.Subject{}, fmt.Errorf("create an identity: %w", err)
 	}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(lifetime.Seconds()))}}
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(lifetime.Seconds()))},
+	}
 	token, err := accounts.CreateToken(ctx, account.Name, request, metav1.CreateOptions{})
 	if err != nil {
 		return Access{}, rbacv1.Subject{}, fmt.Errorf("create a token: %w", err)
@@ -127,7 +139,11 @@ func (c *Cluster) newIdentity(ctx context.Context, namespace string) (Access, rb
 		Namespace: namespace, Kubeconfig: c.path(account.Name + ".kubeconfig"),
 		Token: token.Status.Token, Server: c.Admin.Host, CA: c.certificate.pem,
 	}
-	return access, rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: identityNamespace, Name: account.Name}, access.writeKubeconfig()
+	return access, rbacv1.Subject{
+		Kind:      rbacv1.ServiceAccountKind,
+		Namespace: identityNamespace,
+		Name:      account.Name,
+	}, access.writeKubeconfig()
 }
 
 // grant creates the role in document and binds it to subject.
@@ -136,10 +152,18 @@ func (c *Cluster) grant(ctx context.Context, access Access, subject rbacv1.Subje
 	if err != nil {
 		return err
 	}
-	meta, subjects, create := metav1.ObjectMeta{GenerateName: subject.Name + "-"}, []rbacv1.Subject{subject}, metav1.CreateOptions{}
+	meta, subjects, create := metav1.ObjectMeta{
+		GenerateName: subject.Name + "-",
+	}, []rbacv1.Subject{
+		subject,
+	}, metav1.CreateOptions{}
 	switch role := object.(type) {
 	case *rbacv1.Role:
-		binding := &rbacv1.RoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: kind.Kind, Name: role.Name}}
+		binding := &rbacv1.RoleBinding{
+			ObjectMeta: meta,
+			Subjects:   subjects,
+			RoleRef:    rbacv1.RoleRef{Kind: kind.Kind, Name: role.Name},
+		}
 		_, roleErr := c.RBAC.Roles(access.Namespace).Create(ctx, role, create)
 		_, err = c.RBAC.RoleBindings(access.Namespace).Create(ctx, binding, create)
 		if err := errors.Join(roleErr, err); err != nil {
@@ -147,7 +171,11 @@ func (c *Cluster) grant(ctx context.Context, access Access, subject rbacv1.Subje
 		}
 		return awaitGrant(ctx, access, access.Namespace, role.Rules[0])
 	case *rbacv1.ClusterRole:
-		binding := &rbacv1.ClusterRoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: kind.Kind, Name: role.Name}}
+		binding := &rbacv1.ClusterRoleBinding{
+			ObjectMeta: meta,
+			Subjects:   subjects,
+			RoleRef:    rbacv1.RoleRef{Kind: kind.Kind, Name: role.Name},
+		}
 		if _, err := c.RBAC.ClusterRoles().Create(ctx, role, create); err != nil && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
@@ -167,7 +195,12 @@ func awaitGrant(ctx context.Context, access Access, namespace string, rule rbacv
 		return err
 	}
 	question := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Group: rule.APIGroups[0], Resource: rule.Resources[0], Verb: rule.Verbs[0]},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: namespace,
+			Group:     rule.APIGroups[0],
+			Resource:  rule.Resources[0],
+			Verb:      rule.Verbs[0],
+		},
 	}}
 	return await(ctx, "a role to take effect", func(ctx context.Context) error {
 		answer, err := client.SelfSubjectAccessReviews().Create(ctx, question, metav1.CreateOptions{})

@@ -78,7 +78,15 @@ func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
 	if err := c.startControlPlane(ctx); err != nil {
 		return err
 	}
-	c.Kubelet, err = kubelet.Start(kubelet.Options{Core: c.Core, TLS: c.certificate.mutualTLS(), Dir: c.path("pods"), Instant: opts.Instant, Linger: opts.Linger})
+	c.Kubelet, err = kubelet.Start(
+		kubelet.Options{
+			Core:    c.Core,
+			TLS:     c.certificate.mutualTLS(),
+			Dir:     c.path("pods"),
+			Instant: opts.Instant,
+			Linger:  opts.Linger,
+		},
+	)
 	if err != nil {
 		return fmt.Errorf("start the kubelet: %w", err)
 	}
@@ -105,7 +113,12 @@ func (c *Cluster) makeDir(parent string) (err error) {
 }
 
 func (c *Cluster) connect(server, token string) error {
-	c.Admin = &rest.Config{Host: server, BearerToken: token, QPS: -1, TLSClientConfig: rest.TLSClientConfig{CAData: c.certificate.pem}}
+	c.Admin = &rest.Config{
+		Host:            server,
+		BearerToken:     token,
+		QPS:             -1,
+		TLSClientConfig: rest.TLSClientConfig{CAData: c.certificate.pem},
+	}
 	config := rest.CopyConfig(c.Admin)
 	config.ContentType = runtime.ContentTypeProtobuf
 	var errs [4]error

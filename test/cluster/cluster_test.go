@@ -26,9 +26,14 @@ func TestAJobRunsAndExpandsVariablesAsTheKubeletDoes(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "echo"},
 		Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 			RestartPolicy: corev1.RestartPolicyNever,
-			Containers: []corev1.Container{{
-				Name: "main", Image: "alpine", Command: []string{"echo", "$(A) $$(A) $(B)"}, Env: []corev1.EnvVar{{Name: "A", Value: "a"}},
-			}},
+			Containers: []corev1.Container{
+				{
+					Name:    "main",
+					Image:   "alpine",
+					Command: []string{"echo", "$(A) $$(A) $(B)"},
+					Env:     []corev1.EnvVar{{Name: "A", Value: "a"}},
+				},
+			},
 		}}},
 	}, metav1.CreateOptions{})
 	expect.NoError(t, err)

@@ -29,9 +29,18 @@ func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
 	if c.certificate, err = newCertificate(c.dir); err != nil {
 		return fmt.Errorf("make the cluster's certificate: %w", err)
 	}
-	admin := Access{Server: loopbackURL(apiPort), Token: rand.Text(), CA: c.certificate.pem, Kubeconfig: c.path("admin.kubeconfig")}
+	admin := Access{
+		Server:     loopbackURL(apiPort),
+		Token:      rand.Text(),
+		CA:         c.certificate.pem,
+		Kubeconfig: c.path("admin.kubeconfig"),
+	}
 	tokens := []byte(admin.Token + ",admin,admin,system:masters\n")
-	if err := errors.Join(os.WriteFile(c.path("tokens.csv"), tokens, 0o600), admin.writeKubeconfig(), c.connect(admin.Server, admin.Token)); err != nil {
+	if err := errors.Join(
+		os.WriteFile(c.path("tokens.csv"), tokens, 0o600),
+		admin.writeKubeconfig(),
+		c.connect(admin.Server, admin.Token),
+	); err != nil {
 		return err
 	}
 
@@ -43,7 +52,13 @@ func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
 		return err
 	}
 
-	common := []string{"--kubeconfig=" + admin.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=2000"}
+	common := []string{
+		"--kubeconfig=" + admin.Kubeconfig,
+		"--secure-port=0",
+		"--leader-elect=false",
+		"--kube-api-qps=1000",
+		"--kube-api-burst=2000",
+	}
 	ctx, cancel = whileAlive(ctx, c.launch(scheduler, common...), c.launch(controllerManager, append([]string{
 		"--controllers=" + strings.Join(controllers, ","), "--flex-volume-plugin-dir=" + c.path("plugins"),
 	}, common...)...))
@@ -66,15 +81,30 @@ func (c *Cluster) launchEtcd(clientURL, peerURL string) *program {
 
 func (c *Cluster) launchAPIServer(port int, etcdURL string) *program {
 	cert, key := c.certificate.file, c.certificate.keyFile
-	return c.launch(apiServer,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(port),
-		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/16",
-		"--tls-cert-file="+cert, "--tls-private-key-file="+key,
-		"--etcd-servers="+etcdURL, "--etcd-cafile="+cert, "--etcd-certfile="+cert, "--etcd-keyfile="+key,
-		"--authorization-mode=RBAC", "--token-auth-file="+c.path("tokens.csv"),
-		"--service-account-issuer="+loopbackURL(port), "--service-account-key-file="+key, "--service-account-signing-key-file="+key,
-		"--kubelet-preferred-address-types=InternalIP", "--kubelet-certificate-authority="+cert,
-		"--kubelet-client-certificate="+cert, "--kubelet-client-key="+key,
+	return c.launch(
+		apiServer,
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		"--secure-port="+strconv.Itoa(port),
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--tls-cert-file="+cert,
+		"--tls-private-key-file="+key,
+		"--etcd-servers="+etcdURL,
+		"--etcd-cafile="+cert,
+		"--etcd-certfile="+cert,
+		"--etcd-keyfile="+key,
+		"--authorization-mode=RBAC",
+		"--token-auth-file="+c.path("tokens.csv"),
+		"--service-account-issuer="+loopbackURL(
+			port,
+		),
+		"--service-account-key-file="+key,
+		"--service-account-signing-key-file="+key,
+		"--kubelet-preferred-address-types=InternalIP",
+		"--kubelet-certificate-authority="+cert,
+		"--kubelet-client-certificate="+cert,
+		"--kubelet-client-key="+key,
 		// No node controller runs that would lift a new node's not-ready taint.
 		"--disable-admission-plugins=TaintNodesByCondition",
 	)

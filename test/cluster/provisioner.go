@@ -30,9 +30,13 @@ func (c *Cluster) startProvisioner(ctx context.Context) error {
 	for name, diskType := range diskTypes {
 		isDefault := name == "standard-rwo"
 		class := &storagev1.StorageClass{
-			ObjectMeta:  metav1.ObjectMeta{Name: name, Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": strconv.FormatBool(isDefault)}},
-			Provisioner: diskDriver, VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
-			Parameters: map[string]string{"type": diskType},
+			ObjectMeta: metav1.ObjectMeta{
+				Name:        name,
+				Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": strconv.FormatBool(isDefault)},
+			},
+			Provisioner:       diskDriver,
+			VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+			Parameters:        map[string]string{"type": diskType},
 		}
 		if _, err := client.StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("create storage class %s: %w", name, err)
@@ -41,8 +45,13 @@ func (c *Cluster) startProvisioner(ctx context.Context) error {
 
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	_, claims := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(c.Core.RESTClient(), "persistentvolumeclaims", metav1.NamespaceAll, fields.Everything()),
-		ObjectType:    &corev1.PersistentVolumeClaim{},
+		ListerWatcher: cache.NewListWatchFromClient(
+			c.Core.RESTClient(),
+			"persistentvolumeclaims",
+			metav1.NamespaceAll,
+			fields.Everything(),
+		),
+		ObjectType: &corev1.PersistentVolumeClaim{},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(claim any) { c.provision(ctx, claim.(*corev1.PersistentVolumeClaim)) },
 			UpdateFunc: func(_, claim any) { c.provision(ctx, claim.(*corev1.PersistentVolumeClaim)) },

@@ -63,7 +63,8 @@ func glob(t *testing.T, pattern string) []string {
 // tar keeps extended attributes, which hold the objects' generations.
 func tar(t *testing.T, args ...string) {
 	t.Helper()
-	if output, err := exec.CommandContext(t.Context(), "tar", append([]string{"--xattrs"}, args...)...).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), "tar", append([]string{"--xattrs"}, args...)...).
+		CombinedOutput(); err != nil {
 		t.Fatalf("tar: %v\n%s", err, output)
 	}
 }
@@ -97,7 +98,11 @@ func TestEarlierFormatsOpenWhole(t *testing.T) {
 				expectWhole(t, string(event.Data), harness.Decode[api.Summary](t, string(event.Data)))
 			}
 
-			c := harness.Start(t, read(t, fixture, "chute.yaml"), func(opts *dev.Options) { opts.Dir, opts.Runner = dir, byImage{endlessEnds: true} })
+			c := harness.Start(
+				t,
+				read(t, fixture, "chute.yaml"),
+				func(opts *dev.Options) { opts.Dir, opts.Runner = dir, byImage{endlessEnds: true} },
+			)
 			records := 0
 			for line := range strings.Lines(read(t, fixture, "records.jsonl")) {
 				records++

@@ -87,14 +87,18 @@ func TestLaunchesAtOnceAndAfterTheEndRunTheProgramOnce(t *testing.T) {
 		}
 		expect.NoError(t, launches.Wait())
 		seen := a.await(job.PhaseEnded)
-		if seen.Outcome.Reason != api.ReasonCompleted || seen.StartedAt.Before(a.run.Attempt.SubmittedAt) || seen.FinishedAt.Before(seen.StartedAt) {
+		if seen.Outcome.Reason != api.ReasonCompleted || seen.StartedAt.Before(a.run.Attempt.SubmittedAt) ||
+			seen.FinishedAt.Before(seen.StartedAt) {
 			t.Errorf("the attempt is %+v, want a success with its times in order", seen)
 		}
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		expect.NoError(t, a.Release(t.Context(), a.run))
 		expect.NoError(t, a.Release(t.Context(), a.run))
 		late := a.launch()
-		if uids = slices.Compact(append(uids, late.UID)); len(uids) != 1 || uids[0] == "" || late.Outcome.Reason != api.ReasonCompleted {
+		if uids = slices.Compact(
+			append(uids, late.UID),
+		); len(uids) != 1 || uids[0] == "" ||
+			late.Outcome.Reason != api.ReasonCompleted {
 			t.Errorf("the launches gave the ids %q, and the last %+v", uids, late)
 		}
 		if text, err := os.ReadFile(runs); string(text) != "ran\n" {
@@ -111,7 +115,8 @@ func TestAStoppedAttemptKeepsItsNameAndIsNoSuccess(t *testing.T) {
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		a.await(job.PhaseEnded)
-		if late := a.launch(); late.UID != first.UID || late.Phase != job.PhaseEnded || late.Outcome.Reason != api.ReasonCancelled {
+		if late := a.launch(); late.UID != first.UID || late.Phase != job.PhaseEnded ||
+			late.Outcome.Reason != api.ReasonCancelled {
 			t.Errorf("a late launch found %+v, want %s, cancelled", late, first.UID)
 		}
 	})

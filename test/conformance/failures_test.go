@@ -53,7 +53,10 @@ func TestTheLogTailCanBeThatOfATaskThatExitedWith0(t *testing.T) {
 		a := s.attempt(t, script(`echo "I am $CHUTE_TASK_INDEX"`)+"array: {count: 3}")
 		a.launch()
 		a.await(job.PhaseEnded)
-		a.run.Attempt.Outcome = a.run.AttemptOutcome(job.TaskFailure{Position: 1, Outcome: api.Outcome{Reason: api.ReasonOutputMissing}}, 1)
+		a.run.Attempt.Outcome = a.run.AttemptOutcome(
+			job.TaskFailure{Position: 1, Outcome: api.Outcome{Reason: api.ReasonOutputMissing}},
+			1,
+		)
 		tail, err := a.LogTail(t.Context(), a.run)
 		expect.NoError(t, err)
 		expect.Equal(t, "log tail", tail, "[task-1] I am 1\n")

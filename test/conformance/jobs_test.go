@@ -55,7 +55,10 @@ func TestAFailureKeepsItsExitCodeAndTheLast100Lines(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
 		failing, missing := s.Submit(script("seq 150; exit 42")), s.Submit("image: alpine\ncommand: [no-such-program]")
 		record := s.AwaitEnd(failing, api.Failed, api.ReasonExitCode)
-		if lines := strings.Fields(record.LogTail); *record.ExitCode != 42 || len(lines) != 100 || lines[0] != "51" || lines[99] != "150" {
+		if lines := strings.Fields(
+			record.LogTail,
+		); *record.ExitCode != 42 || len(lines) != 100 || lines[0] != "51" ||
+			lines[99] != "150" {
 			t.Errorf("exit code %d with the lines %v, want 42 with 51 to 150", *record.ExitCode, lines)
 		}
 		harness.Contains(t, s.AwaitEnd(missing, api.Failed, api.ReasonExitCode).LogTail, "no-such-program")
@@ -93,7 +96,12 @@ func TestACancelEndsARunningJob(t *testing.T) {
 		id := s.Submit(script(forever) + "array: {count: 3, parallelism: 2}")
 		s.AwaitState(id, api.Running, api.ReasonStarted)
 		s.Run("cancel", id)
-		if tasks := s.AwaitEnd(id, api.Cancelled, api.ReasonCancelled).Tasks; tasks.Counts != (api.Counts{}) || tasks.FailedIndexes != "" {
+		if tasks := s.AwaitEnd(
+			id,
+			api.Cancelled,
+			api.ReasonCancelled,
+		).Tasks; tasks.Counts != (api.Counts{}) ||
+			tasks.FailedIndexes != "" {
 			t.Errorf("the tasks are %+v, want none that runs, succeeded or is blamed", tasks)
 		}
 	})
@@ -102,7 +110,11 @@ func TestACancelEndsARunningJob(t *testing.T) {
 func TestAnArrayGoesOnPastAFailureAndARetryRunsOnlyWhatIsLeft(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
 		mended := filepath.Join(t.TempDir(), "mended")
-		id := s.Submit(script(`echo "of $CHUTE_TASK_COUNT"; case $CHUTE_TASK_INDEX in 1|3|4) test -e '`+mended+`' || exit 9;; esac`) + "array: {count: 6, parallelism: 3}")
+		id := s.Submit(
+			script(
+				`echo "of $CHUTE_TASK_COUNT"; case $CHUTE_TASK_INDEX in 1|3|4) test -e '`+mended+`' || exit 9;; esac`,
+			) + "array: {count: 6, parallelism: 3}",
+		)
 		record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 		if want := (api.Tasks{Count: 6, Counts: api.Counts{Succeeded: 3, Failed: 3}, FailedIndexes: "1,3-4"}); *record.Tasks != want {
 			t.Errorf("the tasks are %+v, want %+v", *record.Tasks, want)
@@ -112,7 +124,10 @@ func TestAnArrayGoesOnPastAFailureAndARetryRunsOnlyWhatIsLeft(t *testing.T) {
 		expect.NoError(t, os.WriteFile(mended, nil, 0o600))
 		again := s.AwaitEnd(s.Run("retry", id), api.Succeeded, api.ReasonCompleted)
 		lines := strings.Split(s.Run("logs", again.ID), "\n")
-		if slices.Sort(lines); !slices.Equal(lines, []string{"[task-1] of 6", "[task-3] of 6", "[task-4] of 6"}) || again.Tasks.Succeeded != again.Tasks.Count {
+		if slices.Sort(
+			lines,
+		); !slices.Equal(lines, []string{"[task-1] of 6", "[task-3] of 6", "[task-4] of 6"}) ||
+			again.Tasks.Succeeded != again.Tasks.Count {
 			t.Errorf("the retry ran %q, and its tasks are %+v", lines, again.Tasks)
 		}
 	})
@@ -126,7 +141,11 @@ func TestEachTaskGetsItsOwnValuesAndFiles(t *testing.T) {
   tasks:
     - {env: {WHO: "-- $(id)"}, inputs: {IN: gs://chute-inbox/a/0.txt}, outputs: {OUT: gs://chute-results/t/x/0.txt}}
     - {env: {WHO: "a=b; $$"}, inputs: {IN: gs://chute-inbox/b/1 1.txt}, outputs: {OUT: gs://chute-results/t/y/z/1.txt}}`)
-		if got := s.Read("gs://chute-results/t/x/0.txt") + "|" + s.Read("gs://chute-results/t/y/z/1.txt"); got != "-- $(id):zero|a=b; $$:one" {
+		if got := s.Read(
+			"gs://chute-results/t/x/0.txt",
+		) + "|" + s.Read(
+			"gs://chute-results/t/y/z/1.txt",
+		); got != "-- $(id):zero|a=b; $$:one" {
 			t.Errorf("the tasks wrote %q", got)
 		}
 	})
@@ -134,8 +153,12 @@ func TestEachTaskGetsItsOwnValuesAndFiles(t *testing.T) {
 
 func TestReplicasGetTheirRanks(t *testing.T) {
 	onBoth(t, func(t *testing.T, s subject) {
-		record := s.succeed(script(`[ "$MASTER_ADDR" = "${CHUTE_COORDINATOR:?}" ]; echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $RANK/$WORLD_SIZE $MASTER_PORT"`) +
-			"env: {MASTER_PORT: 1234}\nroles: {worker: {replicas: 2}}")
+		record := s.succeed(
+			script(
+				`[ "$MASTER_ADDR" = "${CHUTE_COORDINATOR:?}" ]; echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $RANK/$WORLD_SIZE $MASTER_PORT"`,
+			) +
+				"env: {MASTER_PORT: 1234}\nroles: {worker: {replicas: 2}}",
+		)
 		harness.Contains(t, s.Run("logs", record.ID), "[worker-0] worker 0/2 0/2 1234", "[worker-1] worker 1/2 1/2 1234")
 		if counts := record.Roles["worker"]; counts != (api.Counts{Succeeded: 2}) {
 			t.Errorf("the workers are %s", counts)

@@ -32,7 +32,10 @@ func script(fields, line string) string {
 // gate returns a shell command that waits until the test calls open.
 func gate(t *testing.T) (command string, open func()) {
 	file := filepath.Join(t.TempDir(), "open")
-	return fmt.Sprintf("until [ -e '%s' ]; do sleep 0.1; done", file), func() { expect.NoError(t, os.WriteFile(file, nil, 0o600)) }
+	return fmt.Sprintf(
+		"until [ -e '%s' ]; do sleep 0.1; done",
+		file,
+	), func() { expect.NoError(t, os.WriteFile(file, nil, 0o600)) }
 }
 
 func TestTheListIsLiveAndKeepsTheFocus(t *testing.T) {
@@ -94,7 +97,12 @@ rules: [{name: notes, match: "*.txt", job: {image: alpine, command: ["true"]}}]`
 
 func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 	c, b := start(t, "")
-	id := c.Submit(script("name: align; retry: {failures: 1}", `echo "try $CHUTE_ATTEMPT"; sleep 0.3; echo "no index in try $CHUTE_ATTEMPT" >&2; exit 7`))
+	id := c.Submit(
+		script(
+			"name: align; retry: {failures: 1}",
+			`echo "try $CHUTE_ATTEMPT"; sleep 0.3; echo "no index in try $CHUTE_ATTEMPT" >&2; exit 7`,
+		),
+	)
 	record := c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	b.visit("/")
 	b.follow("a.job")
@@ -106,7 +114,10 @@ func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 			const bar = document.querySelectorAll('#attempts .bar')[%d], outer = bar.getBoundingClientRect(), run = bar.lastChild.getBoundingClientRect();
 			return [(run.left - outer.left) / outer.width, run.width / outer.width];
 		})()`, i)
-		want := [2]float64{attempt.StartedAt.Sub(record.CreatedAt).Seconds() / whole, attempt.FinishedAt.Sub(attempt.StartedAt).Seconds() / whole}
+		want := [2]float64{
+			attempt.StartedAt.Sub(record.CreatedAt).Seconds() / whole,
+			attempt.FinishedAt.Sub(attempt.StartedAt).Seconds() / whole,
+		}
 		if math.Abs(drawn[0]-want[0])+math.Abs(drawn[1]-want[1]) > 0.005 {
 			t.Errorf("attempt %d starts and lasts %v of the timeline, want %v", attempt.Number, drawn, want)
 		}
@@ -182,7 +193,12 @@ func TestAWaitingJobLeadsToItsQueue(t *testing.T) {
 func TestAnArrayShowsItsProgress(t *testing.T) {
 	c, b := start(t, "")
 	wait, open := gate(t)
-	id := c.Submit(script("array: {count: 5}", `echo "task says $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 2 ] || `+wait+`; [ "$CHUTE_TASK_INDEX" != 3 ]`))
+	id := c.Submit(
+		script(
+			"array: {count: 5}",
+			`echo "task says $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 2 ] || `+wait+`; [ "$CHUTE_TASK_INDEX" != 3 ]`,
+		),
+	)
 	b.visit("/jobs/" + id)
 	b.await("#progress", "2 succeeded", "3 running")
 	open()

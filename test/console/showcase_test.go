@@ -48,12 +48,17 @@ func (b tab) fits(name string) {
 		if width := evaluate[int64](b, "document.documentElement.scrollWidth"); width > screen.width {
 			b.t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
 		}
-		if background := evaluate[string](b, "getComputedStyle(document.body).backgroundColor"); (background == "rgb(15, 18, 22)") != (screen.scheme == "dark") {
+		if background := evaluate[string](
+			b,
+			"getComputedStyle(document.body).backgroundColor",
+		); (background == "rgb(15, 18, 22)") != (screen.scheme == "dark") {
 			b.t.Errorf("%s has the background %s in the %s scheme", name, background, screen.scheme)
 		}
 		if *screenshots != "" {
 			const tallest = 1200
-			b.do(chromedp.EmulateViewport(screen.width, min(tallest, evaluate[int64](b, "document.documentElement.scrollHeight"))))
+			b.do(
+				chromedp.EmulateViewport(screen.width, min(tallest, evaluate[int64](b, "document.documentElement.scrollHeight"))),
+			)
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			expect.NoError(b.t, err)
 			expect.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.name+".png"), picture, 0o600))
@@ -100,7 +105,10 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	rejected := c.Submit("name: merge\nimage: alpine\ntimout: 1h\nresources: {memory: 32}")
 	c.Run("dev", "fault", "preempt", "--job", "align")
 	failed := c.AwaitEnd(c.Submit(script(
-		fmt.Sprintf(align, 42)+"; retry: {failures: 1}; inputs: {READS: gs://chute-inbox/reads/s42.fq.gz}; outputs: {OUT: gs://chute-results/aligned/s42/}",
+		fmt.Sprintf(
+			align,
+			42,
+		)+"; retry: {failures: 1}; inputs: {READS: gs://chute-inbox/reads/s42.fq.gz}; outputs: {OUT: gs://chute-results/aligned/s42/}",
 		alignment+`; echo "[bwa] s42.fq.gz: unexpected end of file" >&2; exit 1`,
 	)), api.Failed, api.ReasonExitCode)
 
@@ -114,7 +122,10 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 			model, took = aligned, 25*time.Minute
 		}
 		age := time.Hour + time.Duration((random.Float64()+random.Float64())*9*float64(time.Hour))
-		past = append(past, stretched(model, fmt.Sprint(i), time.Now().Add(-age), time.Duration((0.6+random.Float64()*0.8)*float64(took))))
+		past = append(
+			past,
+			stretched(model, fmt.Sprint(i), time.Now().Add(-age), time.Duration((0.6+random.Float64()*0.8)*float64(took))),
+		)
 	}
 	long := stretched(failed, "s42", time.Now().Add(-55*time.Minute), 47*time.Minute)
 	save(t, c, append(past, long))
@@ -123,8 +134,12 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v7"), "sleep 600")), api.Running, api.ReasonStarted)
 	c.Run("dev", "fault", "stock-out", "--job", "train")
 	pending := c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v8"), "sleep 600")), api.Pending, api.ReasonStockOut)
-	array := c.Submit(script("name: call-variants; queue: genomics; resources: {cpu: 4, memory: 16Gi}; array: {count: 24, parallelism: 6}; labels: {study: ST-2041}",
-		`echo "calling region $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 13 ] || sleep 600; [ "$CHUTE_TASK_INDEX" != 7 ]`))
+	array := c.Submit(
+		script(
+			"name: call-variants; queue: genomics; resources: {cpu: 4, memory: 16Gi}; array: {count: 24, parallelism: 6}; labels: {study: ST-2041}",
+			`echo "calling region $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 13 ] || sleep 600; [ "$CHUTE_TASK_INDEX" != 7 ]`,
+		),
+	)
 	queued := c.Submit(script(fmt.Sprintf(train, "ranker-v9"), "sleep 600"))
 
 	b.look("array", "/jobs/"+array, "main", "calling region 18", "12 succeeded")
@@ -151,10 +166,17 @@ func TestRolesAndNodesOnACluster(t *testing.T) {
 		Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("4")},
 	}))
 	access := k.Join(t)
-	c := harness.Start(t, fmt.Sprintf("targets: [{name: gke-main, gke: {kubeconfig: %q, namespace: %s}}]", access.Kubeconfig, access.Namespace))
+	c := harness.Start(
+		t,
+		fmt.Sprintf("targets: [{name: gke-main, gke: {kubeconfig: %q, namespace: %s}}]", access.Kubeconfig, access.Namespace),
+	)
 	b := openTab(t, c.Local.URL)
-	id := c.Submit(script("name: train; roles: {worker: {replicas: 3, resources: {cpu: 4, memory: 16Gi, accelerator: l4}}, ps: {replicas: 1}}",
-		`echo "rank $CHUTE_NODE_RANK has joined"; sleep 600`))
+	id := c.Submit(
+		script(
+			"name: train; roles: {worker: {replicas: 3, resources: {cpu: 4, memory: 16Gi, accelerator: l4}}, ps: {replicas: 1}}",
+			`echo "rank $CHUTE_NODE_RANK has joined"; sleep 600`,
+		),
+	)
 	b.look("roles", "/jobs/"+id, "main", "3 running", "1 running", "worker: 4 CPU", "worker-2 rank", "ps-0 rank")
 	b.look("clusters", "/queues", "#cluster-gke-main > .gauges", "nvidia.com/gpu", "13 used", "32")
 	b.do(chromedp.Click(chromedp.CSS("#clusters summary")))

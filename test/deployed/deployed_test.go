@@ -91,7 +91,8 @@ func TestTheArchiveChangesOnlyWithTheFunctions(t *testing.T) {
 	files, err := zip.NewReader(bytes.NewReader(first), int64(len(first)))
 	expect.NoError(t, err)
 	for _, file := range files.File {
-		if strings.HasSuffix(file.Name, "_test.go") || strings.HasPrefix(file.Name, "internal/local/") || strings.HasPrefix(file.Name, "internal/ui/cli/") {
+		if strings.HasSuffix(file.Name, "_test.go") || strings.HasPrefix(file.Name, "internal/local/") ||
+			strings.HasPrefix(file.Name, "internal/ui/cli/") {
 			t.Errorf("the archive holds %s", file.Name)
 		}
 	}
@@ -174,16 +175,29 @@ func eventarc(t *testing.T, f *deployed.Function, kind, source, body string) {
 }
 
 func eventarcMessage(t *testing.T, in *deployed.Installation) {
-	message := fmt.Sprintf(`{"subscription": "projects/chute-local/subscriptions/eventarc-1", "message": {"messageId": "17", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`,
-		base64.StdEncoding.EncodeToString([]byte("{image: alpine, key: by-eventarc, script: 'true'}")))
-	eventarc(t, in.Functions["OnRequest"], "google.cloud.pubsub.topic.v1.messagePublished", "//pubsub.googleapis.com/projects/chute-local/topics/lab-requests", message)
+	message := fmt.Sprintf(
+		`{"subscription": "projects/chute-local/subscriptions/eventarc-1", "message": {"messageId": "17", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`,
+		base64.StdEncoding.EncodeToString([]byte("{image: alpine, key: by-eventarc, script: 'true'}")),
+	)
+	eventarc(
+		t,
+		in.Functions["OnRequest"],
+		"google.cloud.pubsub.topic.v1.messagePublished",
+		"//pubsub.googleapis.com/projects/chute-local/topics/lab-requests",
+		message,
+	)
 	in.AwaitEnd(api.JobID("", "by-eventarc"), api.Succeeded, api.ReasonCompleted)
 }
 
 // secrecy has each job print its secret and fail, which is when a record keeps the end of a log.
 func secrecy(t *testing.T, in *deployed.Installation) {
 	for _, target := range []string{"batch", "gke"} {
-		id := in.Submit(fmt.Sprintf("{image: alpine, targets: [%s], secrets: {TOKEN: token}, script: 'echo $TOKEN; echo $TOKEN >&2; exit ${#TOKEN}'}", target))
+		id := in.Submit(
+			fmt.Sprintf(
+				"{image: alpine, targets: [%s], secrets: {TOKEN: token}, script: 'echo $TOKEN; echo $TOKEN >&2; exit ${#TOKEN}'}",
+				target,
+			),
+		)
 		record := in.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 		harness.Contains(t, record.Message, strconv.Itoa(len(secret)))
 		journal, err := os.ReadFile(filepath.Join(in.Dir, "events.jsonl"))

@@ -25,8 +25,16 @@ func eventarcUpload(t *testing.T, in *deployed.Installation) {
 	in.AwaitQuiet(gcp.Uploads)
 	expect.NoError(t, onUpload.Start())
 
-	eventarc(t, onUpload, "google.cloud.storage.object.v1.finalized", "//storage.googleapis.com/projects/_/buckets/chute-inbox",
-		fmt.Sprintf(`{"kind": "storage#object", "bucket": "chute-inbox", "name": "a b/é.job.yaml", "generation": "%d", "size": "57"}`, generation))
+	eventarc(
+		t,
+		onUpload,
+		"google.cloud.storage.object.v1.finalized",
+		"//storage.googleapis.com/projects/_/buckets/chute-inbox",
+		fmt.Sprintf(
+			`{"kind": "storage#object", "bucket": "chute-inbox", "name": "a b/é.job.yaml", "generation": "%d", "size": "57"}`,
+			generation,
+		),
+	)
 	in.AwaitEnd(in.AwaitJobs(filter, 1)[0].ID, api.Succeeded, api.ReasonCompleted)
 
 	harness.Contains(t, in.Run("replay", "--patience", "2s"), "gs://chute-inbox/a b/é.job.yaml")
@@ -45,7 +53,12 @@ func healthy(t *testing.T, in *deployed.Installation) {
 
 func functionDown(t *testing.T, in *deployed.Installation) {
 	in.Functions["WatchBatch"].Kill()
-	harness.Contains(t, in.Try(1, "doctor", "--patience", "3s").Stdout, "FAULT  function WatchBatch: it did not answer", "Read its log")
+	harness.Contains(
+		t,
+		in.Try(1, "doctor", "--patience", "3s").Stdout,
+		"FAULT  function WatchBatch: it did not answer",
+		"Read its log",
+	)
 	expect.NoError(t, in.Functions["WatchBatch"].Start())
 }
 

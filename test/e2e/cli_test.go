@@ -15,7 +15,10 @@ import (
 func TestTheCommandsFollowAJobFromSubmitToCancel(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	id := c.Run("submit", harness.WriteFile(t, "a.yaml", script(`printf 'hello \033[2J\n'; sleep 600`)+"name: Long Run\nlabels: {team: a}"))
+	id := c.Run(
+		"submit",
+		harness.WriteFile(t, "a.yaml", script(`printf 'hello \033[2J\n'; sleep 600`)+"name: Long Run\nlabels: {team: a}"),
+	)
 	if !api.IsJobID(id) {
 		t.Fatalf("standard output is %q, want the id alone", id)
 	}
@@ -35,7 +38,11 @@ func TestTheCommandsFollowAJobFromSubmitToCancel(t *testing.T) {
 
 	c.Run("cancel", "--label", "team=a")
 	harness.Contains(t, c.Try(1, "wait", id).Stderr, "cancelled on request")
-	if got := harness.Decode[api.Job](t, c.Run("get", id, "-o", "json")); got.State != api.Cancelled || got.Attempts[0].FinishedAt.IsZero() {
+	if got := harness.Decode[api.Job](
+		t,
+		c.Run("get", id, "-o", "json"),
+	); got.State != api.Cancelled ||
+		got.Attempts[0].FinishedAt.IsZero() {
 		t.Errorf("the job is %+v", got)
 	}
 }

@@ -37,7 +37,10 @@ func call(c *harness.Chute, function, cloudEventType, body string) int {
 }
 
 func pushOf(request string) string {
-	return fmt.Sprintf(`{"message": {"messageId": "7", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`, base64.StdEncoding.EncodeToString([]byte(request)))
+	return fmt.Sprintf(
+		`{"message": {"messageId": "7", "publishTime": "2026-01-02T03:04:05Z", "data": %q}}`,
+		base64.StdEncoding.EncodeToString([]byte(request)),
+	)
 }
 
 func TestFiftyCopiesOfAKeyedRequestRunOnce(t *testing.T) {
@@ -51,7 +54,11 @@ func TestFiftyCopiesOfAKeyedRequestRunOnce(t *testing.T) {
 	publishers.Wait()
 	c.AwaitQuiet(gcp.Requests)
 	record := c.AwaitEnd(api.JobID("once", "k"), api.Succeeded, api.ReasonCompleted)
-	if counts, jobs := runs.counts(), c.AwaitJobs(store.Filter{}, 1); len(jobs) != 1 || !reflect.DeepEqual(counts, map[string]int{record.ID: 1}) {
+	if counts, jobs := runs.counts(), c.AwaitJobs(
+		store.Filter{},
+		1,
+	); len(jobs) != 1 ||
+		!reflect.DeepEqual(counts, map[string]int{record.ID: 1}) {
 		t.Errorf("%d jobs made the runs %v, want one of each", len(jobs), counts)
 	}
 
@@ -85,8 +92,18 @@ func TestAKeyWithOtherContentIsRejectedAndTheFirstJobIsUntouched(t *testing.T) {
 	c := harness.Start(t, "")
 	first := c.AwaitEnd(c.Submit(script("true")+"key: k"), api.Succeeded, api.ReasonCompleted)
 	second := c.AwaitEnd(c.Submit(script("false")+"key: k"), api.Rejected, api.ReasonKeyConflict)
-	if after := c.AwaitEnd(first.ID, api.Succeeded, api.ReasonCompleted); second.ConflictsWith != first.ID || !after.Version.Equal(first.Version) {
-		t.Errorf("conflictsWith is %q, and the first job went from version %v to %v", second.ConflictsWith, first.Version, after.Version)
+	if after := c.AwaitEnd(
+		first.ID,
+		api.Succeeded,
+		api.ReasonCompleted,
+	); second.ConflictsWith != first.ID ||
+		!after.Version.Equal(first.Version) {
+		t.Errorf(
+			"conflictsWith is %q, and the first job went from version %v to %v",
+			second.ConflictsWith,
+			first.Version,
+			after.Version,
+		)
 	}
 }
 
@@ -94,10 +111,19 @@ func TestBadInputIsRejectedAndAnnounced(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	c.Upload("gs://chute-inbox/bad.job.yaml", "name: typo\nimage: alpine\nlabels: {team: a}\nresources:\n  memroy: 1Gi\n")
-	record := c.AwaitEnd(c.AwaitJobs(store.Filter{Labels: map[string]string{"team": "a"}}, 1)[0].ID, api.Rejected, api.ReasonInvalid)
+	record := c.AwaitEnd(
+		c.AwaitJobs(store.Filter{Labels: map[string]string{"team": "a"}}, 1)[0].ID,
+		api.Rejected,
+		api.ReasonInvalid,
+	)
 	harness.Contains(t, record.Message, "gs://chute-inbox/bad.job.yaml:5", "memroy", "did you mean `memory`?")
 
-	c.Publish(gcp.Requests, message("\xff\xfe\x00"), message(strings.Repeat("[", 300<<10)), &pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "pause"}})
+	c.Publish(
+		gcp.Requests,
+		message("\xff\xfe\x00"),
+		message(strings.Repeat("[", 300<<10)),
+		&pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "pause"}},
+	)
 	c.AwaitQuiet(gcp.Requests)
 	for _, record := range c.AwaitJobs(store.Filter{}, 4) {
 		c.AwaitEnd(record.ID, api.Rejected, api.ReasonInvalid)
@@ -139,7 +165,10 @@ func TestACancelBeforeItsRequestAbsorbsIt(t *testing.T) {
 
 func TestANotificationAndAnEventarcEventGiveOneJobAndTemporaryPartsNone(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, `rules: [{name: all, match: "**", job: {image: alpine, script: 'test "$(cat "$CHUTE_PAYLOAD")" = data'}}]`)
+	c := harness.Start(
+		t,
+		`rules: [{name: all, match: "**", job: {image: alpine, script: 'test "$(cat "$CHUTE_PAYLOAD")" = data'}}]`,
+	)
 	c.Upload("gs://chute-inbox/gcloud/tmp/parallel_composite_uploads/see_gcloud_storage_cp_help_for_details/part_0", "part")
 	generation := c.Upload("gs://chute-inbox/a b/$(x).txt", "data")
 	body := fmt.Sprintf(`{"bucket": "chute-inbox", "name": "a b/$(x).txt", "generation": %d, "size": "4"}`, generation)
@@ -158,7 +187,9 @@ func TestAForgedBatchNotificationChangesNothing(t *testing.T) {
 	c := harness.Start(t, "")
 	before := c.AwaitState(c.Submit(script("sleep 600")), api.Running, api.ReasonStarted)
 	c.Publish(gcp.Batch, &pubsubpb.PubsubMessage{Attributes: map[string]string{
-		"Type": "JOB_STATE_CHANGED", "NewJobState": "SUCCEEDED", "JobName": "projects/1/locations/us-central1/jobs/" + before.Current().BackendName,
+		"Type":        "JOB_STATE_CHANGED",
+		"NewJobState": "SUCCEEDED",
+		"JobName":     "projects/1/locations/us-central1/jobs/" + before.Current().BackendName,
 	}})
 	c.AwaitQuiet(gcp.Batch)
 	if after := c.AwaitState(before.ID, api.Running, api.ReasonStarted); !after.Version.Equal(before.Version) {

@@ -52,7 +52,10 @@ func startDev(t *testing.T, dir string, variables []string, flags ...string) dev
 		harness.UseFirestoreEmulator(t, &opts)
 		flags = append(flags, "--firestore-emulator", opts.FirestoreEmulator, "--config", opts.ConfigFile)
 	}
-	p := devProcess{cmd: exec.CommandContext(t.Context(), os.Args[0], append([]string{"dev", "--dir", dir}, flags...)...), stderr: new(harness.Buffer)}
+	p := devProcess{
+		cmd:    exec.CommandContext(t.Context(), os.Args[0], append([]string{"dev", "--dir", dir}, flags...)...),
+		stderr: new(harness.Buffer),
+	}
 	p.cmd.Env, p.cmd.Stderr = append(append(os.Environ(), asChute+"=1"), variables...), p.stderr
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
 	expect.NoError(t, p.cmd.Start())

@@ -37,7 +37,8 @@ script: |
 	}
 	event := c.Journal()[record.ID][0]
 	body := harness.Decode[api.Summary](t, string(event.Data))
-	if event.Type != "chute.job.v1.succeeded" || string(body.Result) != `{"words":3,"from":"gs://chute-inbox/run 1/"}` || body.Labels["order"] != "ORD-2026/42" {
+	if event.Type != "chute.job.v1.succeeded" || string(body.Result) != `{"words":3,"from":"gs://chute-inbox/run 1/"}` ||
+		body.Labels["order"] != "ORD-2026/42" {
 		t.Errorf("the event is %s: %s", event.Type, event.Data)
 	}
 	if strings.Contains(string(event.Data), "hunter2") {
@@ -79,7 +80,8 @@ func TestAFailureSaysWhy(t *testing.T) {
 			c := c.For(t)
 			record := c.AwaitEnd(c.Submit(test.request), api.Failed, test.reason)
 			harness.Contains(t, record.Message+record.LogTail, test.says...)
-			if events := c.Journal()[record.ID]; len(record.Attempts) != 1 || len(events) == 0 || events[0].Type != "chute.job.v1.failed" {
+			if events := c.Journal()[record.ID]; len(record.Attempts) != 1 || len(events) == 0 ||
+				events[0].Type != "chute.job.v1.failed" {
 				t.Errorf("%d attempts, and the events %+v", len(record.Attempts), events)
 			}
 		})
@@ -113,7 +115,12 @@ script: |
   if echo changed >"$IN"; then exit 9; fi
   echo "[\"$(cat "$IN")\", \"$IN\", \"$(readlink /bin/sh)\"]" >"$RESULT"`)
 	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
-	if want := json.RawMessage(`["from the bucket","/mnt/disks/chute-in-0/data/in.txt","busybox"]`); !cmp.Equal(record.Result, want) {
+	if want := json.RawMessage(
+		`["from the bucket","/mnt/disks/chute-in-0/data/in.txt","busybox"]`,
+	); !cmp.Equal(
+		record.Result,
+		want,
+	) {
 		t.Errorf("the container saw %s, want %s", record.Result, want)
 	}
 }

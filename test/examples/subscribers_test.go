@@ -44,14 +44,23 @@ func TestGoSubscriber(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "subscriber")
 	expectOutput(t, exec.Command("go", "build", "-o", program, root+"/examples/go-subscriber"))
 	heard := hear(t, 2, program)
-	if !strings.Contains(heard, "Succeeded: finished with exit code 0 (event good-") || !strings.Contains(heard, "Failed: failed with exit code 3 (event bad-") {
+	if !strings.Contains(heard, "Succeeded: finished with exit code 0 (event good-") ||
+		!strings.Contains(heard, "Failed: failed with exit code 3 (event bad-") {
 		t.Errorf("it printed:\n%s", heard)
 	}
 }
 
 func TestNodeSubscriberHearsOnlyOfFailures(t *testing.T) {
 	needNode(t)
-	if heard := hear(t, 1, "node", nodeExample+"/subscriber.js"); !strings.Contains(heard, "ExitCode: failed with exit code 3 (event bad-") {
+	if heard := hear(
+		t,
+		1,
+		"node",
+		nodeExample+"/subscriber.js",
+	); !strings.Contains(
+		heard,
+		"ExitCode: failed with exit code 3 (event bad-",
+	) {
 		t.Errorf("it printed:\n%s", heard)
 	}
 }

@@ -40,13 +40,21 @@ func TestTheAPIServerAcceptsEveryExample(t *testing.T) {
 				Spec struct{ Template corev1.PodTemplateSpec }
 			}](t, string(raw))
 			collection := map[string]string{"Job": "/apis/batch/v1/namespaces/%s/jobs", "Service": "/api/v1/namespaces/%s/services"}[object.Kind]
-			err := client.RESTClient().Post().AbsPath(fmt.Sprintf(collection, s.access.Namespace)).Param("dryRun", "All").Param("fieldValidation", "Strict").
-				SetHeader("Content-Type", "application/json").Body([]byte(raw)).Do(t.Context()).Error()
+			err := client.RESTClient().
+				Post().
+				AbsPath(fmt.Sprintf(collection, s.access.Namespace)).
+				Param("dryRun", "All").
+				Param("fieldValidation", "Strict").
+				SetHeader("Content-Type", "application/json").
+				Body([]byte(raw)).
+				Do(t.Context()).
+				Error()
 			// Pod Security judges only pods, and the Job controller would make them.
 			if template := object.Spec.Template; err == nil && object.Kind == "Job" {
 				template.Name = "probe"
-				_, err = s.cluster.Core.Pods(s.access.Namespace).Create(t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
-					metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+				_, err = s.cluster.Core.Pods(s.access.Namespace).
+					Create(t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+						metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 			}
 			if err != nil {
 				t.Errorf("%s: the %s is refused: %v", file, object.Kind, err)
@@ -60,11 +68,15 @@ func TestJobsLandOnTheNodesThatTheyAskFor(t *testing.T) {
 	s := newSite(t)
 	expect.NoError(t, s.cluster.AddAcceleratorNodes(t.Context()))
 	expect.NoError(t, s.cluster.AddNode(t.Context(), cluster.Node{
-		Name: "big", Labels: map[string]string{"class": "big"}, Taints: []corev1.Taint{{Key: "big", Effect: corev1.TaintEffectNoSchedule}},
+		Name:        "big",
+		Labels:      map[string]string{"class": "big"},
+		Taints:      []corev1.Taint{{Key: "big", Effect: corev1.TaintEffectNoSchedule}},
 		Allocatable: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("500Gi")},
 	}))
-	s.startWith("targets:\n" + s.access.Target("gke",
-		"nodeClasses: [{name: any, max: {memory: 64Gi}}, {name: big, nodeSelector: {class: big}, tolerations: [{key: big, operator: Exists}]}]"))
+	s.startWith("targets:\n" + s.access.Target(
+		"gke",
+		"nodeClasses: [{name: any, max: {memory: 64Gi}}, {name: big, nodeSelector: {class: big}, tolerations: [{key: big, operator: Exists}]}]",
+	))
 	cases := []struct {
 		resources string
 		nodes     []string
@@ -81,7 +93,9 @@ func TestJobsLandOnTheNodesThatTheyAskFor(t *testing.T) {
 	}
 	g := newGate(t)
 	for i := range cases {
-		cases[i].id = s.Submit(script(`echo "$JAX_PLATFORMS $CHUTE_NODE_RANK of $CHUTE_NODE_COUNT"; `+g.wait()) + "resources: " + cases[i].resources)
+		cases[i].id = s.Submit(
+			script(`echo "$JAX_PLATFORMS $CHUTE_NODE_RANK of $CHUTE_NODE_COUNT"; `+g.wait()) + "resources: " + cases[i].resources,
+		)
 	}
 	for _, tc := range cases {
 		s.awaitRunning(tc.id)

@@ -68,7 +68,10 @@ func TestAClusterByNameAndItsNodePools(t *testing.T) {
 		label = "NoCapacity: no node pool of main has cloud.google.com/"
 	)
 	s := newSite(t)
-	cfg, err := config.Parse("chute.yaml", fmt.Appendf(nil, "targets: [{name: gke, gke: {cluster: %s, namespace: %s}}]", clusterName, s.access.Namespace))
+	cfg, err := config.Parse(
+		"chute.yaml",
+		fmt.Appendf(nil, "targets: [{name: gke, gke: {cluster: %s, namespace: %s}}]", clusterName, s.access.Namespace),
+	)
 	expect.NoError(t, err)
 	for name, tc := range map[string]struct {
 		cluster, request string
@@ -92,7 +95,8 @@ func TestAClusterByNameAndItsNodePools(t *testing.T) {
 		"the cluster is denied":      {codes: []int{http.StatusForbidden}, refusal: "BackendRefused: Chute may not read " + clusterName + "; grant its service account roles/container.clusterViewer"},
 		"there is no such cluster":   {codes: []int{http.StatusNotFound}, refusal: "BackendRefused: there is no cluster " + clusterName},
 	} {
-		record := intake.Parse("a.job.yaml", []byte(script("true")+tc.request), name).Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
+		record := intake.Parse("a.job.yaml", []byte(script("true")+tc.request), name).
+			Record(cfg, strings.Repeat("0", job.NonceLength), app.Now())
 		run, _ := record.FirstRun("gke")
 		_, err := s.named(tc.cluster, tc.codes...).Launch(t.Context(), run)
 		refusal, refused := errors.AsType[*job.Refusal](err)

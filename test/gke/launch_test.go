@@ -82,8 +82,18 @@ func TestARefusalSaysWhatMendsIt(t *testing.T) {
 	stranger.Namespace = s.access.Namespace
 	elsewhere, admin, unreadable := s.access, s.cluster.AdminAccess(), s.access
 	elsewhere.Namespace, admin.Namespace, unreadable.Kubeconfig = "nowhere", "nowhere", "missing.kubeconfig"
-	s.startWith("targets:\n" + stranger.Target("stranger") + elsewhere.Target("elsewhere") + admin.Target("admin") + unreadable.Target("unreadable") +
-		"  - name: named\n    gke: {cluster: projects/acme/locations/us-central1/clusters/main}\n")
+	s.startWith(
+		"targets:\n" + stranger.Target(
+			"stranger",
+		) + elsewhere.Target(
+			"elsewhere",
+		) + admin.Target(
+			"admin",
+		) + unreadable.Target(
+			"unreadable",
+		) +
+			"  - name: named\n    gke: {cluster: projects/acme/locations/us-central1/clusters/main}\n",
+	)
 	for target, want := range map[string][]string{
 		"stranger":   {`cannot create resource "jobs"`, "kubectl create rolebinding chute -n " + s.access.Namespace + " --role chute-dispatcher"},
 		"elsewhere":  {"kubectl create namespace nowhere"},

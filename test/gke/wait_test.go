@@ -22,7 +22,11 @@ func TestAWaitSaysWhatIsShortAndWhatTheAutoscalerDoes(t *testing.T) {
 	s := start(t)
 	s.awaitWait(s.Submit(script("true")+"resources: {memory: 9Ti}"), api.ReasonUnschedulable, "Insufficient memory")
 	id := s.Submit(script("true") + "resources: {accelerator: a100}")
-	message := s.awaitWait(id, api.ReasonUnschedulable, "it needs a node with cloud.google.com/gke-accelerator=nvidia-tesla-a100").Message
+	message := s.awaitWait(
+		id,
+		api.ReasonUnschedulable,
+		"it needs a node with cloud.google.com/gke-accelerator=nvidia-tesla-a100",
+	).Message
 	if strings.Contains(message, "preemption") || strings.Contains(message, "claims") {
 		t.Errorf("the message has the scheduler's asides: %s", message)
 	}
@@ -71,7 +75,12 @@ func TestAnImageThatCannotBePulledFailsAfterAGracePeriod(t *testing.T) {
 		t.Errorf("within the grace period (%v):\n%s", err, harness.Story(record))
 	}
 	s.lookLater(id, 3*time.Minute)
-	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonImagePull).Message, "cannot pull example.com/unpullable:1", "not found")
+	harness.Contains(
+		t,
+		s.AwaitEnd(id, api.Failed, api.ReasonImagePull).Message,
+		"cannot pull example.com/unpullable:1",
+		"not found",
+	)
 	s.expectNothingRuns(id)
 }
 
@@ -85,7 +94,8 @@ func TestAMissingServiceAccountShowsUntilTheStartDeadline(t *testing.T) {
 	s.lookLater(id, 10*time.Minute)
 	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonNoCapacity).Message, "not running on gke within 10m", cause)
 
-	_, err := s.cluster.Core.ServiceAccounts(s.access.Namespace).Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "trainer"}}, metav1.CreateOptions{})
+	_, err := s.cluster.Core.ServiceAccounts(s.access.Namespace).
+		Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "trainer"}}, metav1.CreateOptions{})
 	expect.NoError(t, err)
 	id = s.Submit(script("true"))
 	s.awaitSuccess(id)
@@ -111,7 +121,10 @@ func (s *site) setQuota(name corev1.ResourceName, amount string) {
 	s.t.Helper()
 	quotas := s.cluster.Core.ResourceQuotas(s.access.Namespace)
 	_, err := quotas.Create(s.t.Context(), &corev1.ResourceQuota{
-		ObjectMeta: metav1.ObjectMeta{Name: "team"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: resource.MustParse(amount)}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "team",
+		},
+		Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: resource.MustParse(amount)}},
 	}, metav1.CreateOptions{})
 	expect.NoError(s.t, err)
 	harness.Eventually(s.t, func() error {
@@ -160,6 +173,12 @@ func TestAJobThatIsStuckOnTheClusterFinishesOnBatch(t *testing.T) {
 	if !slices.Equal(steps, want) {
 		t.Errorf("the history is %v, want %v", steps, want)
 	}
-	harness.Contains(t, harness.Story(record),
-		"sending attempt 1 to gke", "not running on gke within 15m: no node can take the pod yet", "pool=fast; trying batch", "sending attempt 2 to batch")
+	harness.Contains(
+		t,
+		harness.Story(record),
+		"sending attempt 1 to gke",
+		"not running on gke within 15m: no node can take the pod yet",
+		"pool=fast; trying batch",
+		"sending attempt 2 to batch",
+	)
 }

@@ -60,7 +60,12 @@ func TestADroppedPayloadGoesThroughChuteDevToACompletion(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.startDev(t.TempDir())
-	s.Run("drop", "../../examples/wordcount/wordcount.job.yaml", "../../examples/wordcount/harbour.txt", "gs://chute-inbox/words/")
+	s.Run(
+		"drop",
+		"../../examples/wordcount/wordcount.job.yaml",
+		"../../examples/wordcount/harbour.txt",
+		"gs://chute-inbox/words/",
+	)
 	record := s.awaitSuccess(s.AwaitJobs(store.Filter{}, 1)[0].ID)
 	s.expectOneCompletion(record.ID, "succeeded")
 	harness.Contains(t, string(s.Journal()[record.ID][0].Data), `"result":{"words":113,"distinct":61}`, `"target":"gke"`)

@@ -42,7 +42,12 @@ type Chute struct {
 func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Chute {
 	tb.Helper()
 	log := new(Buffer)
-	opts := dev.Options{Dir: tb.TempDir(), ConfigFile: WriteFile(tb, "chute.yaml", config), Runner: runner.NewProcess(), Log: logs.New(log)}
+	opts := dev.Options{
+		Dir:        tb.TempDir(),
+		ConfigFile: WriteFile(tb, "chute.yaml", config),
+		Runner:     runner.NewProcess(),
+		Log:        logs.New(log),
+	}
 	for _, apply := range change {
 		apply(&opts)
 	}
@@ -123,7 +128,11 @@ func (c *Chute) Publish(topic string, messages ...*pubsubpb.PubsubMessage) {
 	retrySoon := gax.WithRetry(func() gax.Retryer {
 		return gax.OnCodes([]codes.Code{codes.Unavailable}, gax.Backoff{Initial: 100 * time.Millisecond, Max: time.Second})
 	})
-	_, err := c.Cloud.PubSub.TopicAdminClient.Publish(c.tb.Context(), &pubsubpb.PublishRequest{Topic: c.Cloud.Settings.TopicName(topic), Messages: messages}, retrySoon)
+	_, err := c.Cloud.PubSub.TopicAdminClient.Publish(
+		c.tb.Context(),
+		&pubsubpb.PublishRequest{Topic: c.Cloud.Settings.TopicName(topic), Messages: messages},
+		retrySoon,
+	)
 	expect.NoError(c.tb, err)
 }
 

@@ -71,7 +71,10 @@ func TestTerraformAndGoAgree(t *testing.T) {
 		expect.NoError(t, err)
 		agreeOnNotifications(t, state, settings, rule.Watched(cfg, settings.Inbox))
 	})
-	t.Run("no resource is shared with another installation, or grants too much", func(t *testing.T) { checkEveryResource(t, state, installation) })
+	t.Run(
+		"no resource is shared with another installation, or grants too much",
+		func(t *testing.T) { checkEveryResource(t, state, installation) },
+	)
 	t.Run("each alert has a playbook", func(t *testing.T) {
 		type alert struct {
 			Conditions [1]struct {
@@ -121,14 +124,25 @@ func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
 		equal(t, f.Name+"'s variables", slices.Sorted(maps.Keys(service.Environment)), variables)
 		own, err := gcp.ReadSettings(service.Environment)
 		expect.NoError(t, err)
-		equal(t, f.Name+"'s configuration file", service.Volumes[0].MountPath+"/"+service.Volumes[0].Versions[0].Path, own.ConfigFile)
+		equal(
+			t,
+			f.Name+"'s configuration file",
+			service.Volumes[0].MountPath+"/"+service.Volumes[0].Versions[0].Path,
+			own.ConfigFile,
+		)
 		equal(t, f.Name+"'s bucket for the doctor", own.SmokeBucket, settings.Inbox)
 		own.ConfigFile, own.WorkloadAccount, own.SmokeBucket = "", "", ""
 		equal(t, f.Name+"'s settings", own, settings)
 		if window := watch.DefaultTiming().Window; time.Duration(service.Timeout)*time.Second <= window {
 			t.Errorf("%s times out after %d s, within a watch of %s", f.Name, service.Timeout, window)
 		}
-		if version := "\ngo 1." + strings.TrimPrefix(f.Build[0].Runtime, "go1") + "."; !strings.Contains(read(t, "go.mod"), version) {
+		if version := "\ngo 1." + strings.TrimPrefix(
+			f.Build[0].Runtime,
+			"go1",
+		) + "."; !strings.Contains(
+			read(t, "go.mod"),
+			version,
+		) {
 			t.Errorf("the runtime %s is not go.mod's version", f.Build[0].Runtime)
 		}
 	}
@@ -180,7 +194,12 @@ func agreeOnSubscriptions(t *testing.T, state infra.State, settings gcp.Settings
 	equal(t, "pushed topics", slices.Sorted(maps.Keys(all)), slices.Sorted(maps.Keys(state.Functions(t))))
 	all[gcp.DeadLetters] = infra.Resources[subscription](t, state, "google_pubsub_subscription", "dead_letters")[""]
 	for topic, sub := range all {
-		equal(t, "subscription", fmt.Sprintf("projects/%s/subscriptions/%s", settings.Project, sub.Name), settings.SubscriptionName(topic))
+		equal(
+			t,
+			"subscription",
+			fmt.Sprintf("projects/%s/subscriptions/%s", settings.Project, sub.Name),
+			settings.SubscriptionName(topic),
+		)
 		if err := doctor.CheckSubscription(settings, topic, sub.api()); err != nil {
 			t.Errorf("the doctor would fault %s: %v", sub.Name, err)
 		}
@@ -198,7 +217,13 @@ func agreeOnNotifications(t *testing.T, state infra.State, settings gcp.Settings
 	equal(t, "watched buckets", slices.Sorted(maps.Keys(all)), watched)
 	for bucket, n := range all {
 		project, topic, _ := strings.Cut(strings.TrimPrefix(n.Topic, "projects/"), "/topics/")
-		spelled := &storage.Notification{TopicProjectID: project, TopicID: topic, EventTypes: n.Types, PayloadFormat: n.Format, ObjectNamePrefix: n.Prefix}
+		spelled := &storage.Notification{
+			TopicProjectID:   project,
+			TopicID:          topic,
+			EventTypes:       n.Types,
+			PayloadFormat:    n.Format,
+			ObjectNamePrefix: n.Prefix,
+		}
 		if err := doctor.CheckNotifications(settings, []*storage.Notification{spelled}); err != nil {
 			t.Errorf("the doctor would fault %s: %v", bucket, err)
 		}

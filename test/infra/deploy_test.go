@@ -23,7 +23,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asChute) == "" {
 		os.Exit(m.Run())
 	}
-	os.Exit(cli.Run(context.Background(), os.Args[1:], cli.Terminal{Out: os.Stdout, Err: os.Stderr, Env: env.ToMap(os.Environ())}))
+	os.Exit(
+		cli.Run(context.Background(), os.Args[1:], cli.Terminal{Out: os.Stdout, Err: os.Stderr, Env: env.ToMap(os.Environ())}),
+	)
 }
 
 // checkout holds the real deploy script and the real `chute check`. Each program
@@ -61,7 +63,9 @@ func (c checkout) write(name, text string) {
 func (c checkout) run(script string, variables ...string) (output, calls string, err error) {
 	c.write("calls", "")
 	cmd := exec.CommandContext(c.t.Context(), "/bin/sh", "-c", script)
-	cmd.Dir, cmd.Env = c.dir, append([]string{"PATH=" + filepath.Join(c.dir, "bin"), "CALLS=" + filepath.Join(c.dir, "calls")}, variables...)
+	cmd.Dir, cmd.Env = c.dir, append(
+		[]string{"PATH=" + filepath.Join(c.dir, "bin"), "CALLS=" + filepath.Join(c.dir, "calls")},
+		variables...)
 	out, err := cmd.CombinedOutput()
 	noted, readErr := os.ReadFile(filepath.Join(c.dir, "calls"))
 	expect.NoError(c.t, readErr)
@@ -84,8 +88,19 @@ func TestAnEmptyProjectNeedsOnlyItsID(t *testing.T) {
 	if err != nil || strings.Contains(calls, "auto-approve") {
 		t.Fatalf("%v\n%s%s", err, output, calls)
 	}
-	inOrder(t, calls, "chute check dist/chute.yaml", "gcloud services enable", "buckets create gs://acme-prod-chute-state",
-		"init", "prefix=chute", "apply -var project=acme-prod", "/dist/chute.yaml", "chute doctor --project acme-prod --installation chute", "--smoke")
+	inOrder(
+		t,
+		calls,
+		"chute check dist/chute.yaml",
+		"gcloud services enable",
+		"buckets create gs://acme-prod-chute-state",
+		"init",
+		"prefix=chute",
+		"apply -var project=acme-prod",
+		"/dist/chute.yaml",
+		"chute doctor --project acme-prod --installation chute",
+		"--smoke",
+	)
 }
 
 func TestABadConfigurationIsNotRolledOut(t *testing.T) {
@@ -148,7 +163,17 @@ func TestCloudBuildsScriptsDeployTheNamedInstallation(t *testing.T) {
 			t.Fatalf("%s: %v\n%s", step.Script, err, output)
 		}
 	}
-	inOrder(t, all, "make test", "make build package", "prefix=lab", "apply", "-auto-approve", "doctor --project acme-prod --installation lab", "--smoke")
+	inOrder(
+		t,
+		all,
+		"make test",
+		"make build package",
+		"prefix=lab",
+		"apply",
+		"-auto-approve",
+		"doctor --project acme-prod --installation lab",
+		"--smoke",
+	)
 	if strings.Contains(all, "buckets create") || strings.Count(all, "doctor") != 1 {
 		t.Errorf("a step did too much:\n%s", all)
 	}

@@ -37,7 +37,10 @@ func TestACycleFailsAtOnce(t *testing.T) {
 	in := start(t, "")
 	a, b, c, self := idOf("a"), idOf("b"), idOf("c"), idOf("self")
 	for _, each := range [][2]string{{"a", b}, {"b", c}, {"c", a}, {"self", self}} {
-		in.Await(in.Submit(request(each[0], "after: ["+each[1]+"]")), func(r job.Record) bool { return r.Acyclic || r.State.Terminal() })
+		in.Await(
+			in.Submit(request(each[0], "after: ["+each[1]+"]")),
+			func(r job.Record) bool { return r.Acyclic || r.State.Terminal() },
+		)
 	}
 	harness.Contains(t, in.AwaitEnd(c, api.Failed, api.ReasonDependencyFailed).Message, c+" after "+a+" after "+b+" after "+c)
 	harness.Contains(t, in.AwaitEnd(self, api.Failed, api.ReasonDependencyFailed).Message, self+" after "+self)

@@ -107,7 +107,12 @@ func (r trial) node() cluster.Node {
 func (r trial) pod(suffix string) *corev1.Pod {
 	container := func(name string, most int64) corev1.Container {
 		needs := r.resources(most)
-		return corev1.Container{Name: name, Image: "alpine", Command: []string{"sleep", "600"}, Resources: corev1.ResourceRequirements{Requests: needs, Limits: maps.Clone(needs)}}
+		return corev1.Container{
+			Name:      name,
+			Image:     "alpine",
+			Command:   []string{"sleep", "600"},
+			Resources: corev1.ResourceRequirements{Requests: needs, Limits: maps.Clone(needs)},
+		}
 	}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: r.name + suffix}, Spec: corev1.PodSpec{
 		Containers: []corev1.Container{container("main", 2)}, NodeSelector: map[string]string{corev1.LabelHostname: r.name},
@@ -156,7 +161,8 @@ func TestTheFitAgreesWithTheScheduler(t *testing.T) {
 		r := trial{rand.New(rand.NewPCG(seed, 0)), fmt.Sprint("seed-", seed)}
 		expect.NoError(t, c.AddNode(ctx, r.node()))
 		if r.IntN(12) == 0 {
-			_, err := c.Core.Nodes().Patch(ctx, r.name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
+			_, err := c.Core.Nodes().
+				Patch(ctx, r.name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{})
 			expect.NoError(t, err)
 		}
 		for i := range r.IntN(3) {
@@ -169,7 +175,10 @@ func TestTheFitAgreesWithTheScheduler(t *testing.T) {
 	// The scheduler learns of nodes in order, so once it uses the last it knows them all.
 	expect.NoError(t, c.AddNode(ctx, cluster.Node{Name: "last"}))
 	create(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "last"}, Spec: corev1.PodSpec{
-		Containers: []corev1.Container{{Name: "main", Image: "alpine", Command: []string{"true"}}}, NodeSelector: map[string]string{corev1.LabelHostname: "last"},
+		Containers: []corev1.Container{
+			{Name: "main", Image: "alpine", Command: []string{"true"}},
+		},
+		NodeSelector: map[string]string{corev1.LabelHostname: "last"},
 	}})
 	harness.Eventually(t, func() error {
 		if fits, why := verdict("last"); !fits {
@@ -178,7 +187,8 @@ func TestTheFitAgreesWithTheScheduler(t *testing.T) {
 		return nil
 	})
 
-	room, err := gke.New("chute", gke.NoGoogle()).ReadNodes(ctx, gke.Cluster{Kubeconfig: access.Kubeconfig, Namespace: access.Namespace})
+	room, err := gke.New("chute", gke.NoGoogle()).
+		ReadNodes(ctx, gke.Cluster{Kubeconfig: access.Kubeconfig, Namespace: access.Namespace})
 	expect.NoError(t, err)
 	for _, pod := range candidates {
 		create(pod)

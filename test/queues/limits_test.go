@@ -19,7 +19,16 @@ func TestAQueueAdmitsByPriorityAndThenArrival(t *testing.T) {
 	t.Parallel()
 	in := start(t, "queues: {team: {limits: {jobs: 1}}}")
 	first := in.running("first", "queue: team")
-	early, late, urgent := in.inLine("early", "queue: team"), in.inLine("late", "queue: team"), in.inLine("urgent", "queue: team, priority: 9")
+	early, late, urgent := in.inLine(
+		"early",
+		"queue: team",
+	), in.inLine(
+		"late",
+		"queue: team",
+	), in.inLine(
+		"urgent",
+		"queue: team, priority: 9",
+	)
 	harness.Contains(t, in.Run("get", late), "1 of 1 in use; 2 ahead of it")
 	harness.Contains(t, in.Run("queues"), "team     3        jobs      ████████████████████")
 
@@ -38,7 +47,12 @@ func TestJobsThatNeedOtherResourcesPassAHeadThatWantsAFullGPUType(t *testing.T) 
 	small := in.inLine("small", "queue: team, resources: {accelerator: l4}")
 	in.running("other", "queue: team, resources: {accelerator: t4}")
 	in.running("plain", "queue: team")
-	harness.Contains(t, in.Run("list", "--state", "queued"), "needs 4 l4; 2 of 4 in use", "would fit, and waits its turn; 1 ahead of it")
+	harness.Contains(
+		t,
+		in.Run("list", "--state", "queued"),
+		"needs 4 l4; 2 of 4 in use",
+		"would fit, and waits its turn; 1 ahead of it",
+	)
 
 	in.succeed(holder)
 	in.AwaitState(large, api.Running, api.ReasonStarted)
@@ -68,7 +82,11 @@ queues: {team: {limits: {cpu: 8, accelerators: {l4: 2}}, targets: [west]}}`)
 		{"priority: 100", "must be from 0 to 99"},
 		{"after: [prepare]", "is not a whole job id"},
 	} {
-		harness.Contains(t, in.AwaitEnd(in.Submit(request(fmt.Sprint("bad", i), c[0])), api.Rejected, api.ReasonInvalid).Message, c[1])
+		harness.Contains(
+			t,
+			in.AwaitEnd(in.Submit(request(fmt.Sprint("bad", i), c[0])), api.Rejected, api.ReasonInvalid).Message,
+			c[1],
+		)
 	}
 	id := in.running("fine", "queue: team, array: {count: 9, parallelism: 8}")
 	harness.Contains(t, in.Run("get", id), "running on west")

@@ -27,7 +27,10 @@ func withObjects(t *testing.T, config string, names ...string) *harness.Chute {
 	settled(t, before)
 	expect.NoError(t, before.Local.Close())
 	// A restart announces the last minutes' uploads again, unless it knows them to be handled.
-	expect.NoError(t, os.WriteFile(filepath.Join(before.Dir, "uploads-handled"), time.Now().AppendFormat(nil, time.RFC3339Nano), 0o600))
+	expect.NoError(
+		t,
+		os.WriteFile(filepath.Join(before.Dir, "uploads-handled"), time.Now().AppendFormat(nil, time.RFC3339Nano), 0o600),
+	)
 	c := harness.Start(t, config, func(opts *dev.Options) { opts.Dir = before.Dir })
 	c.AwaitConfig()
 	expectCount(t, settled(t, c), 0)

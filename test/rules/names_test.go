@@ -33,8 +33,43 @@ rules:
 `
 
 var awkward = []string{
-	" ", "two words", `"`, "'", "$(x)", "$(NAME)", "$$", "${HOME}", "`id`", "; exit 3", "&", "|", "..", "...", "-rf", "*", "?", "[a]", "#", "%2F", "%s", "+",
-	`\`, ":", ",", "=", "{{object.size}}", "}}", ": x", "\t", "数据", "ملف", "é", "é", "🧬", "\u202e", "~",
+	" ",
+	"two words",
+	`"`,
+	"'",
+	"$(x)",
+	"$(NAME)",
+	"$$",
+	"${HOME}",
+	"`id`",
+	"; exit 3",
+	"&",
+	"|",
+	"..",
+	"...",
+	"-rf",
+	"*",
+	"?",
+	"[a]",
+	"#",
+	"%2F",
+	"%s",
+	"+",
+	`\`,
+	":",
+	",",
+	"=",
+	"{{object.size}}",
+	"}}",
+	": x",
+	"\t",
+	"数据",
+	"ملف",
+	"é",
+	"é",
+	"🧬",
+	"\u202e",
+	"~",
 }
 
 func awkwardNames(seed uint64) []string {
@@ -56,12 +91,26 @@ func announce(t *testing.T, c *harness.Chute, name string) {
 	t.Helper()
 	body, err := json.Marshal(rule.Object{Bucket: "chute-inbox", Name: name, Generation: 1, Size: 1})
 	expect.NoError(t, err)
-	c.Publish(gcp.Uploads, &pubsubpb.PubsubMessage{Data: body, Attributes: map[string]string{"eventType": "OBJECT_FINALIZE", "payloadFormat": "JSON_API_V1"}})
+	c.Publish(
+		gcp.Uploads,
+		&pubsubpb.PubsubMessage{
+			Data:       body,
+			Attributes: map[string]string{"eventType": "OBJECT_FINALIZE", "payloadFormat": "JSON_API_V1"},
+		},
+	)
 }
 
 func expectNamesToStayText(t *testing.T, c *harness.Chute, seed uint64) {
 	t.Helper()
-	names, unmountable := awkwardNames(seed), []string{"in/../../etc/passwd", "in/./a", "in//a", "in/a/..", "in/" + strings.Repeat("x", 300)}
+	names, unmountable := awkwardNames(
+		seed,
+	), []string{
+		"in/../../etc/passwd",
+		"in/./a",
+		"in//a",
+		"in/a/..",
+		"in/" + strings.Repeat("x", 300),
+	}
 	if len(names[0]) != 1024 {
 		t.Fatalf("the longest name has %d bytes", len(names[0]))
 	}

@@ -23,7 +23,10 @@ func overrun(t *testing.T, c *harness.Chute, suffix, content string) (paused job
 	harness.Eventually(t, func() error {
 		uploads++
 		c.Upload(fmt.Sprint(inbox, uploads, suffix), content)
-		paused = c.Await(c.AwaitJobs(store.Filter{}, uploads)[0].ID, func(r job.Record) bool { return r.IsPaused() || r.State == api.Succeeded })
+		paused = c.Await(
+			c.AwaitJobs(store.Filter{}, uploads)[0].ID,
+			func(r job.Record) bool { return r.IsPaused() || r.State == api.Succeeded },
+		)
 		if !paused.IsPaused() {
 			return fmt.Errorf("%d jobs have run", uploads)
 		}

@@ -58,7 +58,8 @@ func (w *world) checkWrite(before, after *job.Record) {
 	if w.replacesRejection(before, after) {
 		before = &job.Record{CancelRequested: before.CancelRequested}
 	}
-	if before.State.Terminal() && (job.Encode(before.Summary) != job.Encode(after.Summary) || !sameEvent(before.Event, after.Event)) {
+	if before.State.Terminal() &&
+		(job.Encode(before.Summary) != job.Encode(after.Summary) || !sameEvent(before.Event, after.Event)) {
 		w.violate(endIsFinal, "%s changed from %s/%s to %s/%s", after.ID, before.State, before.Reason, after.State, after.Reason)
 	}
 	if before.CancelRequested && !after.CancelRequested {

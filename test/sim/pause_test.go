@@ -41,7 +41,10 @@ func (s *store) PausedTriggers(context.Context) (feeds []string, _ error) {
 }
 
 func (s *store) Paused(_ context.Context, feed string, _ int) (ids []string, _ error) {
-	records, err := s.query("paused in "+feed, func(r *job.Record) bool { return r.IsPaused() && job.TriggerOf(r.Source) == feed })
+	records, err := s.query(
+		"paused in "+feed,
+		func(r *job.Record) bool { return r.IsPaused() && job.TriggerOf(r.Source) == feed },
+	)
 	for _, record := range records {
 		ids = append(ids, record.ID)
 	}

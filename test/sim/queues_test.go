@@ -60,7 +60,11 @@ func (s *store) NextLane(_ context.Context, queue string, after *job.Record, lim
 }
 
 func (s *store) Behind(_ context.Context, record *job.Record, limit int) ([]job.Record, error) {
-	return s.firstLane(record.Queue, limit, func(r *job.Record) bool { return r.Lane() == record.Lane() && r.Rank() > record.Rank() })
+	return s.firstLane(
+		record.Queue,
+		limit,
+		func(r *job.Record) bool { return r.Lane() == record.Lane() && r.Rank() > record.Rank() },
+	)
 }
 
 func (s *store) firstLane(queue string, limit int, match func(*job.Record) bool) ([]job.Record, error) {

@@ -41,7 +41,14 @@ func requirePromises(t *testing.T, w *world, rerun string) {
 	t.Helper()
 	if len(w.violations) > 0 {
 		first := w.violations[0]
-		t.Fatalf("%s\nseed %d broke %q: %s\nrerun: go test ./test/sim %s", w.traceText(), w.seed, first.promise, first.detail, rerun)
+		t.Fatalf(
+			"%s\nseed %d broke %q: %s\nrerun: go test ./test/sim %s",
+			w.traceText(),
+			w.seed,
+			first.promise,
+			first.detail,
+			rerun,
+		)
 	}
 }
 

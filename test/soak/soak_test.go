@@ -91,7 +91,13 @@ func (o order) request() string {
 	if o.endless {
 		image = kubelet.ImageNeverExits
 	}
-	text := fmt.Sprintf("name: %s\nimage: %s\ntargets: [%s]\nqueue: %s\nresources: {cpu: 10m, memory: 16Mi}\n", o.name, image, o.target, o.queue)
+	text := fmt.Sprintf(
+		"name: %s\nimage: %s\ntargets: [%s]\nqueue: %s\nresources: {cpu: 10m, memory: 16Mi}\n",
+		o.name,
+		image,
+		o.target,
+		o.queue,
+	)
 	text += o.shape.fields
 	if o.shape.fields != "" {
 		text += "command: [work]\n"
@@ -125,7 +131,10 @@ func (o order) send(ctx context.Context, c *harness.Chute, cancelAfter time.Dura
 	}
 	c.Publish(gcp.Requests, &pubsubpb.PubsubMessage{Data: []byte(o.request())})
 	if o.endless && pause(ctx, cancelAfter) {
-		c.Publish(gcp.Requests, &pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "cancel", "jobId": api.JobID(o.name, "k")}})
+		c.Publish(
+			gcp.Requests,
+			&pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "cancel", "jobId": api.JobID(o.name, "k")}},
+		)
 	}
 }
 
@@ -152,8 +161,13 @@ func TestNothingIsLostOrDoubledInAStorm(t *testing.T) {
 		apiServer.ServeHTTP(w, r)
 	})
 	seen := newWitness(t, k, access.Namespace)
-	in := deployed.Start(t, "queues: {limited: {limits: {jobs: 50}}}\ntargets:\n  - {name: batch, batch: {region: us-central1}}\n"+access.Target("gke"),
-		func(opts *dev.Options) { opts.Runner, opts.MaxTasks, opts.SweepEvery = seen, 500, 2*time.Second })
+	in := deployed.Start(
+		t,
+		"queues: {limited: {limits: {jobs: 50}}}\ntargets:\n  - {name: batch, batch: {region: us-central1}}\n"+access.Target(
+			"gke",
+		),
+		func(opts *dev.Options) { opts.Runner, opts.MaxTasks, opts.SweepEvery = seen, 500, 2*time.Second },
+	)
 	in.Local.PubSub.SetDuplicates(0.1)
 	weather := startStorm(t, in.Functions, map[string]func(bool){
 		"Firestore": in.Local.Firestore.SetUnavailable, "Pub/Sub": in.Local.PubSub.SetUnavailable,

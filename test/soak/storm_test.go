@@ -26,25 +26,43 @@ func startStorm(t *testing.T, functions map[string]*deployed.Function, services 
 	s := &storm{end: end}
 	t.Cleanup(s.running.Wait)
 	s.running.Go(func() {
-		s.kills = strike(ctx, rand.New(rand.NewPCG(*seed, 1)), functions, 2*time.Second, func(f *deployed.Function, _ time.Duration) {
-			f.Kill()
-			if err := f.Start(); err != nil {
-				t.Error(err)
-			}
-		})
+		s.kills = strike(
+			ctx,
+			rand.New(rand.NewPCG(*seed, 1)),
+			functions,
+			2*time.Second,
+			func(f *deployed.Function, _ time.Duration) {
+				f.Kill()
+				if err := f.Start(); err != nil {
+					t.Error(err)
+				}
+			},
+		)
 	})
 	s.running.Go(func() {
-		s.outages = strike(ctx, rand.New(rand.NewPCG(*seed, 2)), services, 3*time.Second, func(setDown func(bool), length time.Duration) {
-			setDown(true)
-			pause(ctx, length)
-			setDown(false)
-		})
+		s.outages = strike(
+			ctx,
+			rand.New(rand.NewPCG(*seed, 2)),
+			services,
+			3*time.Second,
+			func(setDown func(bool), length time.Duration) {
+				setDown(true)
+				pause(ctx, length)
+				setDown(false)
+			},
+		)
 	})
 	return s
 }
 
 // strike hits victims until ctx ends, and returns how often. Pauses and lengths are up to longest.
-func strike[V any](ctx context.Context, random *rand.Rand, victims map[string]V, longest time.Duration, hit func(V, time.Duration)) (hits int) {
+func strike[V any](
+	ctx context.Context,
+	random *rand.Rand,
+	victims map[string]V,
+	longest time.Duration,
+	hit func(V, time.Duration),
+) (hits int) {
 	names := slices.Sorted(maps.Keys(victims))
 	for {
 		for _, i := range random.Perm(len(names)) {

@@ -88,8 +88,16 @@ func (v verdict) isClean() bool {
 }
 
 func (v verdict) String() string {
-	return fmt.Sprintf("%d lost, %d doubled, %d unannounced, %d orphaned %v",
-		len(v.Lost), len(v.Doubled), len(v.Unannounced), len(v.Orphaned), slices.Concat(v.Lost, v.Doubled, v.Unannounced, v.Orphaned))
+	return fmt.Sprintf(
+		"%d lost, %d doubled, %d unannounced, %d orphaned %v",
+		len(
+			v.Lost,
+		),
+		len(v.Doubled),
+		len(v.Unannounced),
+		len(v.Orphaned),
+		slices.Concat(v.Lost, v.Doubled, v.Unannounced, v.Orphaned),
+	)
 }
 
 // judge expects each task of an order to run once and the job to succeed.
@@ -112,7 +120,8 @@ func judge(orders []order, launches map[string]map[launch]bool, journal map[stri
 		if unrun && !o.endless || len(copies) > 0 && copies[0].Type != want {
 			v.Lost = append(v.Lost, o.name)
 		}
-		if len(runs) > len(times) || slices.ContainsFunc(copies, func(e topics.Completion) bool { return !reflect.DeepEqual(e, copies[0]) }) {
+		if len(runs) > len(times) ||
+			slices.ContainsFunc(copies, func(e topics.Completion) bool { return !reflect.DeepEqual(e, copies[0]) }) {
 			v.Doubled = append(v.Doubled, o.name)
 		}
 		if len(copies) == 0 {

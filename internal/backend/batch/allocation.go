@@ -50,7 +50,10 @@ func allocation(run job.Run, settings gcp.Settings) *batchpb.AllocationPolicy {
 func instancePolicy(machine job.Machine, bootImage string) *batchpb.AllocationPolicy_InstancePolicy {
 	vm := VMOf(machine)
 	policy := &batchpb.AllocationPolicy_InstancePolicy{
-		MachineType: vm.Type, MinCpuPlatform: vm.MinCPUPlatform, ProvisioningModel: batchpb.AllocationPolicy_STANDARD, Reservation: vm.Reservation,
+		MachineType:       vm.Type,
+		MinCpuPlatform:    vm.MinCPUPlatform,
+		ProvisioningModel: batchpb.AllocationPolicy_STANDARD,
+		Reservation:       vm.Reservation,
 	}
 	gpu, hasGPU := catalog.LookUpGPU(machine.Accelerator.Type)
 	switch {
@@ -75,10 +78,14 @@ func instancePolicy(machine job.Machine, bootImage string) *batchpb.AllocationPo
 		policy.BootDisk.DataSource = &batchpb.AllocationPolicy_Disk_Image{Image: bootImage}
 	}
 	if vm.ScratchGB > 0 {
-		policy.Disks = []*batchpb.AllocationPolicy_AttachedDisk{{
-			DeviceName: scratchDevice,
-			Attached:   &batchpb.AllocationPolicy_AttachedDisk_NewDisk{NewDisk: &batchpb.AllocationPolicy_Disk{Type: vm.ScratchType, SizeGb: vm.ScratchGB}},
-		}}
+		policy.Disks = []*batchpb.AllocationPolicy_AttachedDisk{
+			{
+				DeviceName: scratchDevice,
+				Attached: &batchpb.AllocationPolicy_AttachedDisk_NewDisk{
+					NewDisk: &batchpb.AllocationPolicy_Disk{Type: vm.ScratchType, SizeGb: vm.ScratchGB},
+				},
+			},
+		}
 	}
 	return policy
 }

@@ -98,7 +98,10 @@ func (b *Backend) adopt(ctx context.Context, run job.Run) (job.Observation, erro
 		return job.Observation{}, fmt.Errorf("read the Batch job that already exists: %w", err)
 	}
 	if !b.owns(run, found) {
-		return job.Observation{}, &job.Refusal{Reason: api.ReasonBackendRefused, Message: found.GetName() + " exists, and is not Chute's"}
+		return job.Observation{}, &job.Refusal{
+			Reason:  api.ReasonBackendRefused,
+			Message: found.GetName() + " exists, and is not Chute's",
+		}
 	}
 	return b.describe(ctx, run, found)
 }

@@ -49,7 +49,9 @@ func Build(run job.Run, settings gcp.Settings) *batchpb.Job {
 }
 
 func notifications(run job.Run, topic string) []*batchpb.JobNotification {
-	wanted := []*batchpb.JobNotification{{PubsubTopic: topic, Message: &batchpb.JobNotification_Message{Type: batchpb.JobNotification_JOB_STATE_CHANGED}}}
+	wanted := []*batchpb.JobNotification{
+		{PubsubTopic: topic, Message: &batchpb.JobNotification_Message{Type: batchpb.JobNotification_JOB_STATE_CHANGED}},
+	}
 	if !run.Spec.IsGroup() {
 		return wanted
 	}
@@ -124,7 +126,10 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 		spec.Volumes = append(spec.Volumes, volume)
 	}
 	if VMOf(machine).ScratchGB > 0 {
-		spec.Volumes = append(spec.Volumes, &batchpb.Volume{Source: &batchpb.Volume_DeviceName{DeviceName: scratchDevice}, MountPath: scratchPath})
+		spec.Volumes = append(
+			spec.Volumes,
+			&batchpb.Volume{Source: &batchpb.Volume_DeviceName{DeviceName: scratchDevice}, MountPath: scratchPath},
+		)
 		extra = append(extra, scratchPath+":/tmp")
 	}
 	if run.Spec.IsGroup() {
@@ -154,5 +159,8 @@ func labels(run job.Run, installation string) map[string]string {
 }
 
 func isReserved(key string) bool {
-	return slices.ContainsFunc([]string{"batch-", "goog-", "google-", "chute-"}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	return slices.ContainsFunc(
+		[]string{"batch-", "goog-", "google-", "chute-"},
+		func(prefix string) bool { return strings.HasPrefix(key, prefix) },
+	)
 }

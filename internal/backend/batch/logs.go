@@ -74,7 +74,13 @@ func (b *Backend) logQuery(run job.Run, since time.Time) *loggingpb.ListLogEntri
 	}
 }
 
-func (b *Backend) readLog(ctx context.Context, run job.Run, query *loggingpb.ListLogEntriesRequest, again gax.CallOption, more func(job.LogLine) bool) error {
+func (b *Backend) readLog(
+	ctx context.Context,
+	run job.Run,
+	query *loggingpb.ListLogEntriesRequest,
+	again gax.CallOption,
+	more func(job.LogLine) bool,
+) error {
 	if run.Attempt.BackendUID == "" {
 		return nil
 	}

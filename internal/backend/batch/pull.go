@@ -32,7 +32,10 @@ func (b *Backend) blameImage(ctx context.Context, run job.Run, seen *job.Observa
 	run.Attempt.BackendUID, run.Attempt.Outcome = seen.UID, seen.Outcome
 	tail, _ := b.LogTail(ctx, run) // What was read before an error still counts.
 	if match := pullErrorText.FindStringSubmatch(tail); match != nil {
-		seen.Outcome = api.Outcome{Reason: api.ReasonImagePull, Message: "cannot pull " + run.Spec.Roles[0].Image + ": " + match[1]}
+		seen.Outcome = api.Outcome{
+			Reason:  api.ReasonImagePull,
+			Message: "cannot pull " + run.Spec.Roles[0].Image + ": " + match[1],
+		}
 		return
 	}
 	seen.Outcome.Message += ", which Docker also gives when it cannot pull or start the image"

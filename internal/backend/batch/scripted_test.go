@@ -94,9 +94,15 @@ func (s *scripted) GetJob(context.Context, *batchpb.GetJobRequest) (*batchpb.Job
 		counts[stateAfter(runs).String()]++
 	}
 	found.Name, found.Uid = parent+"/jobs/"+s.run.Attempt.BackendName, "uid"
-	found.Status = &batchpb.JobStatus{State: s.state, TaskGroups: map[string]*batchpb.JobStatus_TaskGroupStatus{"group0": {Counts: counts}}}
+	found.Status = &batchpb.JobStatus{
+		State:      s.state,
+		TaskGroups: map[string]*batchpb.JobStatus_TaskGroupStatus{"group0": {Counts: counts}},
+	}
 	for i, text := range s.events {
-		found.Status.StatusEvents = append(found.Status.StatusEvents, &batchpb.StatusEvent{Description: text, EventTime: timestamppb.New(minute(i))})
+		found.Status.StatusEvents = append(
+			found.Status.StatusEvents,
+			&batchpb.StatusEvent{Description: text, EventTime: timestamppb.New(minute(i))},
+		)
 	}
 	if s.newestFirst {
 		slices.Reverse(found.GetStatus().GetStatusEvents())
@@ -136,7 +142,10 @@ func (s *scripted) ListTasks(_ context.Context, req *batchpb.ListTasksRequest) (
 	return reply, s.tasksErr
 }
 
-func (s *scripted) ListLogEntries(_ context.Context, req *loggingpb.ListLogEntriesRequest) (*loggingpb.ListLogEntriesResponse, error) {
+func (s *scripted) ListLogEntries(
+	_ context.Context,
+	req *loggingpb.ListLogEntriesRequest,
+) (*loggingpb.ListLogEntriesResponse, error) {
 	s.logFilter.Store(&req.Filter)
 	if s.logThrottles.Add(-1) >= 0 {
 		return nil, status.Error(codes.ResourceExhausted, "Quota exceeded for quota metric 'Read requests'")

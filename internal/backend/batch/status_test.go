@@ -67,7 +67,11 @@ func TestAFailedJobSaysWhy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test.batch.state = failed
-			if seen := test.batch.observe(t, ""); seen.Phase != job.PhaseEnded || seen.Outcome.Reason != test.reason || !strings.Contains(seen.Outcome.Message, test.says) {
+			if seen := test.batch.observe(
+				t,
+				"",
+			); seen.Phase != job.PhaseEnded || seen.Outcome.Reason != test.reason ||
+				!strings.Contains(seen.Outcome.Message, test.says) {
 				t.Errorf("saw %+v, want an end as %s with %q", seen, test.reason, test.says)
 			}
 		})
@@ -77,9 +81,21 @@ func TestAFailedJobSaysWhy(t *testing.T) {
 func TestATaskThatIsPreemptedAndThenSucceedsHasSucceeded(t *testing.T) {
 	t.Parallel()
 	s := &scripted{state: batchpb.JobStatus_SUCCEEDED, tasks: [][]int32{{50001, 0}}, events: []string{
-		moved("QUEUED", "SCHEDULED"), moved("SCHEDULED", "RUNNING"), "Task is retried after exit code 50001.", moved("RUNNING", "SUCCEEDED"),
+		moved(
+			"QUEUED",
+			"SCHEDULED",
+		),
+		moved("SCHEDULED", "RUNNING"),
+		"Task is retried after exit code 50001.",
+		moved("RUNNING", "SUCCEEDED"),
 	}}
-	want := job.Observation{Phase: job.PhaseEnded, UID: "uid", Outcome: job.Exited(0), StartedAt: minute(1), FinishedAt: minute(3)}
+	want := job.Observation{
+		Phase:      job.PhaseEnded,
+		UID:        "uid",
+		Outcome:    job.Exited(0),
+		StartedAt:  minute(1),
+		FinishedAt: minute(3),
+	}
 	if diff := cmp.Diff(want, s.observe(t, "")); diff != "" || s.calls.Load() != 1 {
 		t.Errorf("%d calls, want 1; (-want +got):\n%s", s.calls.Load(), diff)
 	}
@@ -124,11 +140,17 @@ func TestAReadErrorIsNoResult(t *testing.T) {
 
 func TestAnArraysFailuresAreReadAPageAtATime(t *testing.T) {
 	t.Parallel()
-	s := &scripted{state: failed, events: ranAndFailed(""), tasks: slices.Concat(slices.Repeat([][]int32{{0}}, 4400), slices.Repeat([][]int32{{7}}, 600))}
+	s := &scripted{
+		state:  failed,
+		events: ranAndFailed(""),
+		tasks:  slices.Concat(slices.Repeat([][]int32{{0}}, 4400), slices.Repeat([][]int32{{7}}, 600)),
+	}
 	s.tasks[3] = []int32{50001}
 	seen := s.observe(t, "array: {count: 5000}")
-	if seen.Failed != "3,4400-4999" || seen.Done != "0-2,4-4399" || seen.Counts[""] != (api.Counts{Succeeded: 4399, Failed: 601}) ||
-		seen.Outcome.Message != "601 of 5000 tasks failed; task-4400: failed with exit code 7" || s.calls.Load() != 3 {
+	if seen.Failed != "3,4400-4999" || seen.Done != "0-2,4-4399" ||
+		seen.Counts[""] != (api.Counts{Succeeded: 4399, Failed: 601}) ||
+		seen.Outcome.Message != "601 of 5000 tasks failed; task-4400: failed with exit code 7" ||
+		s.calls.Load() != 3 {
 		t.Errorf("saw %+v in %d calls", seen, s.calls.Load())
 	}
 }

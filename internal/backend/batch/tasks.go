@@ -40,7 +40,12 @@ func counts(run job.Run, found *batchpb.Job) map[string]api.Counts {
 
 // eachTask visits the tasks in one state, a page for each call. Under load Batch
 // can answer NOT_FOUND for the tasks of a job that it has, which is taken as none.
-func (b *Backend) eachTask(ctx context.Context, found *batchpb.Job, state batchpb.TaskStatus_State, visit func(position int, task *batchpb.Task)) error {
+func (b *Backend) eachTask(
+	ctx context.Context,
+	found *batchpb.Job,
+	state batchpb.TaskStatus_State,
+	visit func(position int, task *batchpb.Task),
+) error {
 	tasks := b.batch.ListTasks(ctx, &batchpb.ListTasksRequest{
 		Parent: found.GetName() + "/taskGroups/" + groupName, Filter: "State=" + state.String(), PageSize: taskPageSize,
 	}, againOnThrottle)
@@ -119,7 +124,12 @@ func (b *Backend) doneTasks(ctx context.Context, found *batchpb.Job, failed api.
 		return api.FirstIndexes(all).Without(failed), nil
 	}
 	var positions []int
-	err := b.eachTask(ctx, found, batchpb.TaskStatus_SUCCEEDED, func(position int, _ *batchpb.Task) { positions = append(positions, position) })
+	err := b.eachTask(
+		ctx,
+		found,
+		batchpb.TaskStatus_SUCCEEDED,
+		func(position int, _ *batchpb.Task) { positions = append(positions, position) },
+	)
 	// A retry would run the missing ones again. A cancel is not held up for them.
 	if err == nil && len(positions) < succeeded && found.GetStatus().GetState() == batchpb.JobStatus_FAILED {
 		err = fmt.Errorf("only %d of the Batch job's %d succeeded tasks can be listed yet", len(positions), succeeded)

@@ -90,7 +90,11 @@ func neededRights(namespace string, survey bool) (rights []authorizationv1.Resou
 				resource, subresource, _ := strings.Cut(name, "/")
 				for _, verb := range rule.Verbs {
 					rights = append(rights, authorizationv1.ResourceAttributes{
-						Namespace: role.Namespace, Group: rule.APIGroups[0], Resource: resource, Subresource: subresource, Verb: verb,
+						Namespace:   role.Namespace,
+						Group:       rule.APIGroups[0],
+						Resource:    resource,
+						Subresource: subresource,
+						Verb:        verb,
 					})
 				}
 			}
@@ -99,7 +103,9 @@ func neededRights(namespace string, survey bool) (rights []authorizationv1.Resou
 }
 
 func (c *connection) allows(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error) {
-	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+	review := authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right},
+	}
 	question, err := json.Marshal(review)
 	if err != nil {
 		return false, err

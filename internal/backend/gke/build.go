@@ -62,9 +62,13 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 		podLabels[roleLabel] = name
 	}
 	built := &batchv1.Job{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
-		ObjectMeta: metav1.ObjectMeta{Name: jobName(run, role), Namespace: TargetOf(run.Target).Namespace, Labels: maps.Clone(podLabels)},
-		Spec:       batchv1.JobSpec{Template: podTemplate(run, role)},
+		TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      jobName(run, role),
+			Namespace: TargetOf(run.Target).Namespace,
+			Labels:    maps.Clone(podLabels),
+		},
+		Spec: batchv1.JobSpec{Template: podTemplate(run, role)},
 	}
 	built.Labels[liveLabel], built.Spec.Template.Labels = "true", podLabels
 	if queue := TargetOf(run.Target).KueueQueue; queue != "" {
@@ -94,12 +98,23 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 }
 
 func index(spec *batchv1.JobSpec, count, parallelism int) {
-	spec.CompletionMode, spec.Completions, spec.Parallelism = new(batchv1.IndexedCompletion), new(int32(count)), new(int32(parallelism))
+	spec.CompletionMode, spec.Completions, spec.Parallelism = new(
+		batchv1.IndexedCompletion,
+	), new(
+		int32(count),
+	), new(
+		int32(parallelism),
+	)
 }
 
 func failurePolicy(onDisruption, onExit batchv1.PodFailurePolicyAction) *batchv1.PodFailurePolicy {
 	return &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
-		{Action: onDisruption, OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}}},
+		{
+			Action: onDisruption,
+			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{
+				{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue},
+			},
+		},
 		{Action: onExit, OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
 			ContainerName: new(mainContainer), Operator: batchv1.PodFailurePolicyOnExitCodesOpNotIn, Values: []int32{0},
 		}},
@@ -112,9 +127,13 @@ func buildService(run job.Run, installation string) *corev1.Service {
 		selector = map[string]string{"job-name": jobName(run, 0)} // GKE's set-up of a TPU slice looks for this.
 	}
 	return &corev1.Service{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: metav1.ObjectMeta{Name: run.Attempt.BackendName, Namespace: TargetOf(run.Target).Namespace, Labels: labels(run, installation)},
-		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: selector, PublishNotReadyAddresses: true},
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      run.Attempt.BackendName,
+			Namespace: TargetOf(run.Target).Namespace,
+			Labels:    labels(run, installation),
+		},
+		Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: selector, PublishNotReadyAddresses: true},
 	}
 }
 

@@ -133,7 +133,11 @@ spec:
 func TestADiskOf10GiStaysOnTheNode(t *testing.T) {
 	t.Parallel()
 	pod := Build(runOf(t, "resources: {size: small}"), "chute").Jobs[0].Spec.Template.Spec
-	expectYAML(t, pod.Containers[0].Resources, "{requests: {cpu: 2, memory: 4Gi, ephemeral-storage: 10Gi}, limits: {memory: 4Gi, ephemeral-storage: 10Gi}}")
+	expectYAML(
+		t,
+		pod.Containers[0].Resources,
+		"{requests: {cpu: 2, memory: 4Gi, ephemeral-storage: 10Gi}, limits: {memory: 4Gi, ephemeral-storage: 10Gi}}",
+	)
 	expectYAML(t, pod.Volumes, "[{name: shm, emptyDir: {medium: Memory}}]")
 }
 
@@ -175,7 +179,8 @@ func TestATPUSliceIsAnIndexedJobBehindAHeadlessService(t *testing.T) {
 	t.Parallel()
 	objects := Build(runOf(t, "resources: {accelerator: v6e-4x4}\nenv: {JAX_PLATFORMS: tpu}"), "chute")
 	spec := objects.Jobs[0].Spec
-	if *spec.CompletionMode != batchv1.IndexedCompletion || *spec.Completions != 4 || *spec.Parallelism != 4 || spec.Template.Spec.Subdomain != objects.Service.Name {
+	if *spec.CompletionMode != batchv1.IndexedCompletion || *spec.Completions != 4 || *spec.Parallelism != 4 ||
+		spec.Template.Spec.Subdomain != objects.Service.Name {
 		t.Errorf("got %+v", spec)
 	}
 	expectYAML(t, objects.Service.Spec, "{clusterIP: None, selector: {job-name: a}, publishNotReadyAddresses: true}")

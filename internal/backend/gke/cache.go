@@ -50,13 +50,37 @@ func (b *Backend) Watch(ctx context.Context, target job.Target, changed func(att
 	ours := installationLabel + "=" + b.installation
 	var streams sync.WaitGroup
 	streams.Go(func() {
-		follow(ctx, conn.jobs, metav1.ListOptions{LabelSelector: ours + "," + liveLabel}, new(batchv1.Job), readJob, m.setJob, func() { m.listed("jobs") })
+		follow(
+			ctx,
+			conn.jobs,
+			metav1.ListOptions{LabelSelector: ours + "," + liveLabel},
+			new(batchv1.Job),
+			readJob,
+			m.setJob,
+			func() { m.listed("jobs") },
+		)
 	})
 	streams.Go(func() {
-		follow(ctx, conn.pods, metav1.ListOptions{LabelSelector: ours}, new(corev1.Pod), readPod, m.setPod, func() { m.listed("pods") })
+		follow(
+			ctx,
+			conn.pods,
+			metav1.ListOptions{LabelSelector: ours},
+			new(corev1.Pod),
+			readPod,
+			m.setPod,
+			func() { m.listed("pods") },
+		)
 	})
 	streams.Go(func() {
-		follow(ctx, conn.events, metav1.ListOptions{FieldSelector: explanatoryEvents}, new(corev1.Event), readEvent, m.setEvent, func() {})
+		follow(
+			ctx,
+			conn.events,
+			metav1.ListOptions{FieldSelector: explanatoryEvents},
+			new(corev1.Event),
+			readEvent,
+			m.setEvent,
+			func() {},
+		)
 	})
 	return m, streams.Wait, nil
 }

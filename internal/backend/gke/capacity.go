@@ -61,7 +61,9 @@ func (b *Backend) ReadNodes(ctx context.Context, place Cluster) (*Room, error) {
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		return nil, errors.New("listing nodes and pods is not allowed; bind the ClusterRole chute-capacity (infra/gke/rbac.yaml) to this account")
+		return nil, errors.New(
+			"listing nodes and pods is not allowed; bind the ClusterRole chute-capacity (infra/gke/rbac.yaml) to this account",
+		)
 	case err != nil:
 		return nil, fmt.Errorf("list the nodes and their pods: %w", err)
 	}

@@ -40,14 +40,20 @@ type Google struct {
 // DefaultGoogle uses the application default credentials. RBAC knows an account by its e-mail address only with that scope.
 func DefaultGoogle() Google {
 	return Google{Tokens: func() (oauth2.TokenSource, error) {
-		return google.DefaultTokenSource(context.Background(), container.CloudPlatformScope, "https://www.googleapis.com/auth/userinfo.email")
+		return google.DefaultTokenSource(
+			context.Background(),
+			container.CloudPlatformScope,
+			"https://www.googleapis.com/auth/userinfo.email",
+		)
 	}}
 }
 
 // NoGoogle is for a local installation, which must not look for credentials.
 func NoGoogle() Google {
 	return Google{Tokens: func() (oauth2.TokenSource, error) {
-		return nil, refuse("a local installation uses no Google credentials; give the target a `kubeconfig` in place of `cluster`")
+		return nil, refuse(
+			"a local installation uses no Google credentials; give the target a `kubeconfig` in place of `cluster`",
+		)
 	}}
 }
 
@@ -67,7 +73,12 @@ func (g Google) getCluster(ctx context.Context, name string) (*container.Cluster
 	cluster, err := service.Projects.Locations.Clusters.Get(name).Context(ctx).Do()
 	switch answer, _ := errors.AsType[*googleapi.Error](err); {
 	case answer != nil && answer.Code == http.StatusForbidden:
-		return nil, refuse(fmt.Sprintf("Chute may not read %s; grant its service account roles/container.clusterViewer, or set the target's `endpoint`", name))
+		return nil, refuse(
+			fmt.Sprintf(
+				"Chute may not read %s; grant its service account roles/container.clusterViewer, or set the target's `endpoint`",
+				name,
+			),
+		)
 	case answer != nil && answer.Code == http.StatusNotFound:
 		// A web page is the answer of something on the way, and proves nothing.
 		if !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
@@ -97,7 +108,8 @@ func (g Google) restConfig(ctx context.Context, place Cluster) (*rest.Config, er
 	if err != nil {
 		return nil, err
 	}
-	if endpoints := cluster.ControlPlaneEndpointsConfig; endpoints != nil && endpoints.DnsEndpointConfig != nil && endpoints.DnsEndpointConfig.AllowExternalTraffic {
+	if endpoints := cluster.ControlPlaneEndpointsConfig; endpoints != nil && endpoints.DnsEndpointConfig != nil &&
+		endpoints.DnsEndpointConfig.AllowExternalTraffic {
 		config.Host = "https://" + endpoints.DnsEndpointConfig.Endpoint
 		return config, nil
 	}
@@ -163,7 +175,8 @@ func (b *Backend) restConfig(ctx context.Context, place Cluster) (config *rest.C
 	case place.Kubeconfig != "":
 		file, loadErr := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: place.Kubeconfig}).Load()
 		if err = loadErr; err == nil {
-			config, err = clientcmd.NewNonInteractiveClientConfig(*file, place.Context, new(clientcmd.ConfigOverrides), nil).ClientConfig()
+			config, err = clientcmd.NewNonInteractiveClientConfig(*file, place.Context, new(clientcmd.ConfigOverrides), nil).
+				ClientConfig()
 		}
 	default:
 		config, err = rest.InClusterConfig()
@@ -220,6 +233,19 @@ type listPointer[L any] interface {
 	runtime.Object
 }
 
-func typed[T, L any, PT objectPointer[T], PL listPointer[L]](resource string, client rest.Interface, codec runtime.ParameterCodec, namespace string) *gentype.ClientWithList[PT, PL] {
-	return gentype.NewClientWithList(resource, client, codec, namespace, func() PT { return new(T) }, func() PL { return new(L) }, gentype.PrefersProtobuf[PT]())
+func typed[T, L any, PT objectPointer[T], PL listPointer[L]](
+	resource string,
+	client rest.Interface,
+	codec runtime.ParameterCodec,
+	namespace string,
+) *gentype.ClientWithList[PT, PL] {
+	return gentype.NewClientWithList(
+		resource,
+		client,
+		codec,
+		namespace,
+		func() PT { return new(T) },
+		func() PL { return new(L) },
+		gentype.PrefersProtobuf[PT](),
+	)
 }

@@ -25,7 +25,10 @@ func TestADNSEndpointIsPreferredAndNeedsNoClusterCA(t *testing.T) {
 				"controlPlaneEndpointsConfig": {"dnsEndpointConfig": {"endpoint": "dns.invalid", "allowExternalTraffic": `+tc.external+`}}}`)
 		}))
 		t.Cleanup(api.Close)
-		google := Google{Endpoint: api.URL, Tokens: func() (oauth2.TokenSource, error) { return oauth2.StaticTokenSource(new(oauth2.Token)), nil }}
+		google := Google{
+			Endpoint: api.URL,
+			Tokens:   func() (oauth2.TokenSource, error) { return oauth2.StaticTokenSource(new(oauth2.Token)), nil },
+		}
 		config, err := google.restConfig(t.Context(), Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: tc.endpoint})
 		if err != nil || config.Host != tc.host || string(config.CAData) != tc.ca {
 			t.Errorf("%s: got %v (%v), want %s with the CA %q", name, config, err, tc.host, tc.ca)

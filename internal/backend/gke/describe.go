@@ -48,9 +48,10 @@ func (s snapshot) view(j *jobState) roleView {
 		}
 	}
 	// A Job that fails deletes its other pods, and may do so before its status says why. They are not the cause.
-	hasCause := j.failure.Reason == api.ReasonPreempted || slices.ContainsFunc(slices.Collect(maps.Values(latest)), func(pod *podState) bool {
-		return pod.outcome.IsFailure() && pod.outcome != podDeleted
-	})
+	hasCause := j.failure.Reason == api.ReasonPreempted ||
+		slices.ContainsFunc(slices.Collect(maps.Values(latest)), func(pod *podState) bool {
+			return pod.outcome.IsFailure() && pod.outcome != podDeleted
+		})
 	done := j.done.List()
 	var interrupted, outOfMemory []int
 	for _, position := range slices.Sorted(maps.Keys(latest)) {

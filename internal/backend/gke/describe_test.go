@@ -26,12 +26,22 @@ const deletedAt5 = "metadata: {deletionTimestamp: '2026-01-01T00:00:35Z', deleti
 
 // podStatus has a sidecar ahead of the main container, as their names sort.
 func podStatus(phase, main string, more ...string) string {
-	return fmt.Sprintf("status: {phase: %s, containerStatuses: [{name: istio, state: {running: {}}}, {name: main, image: alpine, state: {%s}}], %s}",
-		phase, main, strings.Join(more, ", "))
+	return fmt.Sprintf(
+		"status: {phase: %s, containerStatuses: [{name: istio, state: {running: {}}}, {name: main, image: alpine, state: {%s}}], %s}",
+		phase,
+		main,
+		strings.Join(more, ", "),
+	)
 }
 
 func exit(code, at int, reason string) string {
-	return fmt.Sprintf("terminated: {exitCode: %d, reason: %s, startedAt: '%s', finishedAt: '%s'}", code, reason, second(1), second(at))
+	return fmt.Sprintf(
+		"terminated: {exitCode: %d, reason: %s, startedAt: '%s', finishedAt: '%s'}",
+		code,
+		reason,
+		second(1),
+		second(at),
+	)
 }
 
 var (
@@ -234,7 +244,11 @@ func TestWhatAnAttemptsObjectsMean(t *testing.T) {
 
 func TestANameWithQuotaInItIsNoQuota(t *testing.T) {
 	t.Parallel()
-	denied := apierrors.NewForbidden(batchv1.Resource("jobs"), "", errors.New(`User "a" cannot create resource "jobs" in the namespace "quota-team"`))
+	denied := apierrors.NewForbidden(
+		batchv1.Resource("jobs"),
+		"",
+		errors.New(`User "a" cannot create resource "jobs" in the namespace "quota-team"`),
+	)
 	if _, refused := errors.AsType[*job.Refusal](createError(denied, runOf(t, ""), false)); !refused {
 		t.Error("a missing grant is taken for a full quota")
 	}

@@ -17,7 +17,13 @@ type listWatcher[L runtime.Object] interface {
 // follow hands the state of each selected object to set, now and at each change, until ctx ends.
 // The informer lists again whenever its watch has expired or broken.
 func follow[T, L runtime.Object, S metav1.ObjectMetaAccessor](
-	ctx context.Context, client listWatcher[L], selection metav1.ListOptions, kind T, read func(T) S, set func(state S, exists bool), listed func(),
+	ctx context.Context,
+	client listWatcher[L],
+	selection metav1.ListOptions,
+	kind T,
+	read func(T) S,
+	set func(state S, exists bool),
+	listed func(),
 ) {
 	selected := func(options metav1.ListOptions) metav1.ListOptions {
 		options.LabelSelector, options.FieldSelector = selection.LabelSelector, selection.FieldSelector

@@ -157,7 +157,10 @@ func createError(err error, run job.Run, partial bool) error {
 			"`kubectl create rolebinding chute -n %s --role chute-dispatcher --user USER`, after %s if it is missing", err, namespace, makeNamespace))
 	case apierrors.IsNotFound(err):
 		refusal = refuse(fmt.Sprintf("%v; make it with %s", err, makeNamespace))
-	case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
+	case apierrors.IsForbidden(err),
+		apierrors.IsInvalid(err),
+		apierrors.IsBadRequest(err),
+		apierrors.IsRequestEntityTooLargeError(err):
 		refusal = refuse(err.Error())
 	default:
 		return fmt.Errorf("create the Job: %w", err)
@@ -277,14 +280,29 @@ func (b *Backend) Release(ctx context.Context, run job.Run) error {
 	}
 	var errs []error
 	for _, name := range JobNames(run) {
-		errs = append(errs, patch(ctx, conn, name,
-			fmt.Sprintf(`{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`, liveLabel, int64(ttl.Seconds()))))
+		errs = append(errs, patch(
+			ctx,
+			conn,
+			name,
+			fmt.Sprintf(
+				`{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`,
+				liveLabel,
+				int64(ttl.Seconds()),
+			),
+		))
 	}
 	return b.unlessGone(ctx, run, errors.Join(errs...))
 }
 
 func patch(ctx context.Context, conn *connection, name, change string) error {
-	if _, err := conn.jobs.Patch(ctx, name, types.MergePatchType, []byte(change), metav1.PatchOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	if _, err := conn.jobs.Patch(
+		ctx,
+		name,
+		types.MergePatchType,
+		[]byte(change),
+		metav1.PatchOptions{},
+	); err != nil &&
+		!apierrors.IsNotFound(err) {
 		return fmt.Errorf("change the Job %s: %w", name, err)
 	}
 	return nil

@@ -31,7 +31,15 @@ func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	}
 	pod := pods[max(0, slices.IndexFunc(pods, func(p *podState) bool { return p.outcome.IsFailure() && !p.deleted }))]
 	var lines []job.LogLine
-	err = readLog(ctx, conn, run, pod, "tailLines", strconv.Itoa(job.LogTailLines), func(line job.LogLine) { lines = append(lines, line) })
+	err = readLog(
+		ctx,
+		conn,
+		run,
+		pod,
+		"tailLines",
+		strconv.Itoa(job.LogTailLines),
+		func(line job.LogLine) { lines = append(lines, line) },
+	)
 	return job.JoinLog(lines), err
 }
 
@@ -41,11 +49,22 @@ func (b *Backend) Logs(ctx context.Context, run job.Run, since time.Time, emit f
 	errs := []error{err}
 	for _, pod := range pods {
 		if pod.finishedAt.IsZero() || !pod.finishedAt.Add(time.Second).Before(since) {
-			errs = append(errs, readLog(ctx, conn, run, pod, "sinceTime", later(since, time.Unix(0, 0)).UTC().Format(time.RFC3339), func(line job.LogLine) {
-				if !line.Time.Before(since) {
-					emit(line)
-				}
-			}))
+			errs = append(
+				errs,
+				readLog(
+					ctx,
+					conn,
+					run,
+					pod,
+					"sinceTime",
+					later(since, time.Unix(0, 0)).UTC().Format(time.RFC3339),
+					func(line job.LogLine) {
+						if !line.Time.Before(since) {
+							emit(line)
+						}
+					},
+				),
+			)
 		}
 	}
 	return errors.Join(errs...)
@@ -71,9 +90,24 @@ func (b *Backend) startedPods(ctx context.Context, run job.Run) (*connection, []
 
 func roleOf(run job.Run, pod *podState) int { return max(0, slices.Index(JobNames(run), pod.job)) }
 
-func readLog(ctx context.Context, conn *connection, run job.Run, pod *podState, limit, value string, emit func(job.LogLine)) error {
-	stream, err := conn.pods.GetClient().Get().Namespace(conn.pods.GetNamespace()).Resource("pods").Name(pod.name).SubResource("log").
-		Param("container", mainContainer).Param("timestamps", "true").Param(limit, value).Stream(ctx)
+func readLog(
+	ctx context.Context,
+	conn *connection,
+	run job.Run,
+	pod *podState,
+	limit, value string,
+	emit func(job.LogLine),
+) error {
+	stream, err := conn.pods.GetClient().
+		Get().
+		Namespace(conn.pods.GetNamespace()).
+		Resource("pods").
+		Name(pod.name).
+		SubResource("log").
+		Param("container", mainContainer).
+		Param("timestamps", "true").
+		Param(limit, value).
+		Stream(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -41,7 +41,9 @@ func taskFailures(
 		before := len(failures)
 		for _, pod := range views[role].pods {
 			// The result must not depend on when Chute looks: a replica that failed before the success still counts.
-			if inTime := run.Spec.IsGroup() && !pod.finishedAt.IsZero() && pod.finishedAt.Before(succeededAt); pod.outcome.IsFailure() && (!succeeded || inTime) {
+			if inTime := run.Spec.IsGroup() && !pod.finishedAt.IsZero() &&
+				pod.finishedAt.Before(succeededAt); pod.outcome.IsFailure() &&
+				(!succeeded || inTime) {
 				failures = append(failures, job.TaskFailure{
 					Role: role, Position: pod.position, Outcome: pod.outcome, At: pod.finishedAt,
 				})

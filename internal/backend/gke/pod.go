@@ -36,9 +36,13 @@ func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
 		addPeers(&c, run)
 	}
 	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-		RestartPolicy: corev1.RestartPolicyNever, EnableServiceLinks: new(false),
-		ServiceAccountName: target.ServiceAccount, SchedulerName: target.SchedulerName,
-		SecurityContext: &corev1.PodSecurityContext{SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}},
+		RestartPolicy:      corev1.RestartPolicyNever,
+		EnableServiceLinks: new(false),
+		ServiceAccountName: target.ServiceAccount,
+		SchedulerName:      target.SchedulerName,
+		SecurityContext: &corev1.PodSecurityContext{
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
 		Containers: []corev1.Container{{
 			Name: mainContainer, Image: c.Image, Command: literals(c.Command), Args: literals(c.Args), Env: environment(c, run),
 			Resources: requirements(machine, c.Mounts),
@@ -113,13 +117,19 @@ func environment(c container.Container, run job.Run) (env []corev1.EnvVar) {
 		delete(c.Env, "CHUTE_TASK_INDEX")
 		for _, name := range []string{"CHUTE_TASK_INDEX", "CHUTE_NODE_RANK", "RANK", "JAX_PROCESS_ID"} {
 			if _, isSet := c.Env[name]; !isSet {
-				from[name] = &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + batchv1.JobCompletionIndexAnnotation + "']"}}
+				from[name] = &corev1.EnvVarSource{
+					FieldRef: &corev1.ObjectFieldSelector{
+						FieldPath: "metadata.annotations['" + batchv1.JobCompletionIndexAnnotation + "']",
+					},
+				}
 			}
 		}
 	}
 	for name, place := range run.Target.Secrets {
 		secret, key, _ := strings.Cut(place, "/")
-		from[name] = &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key}}
+		from[name] = &corev1.EnvVarSource{
+			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key},
+		}
 		delete(c.Env, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
@@ -145,8 +155,11 @@ func bytesOf(n int64) resource.Quantity { return *resource.NewQuantity(n, resour
 
 func requirements(m job.Machine, mounts []container.Mount) corev1.ResourceRequirements {
 	r := corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(m.MilliCPU, resource.DecimalSI), corev1.ResourceMemory: bytesOf(m.Memory)},
-		Limits:   corev1.ResourceList{corev1.ResourceMemory: bytesOf(PodOf(m).MemoryLimit)},
+		Requests: corev1.ResourceList{
+			corev1.ResourceCPU:    *resource.NewMilliQuantity(m.MilliCPU, resource.DecimalSI),
+			corev1.ResourceMemory: bytesOf(m.Memory),
+		},
+		Limits: corev1.ResourceList{corev1.ResourceMemory: bytesOf(PodOf(m).MemoryLimit)},
 	}
 	if PodOf(m).MilliCPULimit > 0 {
 		r.Limits[corev1.ResourceCPU] = *resource.NewMilliQuantity(PodOf(m).MilliCPULimit, resource.DecimalSI)

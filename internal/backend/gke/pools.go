@@ -117,7 +117,11 @@ func canMatch(cluster *container.Cluster, selector map[string]string) bool {
 
 // tpuFamilies gives the accelerator label of each family of TPU machines.
 var tpuFamilies = map[string]string{
-	"ct4p": "tpu-v4-podslice", "ct5p": "tpu-v5p-slice", "ct5lp": "tpu-v5-lite-podslice", "ct6e": "tpu-v6e-slice", "tpu7x": "tpu7x",
+	"ct4p":  "tpu-v4-podslice",
+	"ct5p":  "tpu-v5p-slice",
+	"ct5lp": "tpu-v5-lite-podslice",
+	"ct6e":  "tpu-v6e-slice",
+	"tpu7x": "tpu7x",
 }
 
 // poolLabels returns the labels of a pool's nodes. One that they are known to lack is empty.
@@ -144,7 +148,10 @@ func poolLabels(pool *container.NodePool) map[string]string {
 	for _, gpu := range config.Accelerators {
 		labels[googleLabel+"gke-accelerator"], labels[googleLabel+"gke-gpu-partition-size"] = gpu.AcceleratorType, gpu.GpuPartitionSize
 		if labels[googleLabel+"gke-max-shared-clients-per-gpu"] = ""; gpu.GpuSharingConfig != nil {
-			labels[googleLabel+"gke-max-shared-clients-per-gpu"] = strconv.FormatInt(gpu.GpuSharingConfig.MaxSharedClientsPerGpu, 10)
+			labels[googleLabel+"gke-max-shared-clients-per-gpu"] = strconv.FormatInt(
+				gpu.GpuSharingConfig.MaxSharedClientsPerGpu,
+				10,
+			)
 		}
 	}
 	maps.Copy(labels, config.Labels)

@@ -40,8 +40,12 @@ func (c *Config) Machine(resolution config.Resolution, role config.Role, variant
 		return job.Machine{}, err
 	}
 	pod := &Pod{
-		NodeSelector: map[string]string{}, Tolerations: slices.Clone(class.Tolerations), RuntimeClass: class.RuntimeClass, Annotations: class.Annotations,
-		MemoryLimit: max(int64(role.Limits.Memory), needs.Memory), StorageClass: class.StorageClass,
+		NodeSelector: map[string]string{},
+		Tolerations:  slices.Clone(class.Tolerations),
+		RuntimeClass: class.RuntimeClass,
+		Annotations:  class.Annotations,
+		MemoryLimit:  max(int64(role.Limits.Memory), needs.Memory),
+		StorageClass: class.StorageClass,
 	}
 	if role.Limits.CPU > 0 {
 		pod.MilliCPULimit = max(int64(role.Limits.CPU), needs.MilliCPU)
@@ -57,7 +61,8 @@ func (c *Config) Machine(resolution config.Resolution, role config.Role, variant
 	if err := errors.Join(addSelector(pod, class.NodeSelector), addSelector(pod, r.Request.GKE.NodeSelector)); err != nil {
 		return job.Machine{}, err
 	}
-	if policy := gkeLabel + "placement-policy-name"; needs.Accelerator.Type == "tpu7x" && role.Replicas > 1 && role.Name == "" && pod.NodeSelector[policy] == "" {
+	if policy := gkeLabel + "placement-policy-name"; needs.Accelerator.Type == "tpu7x" && role.Replicas > 1 && role.Name == "" &&
+		pod.NodeSelector[policy] == "" {
 		return job.Machine{}, fmt.Errorf("a tpu7x slice of several hosts needs the label %s in gke.nodeSelector", policy)
 	}
 	if variant.OnDemand && SelectsSpot(pod.NodeSelector) {
@@ -70,7 +75,11 @@ func (c *Config) Machine(resolution config.Resolution, role config.Role, variant
 		pod.NodeSelector = nil
 	}
 	machine := job.Machine{Resources: needs, Settings: pod}
-	if like, err := catalog.Cheapest(r.Config.MachineTypes(), catalog.Wish{Resources: needs}); err == nil && needs.Accelerator.Topology == "" {
+	if like, err := catalog.Cheapest(
+		r.Config.MachineTypes(),
+		catalog.Wish{Resources: needs},
+	); err == nil &&
+		needs.Accelerator.Topology == "" {
 		machine.HourlyCost = like.Share(needs)
 	}
 	return machine, nil
@@ -96,7 +105,10 @@ func (r resolver) selectAccelerator(pod *Pod, accelerator job.Accelerator) error
 		pod.NodeSelector[gkeLabel+"gke-accelerator"] = gpu.GoogleName
 	}
 	if pod.AcceleratorResource != "" {
-		pod.Tolerations = append(pod.Tolerations, Toleration{Key: pod.AcceleratorResource, Operator: "Exists", Effect: "NoSchedule"})
+		pod.Tolerations = append(
+			pod.Tolerations,
+			Toleration{Key: pod.AcceleratorResource, Operator: "Exists", Effect: "NoSchedule"},
+		)
 	}
 	sharing, partition := r.Request.GKE.GPUSharing, r.Request.GKE.GPUPartition
 	switch {

@@ -164,7 +164,10 @@ func readPod(pod *corev1.Pod) *podState {
 	s.position, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	s.restarts, _ = strconv.Atoi(pod.Annotations[batchv1.JobIndexFailureCountAnnotation])
 	var main corev1.ContainerState
-	if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == mainContainer }); i >= 0 {
+	if i := slices.IndexFunc(
+		pod.Status.ContainerStatuses,
+		func(c corev1.ContainerStatus) bool { return c.Name == mainContainer },
+	); i >= 0 {
 		main = pod.Status.ContainerStatuses[i].State
 	}
 	switch {
@@ -195,7 +198,8 @@ func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondi
 func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) api.Outcome {
 	status, disruption := pod.Status, podCondition(pod, corev1.DisruptionTarget)
 	failed, deleted := status.Phase == corev1.PodFailed, pod.DeletionTimestamp != nil
-	disrupted := disruption.Status == corev1.ConditionTrue || slices.Contains([]string{"Terminated", "NodeShutdown", "Shutdown"}, status.Reason)
+	disrupted := disruption.Status == corev1.ConditionTrue ||
+		slices.Contains([]string{"Terminated", "NodeShutdown", "Shutdown"}, status.Reason)
 	switch {
 	case status.Phase == corev1.PodSucceeded:
 		return job.Exited(0)
@@ -204,13 +208,19 @@ func podOutcome(pod *corev1.Pod, exit *corev1.ContainerStateTerminated) api.Outc
 	case status.Reason == "Evicted":
 		return evictionOutcome(status.Message)
 	case disrupted:
-		return api.Outcome{Reason: api.ReasonPreempted, Message: "the pod lost its node: " + cmp.Or(disruption.Message, status.Message)}
+		return api.Outcome{
+			Reason:  api.ReasonPreempted,
+			Message: "the pod lost its node: " + cmp.Or(disruption.Message, status.Message),
+		}
 	case status.Reason == "DeadlineExceeded" && pod.Spec.ActiveDeadlineSeconds != nil:
 		return job.TimedOut(time.Duration(*pod.Spec.ActiveDeadlineSeconds) * time.Second)
 	case deleted && (exit == nil || exit.FinishedAt.IsZero() || !exit.FinishedAt.Time.Before(deletedAt(pod))):
 		return podDeleted
 	case exit == nil:
-		return api.Outcome{Reason: api.ReasonInfrastructure, Message: "the pod failed before its container ran: " + status.Reason + " " + status.Message}
+		return api.Outcome{
+			Reason:  api.ReasonInfrastructure,
+			Message: "the pod failed before its container ran: " + status.Reason + " " + status.Message,
+		}
 	default:
 		return exitOutcome(exit)
 	}
@@ -292,7 +302,10 @@ func readEvent(event *corev1.Event) *eventState {
 	}
 	switch text := event.Message; event.Reason {
 	case "FailedCreate":
-		s.wait = job.Wait{Reason: api.ReasonPodRefused, Message: "the cluster refuses the pod: " + strings.TrimPrefix(text, "Error creating: ")}
+		s.wait = job.Wait{
+			Reason:  api.ReasonPodRefused,
+			Message: "the cluster refuses the pod: " + strings.TrimPrefix(text, "Error creating: "),
+		}
 		if quotaText.MatchString(text) {
 			s.wait.Reason = api.ReasonQuota
 		}

@@ -26,14 +26,23 @@ func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, mach
 	if !fitsOnNode(machine.Disk, mounts) {
 		claim := corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: bytesOf(machine.Disk)}},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: bytesOf(machine.Disk)},
+			},
 		}
 		if storageClass != "" {
 			claim.StorageClassName = &storageClass
 		}
 		// A new volume belongs to root, and the image's user can be anyone.
 		template.Spec.SecurityContext.FSGroup = new(int64(65534))
-		add("scratch", "/tmp", false, corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}}})
+		add(
+			"scratch",
+			"/tmp",
+			false,
+			corev1.VolumeSource{
+				Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}},
+			},
+		)
 	}
 	addBuckets(template, mounts)
 }

@@ -116,7 +116,16 @@ func (g *Guard) review(ctx context.Context, feed string, before job.Pause, mayBe
 	}
 	after := next(before, g.Limits[feed], count, holding, now)
 	if before.Limit == 0 && after.Limit > 0 {
-		g.Log.ErrorContext(ctx, "paused a feed that is past its maxPerHour", "feed", feed, "jobs", count, "maxPerHour", after.Limit)
+		g.Log.ErrorContext(
+			ctx,
+			"paused a feed that is past its maxPerHour",
+			"feed",
+			feed,
+			"jobs",
+			count,
+			"maxPerHour",
+			after.Limit,
+		)
 	}
 	return after, nil
 }

@@ -49,7 +49,9 @@ func (s *watchSession) extend(ctx context.Context, term time.Duration) error {
 
 func (s *watchSession) run(ctx context.Context) error {
 	s.lastReported = map[string]report{}
-	s.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, 10*time.Second))
+	s.queue = workqueue.NewTypedRateLimitingQueue(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[string](200*time.Millisecond, 10*time.Second),
+	)
 	defer s.queue.ShutDown()
 	// Otherwise client-go writes its errors to standard error, as plain text.
 	watching, stop := context.WithCancel(logr.NewContextWithSlogLogger(ctx, s.log))

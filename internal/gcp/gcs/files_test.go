@@ -91,7 +91,12 @@ func TestCheckOutputs(t *testing.T) {
 	t.Parallel()
 	largest := `"` + strings.Repeat("x", 4<<10-2) + `"`
 	bucket := gcs.New(start(t, objects{
-		"out/RESULT": "\uFEFF{ \"a\": 1 }\n", "score.json": "2", "largest": largest, "large": largest + "\n", "text": "done", "binary": "\"\xff\"",
+		"out/RESULT": "\uFEFF{ \"a\": 1 }\n",
+		"score.json": "2",
+		"largest":    largest,
+		"large":      largest + "\n",
+		"text":       "done",
+		"binary":     "\"\xff\"",
 	}))
 	for name, tc := range map[string]struct {
 		outputs locations
@@ -139,7 +144,12 @@ func TestAFolderWithOnlyMarkersIsEmpty(t *testing.T) {
 	for folder, missing := range map[string]string{
 		"bare/": "input A: there is nothing in gs://data/bare/", "nested/": "input A: there is nothing in gs://data/nested/", "full/": "",
 	} {
-		expect.Equal(t, folder, bucket.CheckInputs(t.Context(), &job.Spec{Inputs: locations{"A": at(folder)}}), job.FileCheck{Missing: missing})
+		expect.Equal(
+			t,
+			folder,
+			bucket.CheckInputs(t.Context(), &job.Spec{Inputs: locations{"A": at(folder)}}),
+			job.FileCheck{Missing: missing},
+		)
 	}
 }
 

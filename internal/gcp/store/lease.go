@@ -29,7 +29,11 @@ func (s *Store) SaveLease(ctx context.Context, key string, lease *job.Lease) (er
 	if ref := s.client.Collection("leases").Doc(key); lease.Version.IsZero() {
 		result, err = ref.Create(ctx, leaseDocument{lease.Until})
 	} else {
-		result, err = ref.Update(ctx, []firestore.Update{{Path: "until", Value: lease.Until}}, firestore.LastUpdateTime(lease.Version))
+		result, err = ref.Update(
+			ctx,
+			[]firestore.Update{{Path: "until", Value: lease.Until}},
+			firestore.LastUpdateTime(lease.Version),
+		)
 	}
 	if err != nil {
 		return fmt.Errorf("write lease %s: %w", key, asConflict(err))

@@ -18,7 +18,10 @@ func (p *Publisher) Backfill(ctx context.Context, ruleName string, objects []rul
 	messages := make([]*pubsubpb.PubsubMessage, len(objects))
 	for i, o := range objects {
 		data, _ := json.Marshal(o) // Strings and numbers always encode.
-		messages[i] = &pubsubpb.PubsubMessage{Data: data, Attributes: map[string]string{"eventType": "OBJECT_FINALIZE", AttrBackfill: ruleName}}
+		messages[i] = &pubsubpb.PubsubMessage{
+			Data:       data,
+			Attributes: map[string]string{"eventType": "OBJECT_FINALIZE", AttrBackfill: ruleName},
+		}
 	}
 	return p.publishAll(ctx, gcp.Uploads, messages...)
 }

@@ -34,7 +34,12 @@ func (l Limits) Shortage(claim, held job.Amounts) string {
 	if !found {
 		return ""
 	}
-	return fmt.Sprintf("needs %s; %s of %s in use", need(name, claim[name]), job.FormatAmount(name, held[name]), job.FormatAmount(name, l[name]))
+	return fmt.Sprintf(
+		"needs %s; %s of %s in use",
+		need(name, claim[name]),
+		job.FormatAmount(name, held[name]),
+		job.FormatAmount(name, l[name]),
+	)
 }
 
 // AboveZero returns the limits by which a request can be too large. A limit of zero holds jobs instead.

@@ -104,11 +104,23 @@ func TestAShortageReadsPlainly(t *testing.T) {
 }
 
 func TestAccountsNeverGoBelowZero(t *testing.T) {
-	books := UsageByStage{job.StageUsed: {"l4": 5, "cpu": 1}, job.StagePipelined: {"l4": 2, "a100": 1}, job.StageReleasing: {"l4": 1, "a100": 4}}
+	books := UsageByStage{
+		job.StageUsed:      {"l4": 5, "cpu": 1},
+		job.StagePipelined: {"l4": 2, "a100": 1},
+		job.StageReleasing: {"l4": 1, "a100": 4},
+	}
 	want := []Account{
 		{Resource: "cpu", Used: 1},
 		{Resource: "a100", Limit: new(int64(8)), Pipelined: 1, Releasing: 4, Idle: new(int64(4)), FutureIdle: new(int64(7))},
-		{Resource: "l4", Limit: new(int64(4)), Used: 5, Pipelined: 2, Releasing: 1, Idle: new(int64(0)), FutureIdle: new(int64(0))},
+		{
+			Resource:   "l4",
+			Limit:      new(int64(4)),
+			Used:       5,
+			Pipelined:  2,
+			Releasing:  1,
+			Idle:       new(int64(0)),
+			FutureIdle: new(int64(0)),
+		},
 	}
 	if diff := cmp.Diff(want, books.Accounts(Limits{"l4": 4, "a100": 8})); diff != "" {
 		t.Error(diff)

@@ -63,7 +63,12 @@ func (b UsageByStage) Accounts(limits Limits) []Account {
 	}
 	accounts := []Account{}
 	for _, name := range all.Resources() {
-		a := Account{Resource: name, Used: b[job.StageUsed][name], Pipelined: b[job.StagePipelined][name], Releasing: b[job.StageReleasing][name]}
+		a := Account{
+			Resource:  name,
+			Used:      b[job.StageUsed][name],
+			Pipelined: b[job.StagePipelined][name],
+			Releasing: b[job.StageReleasing][name],
+		}
 		if limit, isLimited := limits[name]; isLimited {
 			a.Limit, a.Idle, a.FutureIdle = &limit, new(max(0, limit-a.Used-a.Releasing)), new(max(0, limit-a.Used-a.Pipelined))
 		}

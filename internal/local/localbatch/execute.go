@@ -167,7 +167,10 @@ func containerMounts(onMachine []runner.Mount, container *batchpb.Runnable_Conta
 		parts := append(strings.Split(volume, ":"), "", "")
 		for _, m := range onMachine {
 			if m.Target == parts[0] {
-				mounts = append(mounts, runner.Mount{Source: m.Source, Target: parts[1], ReadOnly: m.ReadOnly || parts[2] == "ro"})
+				mounts = append(
+					mounts,
+					runner.Mount{Source: m.Source, Target: parts[1], ReadOnly: m.ReadOnly || parts[2] == "ro"},
+				)
 			}
 		}
 	}

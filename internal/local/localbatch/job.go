@@ -164,8 +164,11 @@ func (j *liveJob) announce(changed ...*batchpb.Task) error {
 		return err
 	}
 	state := j.job.GetStatus().GetState()
-	j.notify(batchpb.JobNotification_JOB_STATE_CHANGED, map[string]string{"JobName": j.job.GetName(), "NewJobState": state.String()},
-		func(m *batchpb.JobNotification_Message) bool { return cmp.Or(m.GetNewJobState(), state) == state })
+	j.notify(
+		batchpb.JobNotification_JOB_STATE_CHANGED,
+		map[string]string{"JobName": j.job.GetName(), "NewJobState": state.String()},
+		func(m *batchpb.JobNotification_Message) bool { return cmp.Or(m.GetNewJobState(), state) == state },
+	)
 	return nil
 }
 
@@ -186,7 +189,11 @@ func (j *liveJob) save(changed ...*batchpb.Task) error {
 }
 
 // notify publishes to each topic whose notification is of this kind, and wants this change.
-func (j *liveJob) notify(kind batchpb.JobNotification_Type, attributes map[string]string, wants func(*batchpb.JobNotification_Message) bool) {
+func (j *liveJob) notify(
+	kind batchpb.JobNotification_Type,
+	attributes map[string]string,
+	wants func(*batchpb.JobNotification_Message) bool,
+) {
 	_, region, _ := j.place()
 	attributes["Type"], attributes["JobUID"], attributes["Region"] = kind.String(), j.job.GetUid(), region
 	for _, notification := range j.job.GetNotifications() {
@@ -201,11 +208,17 @@ func (j *liveJob) notify(kind batchpb.JobNotification_Type, attributes map[strin
 
 func (j *liveJob) setState(state batchpb.JobStatus_State, detail string) {
 	status := j.job.GetStatus()
-	j.addEvent("STATUS_CHANGED", fmt.Sprintf("Job state is set from %s to %s for job %s.%s", status.GetState(), state, j.job.GetName(), detail))
+	j.addEvent(
+		"STATUS_CHANGED",
+		fmt.Sprintf("Job state is set from %s to %s for job %s.%s", status.GetState(), state, j.job.GetName(), detail),
+	)
 	status.State = state
 }
 
 func (j *liveJob) addEvent(kind, description string) {
 	status := j.job.GetStatus()
-	status.StatusEvents = append(status.StatusEvents, &batchpb.StatusEvent{Type: kind, Description: description, EventTime: timestamppb.Now()})
+	status.StatusEvents = append(
+		status.StatusEvents,
+		&batchpb.StatusEvent{Type: kind, Description: description, EventTime: timestamppb.Now()},
+	)
 }

@@ -84,7 +84,10 @@ func TestATaskIsRetriedAsItsPolicySays(t *testing.T) {
 	}
 	for task, want := range map[string][]int32{"": {1}, `"maxRetryCount": 2,`: {1, 2, 3}, policy("RETRY_TASK"): {1}, policy("FAIL_TASK"): {1, 2}} {
 		s := start(t, t.TempDir())
-		_, err := s.CreateJob(t.Context(), create(t, "a", "exit $((BATCH_TASK_RETRY_ATTEMPT + 1))", parts{job: announced, task: task}))
+		_, err := s.CreateJob(
+			t.Context(),
+			create(t, "a", "exit $((BATCH_TASK_RETRY_ATTEMPT + 1))", parts{job: announced, task: task}),
+		)
 		expect.NoError(t, err)
 		s.expect(t, "JOB RUNNING", "TASK FAILED", "JOB FAILED")
 		s.expectExitCodes(t, want...)

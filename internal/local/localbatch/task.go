@@ -77,9 +77,12 @@ func (j *liveJob) rejoinNodes() error {
 }
 
 func (j *liveJob) isSpot() bool {
-	return slices.ContainsFunc(j.job.GetAllocationPolicy().GetInstances(), func(i *batchpb.AllocationPolicy_InstancePolicyOrTemplate) bool {
-		return i.GetPolicy().GetProvisioningModel() == batchpb.AllocationPolicy_SPOT
-	})
+	return slices.ContainsFunc(
+		j.job.GetAllocationPolicy().GetInstances(),
+		func(i *batchpb.AllocationPolicy_InstancePolicyOrTemplate) bool {
+			return i.GetPolicy().GetProvisioningModel() == batchpb.AllocationPolicy_SPOT
+		},
+	)
 }
 
 func failedRuns(task *batchpb.Task) (n int) {
@@ -147,9 +150,15 @@ func (j *liveJob) moveTask(task *batchpb.Task, state batchpb.TaskStatus_State, c
 		err = j.save(task)
 	}
 	if err == nil {
-		j.notify(batchpb.JobNotification_TASK_STATE_CHANGED,
-			map[string]string{"TaskName": task.GetName(), "TaskUID": j.job.GetUid() + "-" + groupName + "-" + path.Base(task.GetName()), "NewTaskState": state.String()},
-			func(m *batchpb.JobNotification_Message) bool { return cmp.Or(m.GetNewTaskState(), state) == state })
+		j.notify(
+			batchpb.JobNotification_TASK_STATE_CHANGED,
+			map[string]string{
+				"TaskName":     task.GetName(),
+				"TaskUID":      j.job.GetUid() + "-" + groupName + "-" + path.Base(task.GetName()),
+				"NewTaskState": state.String(),
+			},
+			func(m *batchpb.JobNotification_Message) bool { return cmp.Or(m.GetNewTaskState(), state) == state },
+		)
 	}
 	return err
 }

@@ -38,7 +38,11 @@ func parseFilters(where *firestorepb.StructuredQuery_Filter) (filters, error) {
 	disjunctions, arrays := 1, 0
 	for _, m := range f.matches {
 		if disjunctions *= len(m.values); disjunctions == 0 || disjunctions > maxDisjunctions {
-			return filters{}, invalid("the query's lists of values make %d combinations; it needs 1 to %d", disjunctions, maxDisjunctions)
+			return filters{}, invalid(
+				"the query's lists of values make %d combinations; it needs 1 to %d",
+				disjunctions,
+				maxDisjunctions,
+			)
 		}
 		if m.elements && slices.Equal(m.path, namePath) {
 			return filters{}, invalid("__name__ is not an array")
@@ -115,7 +119,11 @@ func (f *filters) add(filter *firestorepb.StructuredQuery_Filter) error {
 	return nil
 }
 
-func (f *filters) addField(field *firestorepb.StructuredQuery_FieldReference, op firestorepb.StructuredQuery_FieldFilter_Operator, value *firestorepb.Value) error {
+func (f *filters) addField(
+	field *firestorepb.StructuredQuery_FieldReference,
+	op firestorepb.StructuredQuery_FieldFilter_Operator,
+	value *firestorepb.Value,
+) error {
 	path, err := parseQueryField(field)
 	if err != nil {
 		return err

@@ -45,7 +45,10 @@ func (s *schema) plan(parent string, q *firestorepb.StructuredQuery) (*plan, err
 			return nil, err
 		}
 	}
-	if err := cmp.Or(p.applyCursor(order, q.GetStartAt(), p.startAt), p.applyCursor(order, q.GetEndAt(), p.endBefore)); err != nil {
+	if err := cmp.Or(
+		p.applyCursor(order, q.GetStartAt(), p.startAt),
+		p.applyCursor(order, q.GetEndAt(), p.endBefore),
+	); err != nil {
 		return nil, err
 	}
 	return p, p.chooseSources(s.groupOf(p.collection), f.matches, order)
@@ -56,7 +59,12 @@ func newPlan(parent string, q *firestorepb.StructuredQuery) (*plan, error) {
 	if len(q.GetFrom()) != 1 || q.GetFrom()[0].GetAllDescendants() || q.GetFindNearest() != nil {
 		return nil, unimplemented("collection group or vector queries")
 	}
-	p := &plan{collection: parent + "/" + q.GetFrom()[0].GetCollectionId(), end: past(nil), offset: int(q.GetOffset()), limit: math.MaxInt}
+	p := &plan{
+		collection: parent + "/" + q.GetFrom()[0].GetCollectionId(),
+		end:        past(nil),
+		offset:     int(q.GetOffset()),
+		limit:      math.MaxInt,
+	}
 	ids, err := splitName(p.collection)
 	if err != nil {
 		return nil, err
@@ -167,8 +175,12 @@ func (p *plan) chooseSources(g group, matches []match, order index) error {
 		}
 	}
 	if len(p.sources) == 0 || len(served) < len(matches) {
-		return status.Errorf(codes.FailedPrecondition, "the query requires an index: add one on %s (%s) to firestore.indexes.json",
-			path.Base(p.collection), append(needed, order...))
+		return status.Errorf(
+			codes.FailedPrecondition,
+			"the query requires an index: add one on %s (%s) to firestore.indexes.json",
+			path.Base(p.collection),
+			append(needed, order...),
+		)
 	}
 	return nil
 }

@@ -31,7 +31,13 @@ func startWithSamples(t *testing.T) fixture {
 	f := start(t)
 	for _, collection := range []string{"jobs/", "things/"} {
 		expect.NoError(t, f.setAll(t.Context(), map[string]data{
-			collection + "a": {"shard": 0, "due": 30, "owner": "x", "tags": []string{"red", "red", "big"}, "labels": data{"a.b": "1"}},
+			collection + "a": {
+				"shard":  0,
+				"due":    30,
+				"owner":  "x",
+				"tags":   []string{"red", "red", "big"},
+				"labels": data{"a.b": "1"},
+			},
 			collection + "b": {"shard": 1, "due": 10, "owner": "y", "tags": []string{"red"}},
 			collection + "c": {"shard": 0, "due": 20, "owner": "y", "tags": []string{"big"}},
 			collection + "d": {"shard": 1, "due": 20, "owner": "x", "tags": "red"},
@@ -164,7 +170,11 @@ func BenchmarkQueryAmongOthers(b *testing.B) {
 				expect.NoError(b, f.setAll(b.Context(), docs))
 			}
 			for b.Loop() {
-				wantEqual(b, ids(b, f.Collection("jobs").Where("shard", "in", []int{0, 1, 2, 3}).Where("due", "<", 5)), "0 1 2 3 4")
+				wantEqual(
+					b,
+					ids(b, f.Collection("jobs").Where("shard", "in", []int{0, 1, 2, 3}).Where("due", "<", 5)),
+					"0 1 2 3 4",
+				)
 			}
 		})
 	}

@@ -214,7 +214,13 @@ func TestOperationsAreCountedAsFirestoreBillsThem(t *testing.T) {
 	step("an empty count", 1, 0, 0, errorOf(jobs.NewAggregationQuery().WithCount("n").Get(t.Context())))
 	step("a commit", 0, 1001, 0, f.setAll(t.Context(), docs))
 	step("a write that changes nothing", 0, 1, 0, errorOf(jobs.Doc("1").Set(t.Context(), data{})))
-	step("a found and a missing document", 2, 0, 0, errorOf(f.GetAll(t.Context(), []*firestore.DocumentRef{jobs.Doc("1"), jobs.Doc("x")})))
+	step(
+		"a found and a missing document",
+		2,
+		0,
+		0,
+		errorOf(f.GetAll(t.Context(), []*firestore.DocumentRef{jobs.Doc("1"), jobs.Doc("x")})),
+	)
 	step("a query with an offset", 7, 0, 0, errorOf(jobs.Offset(2).Limit(5).Documents(t.Context()).GetAll()))
 	step("a count of 1,001", 2, 0, 0, errorOf(jobs.NewAggregationQuery().WithCount("n").Get(t.Context())))
 	step("a delete", 0, 0, 1, errorOf(jobs.Doc("1").Delete(t.Context())))
@@ -232,7 +238,11 @@ func TestAnOutageFailsCallsUntilItEnds(t *testing.T) {
 	wantCode(t, errorOf(stream.Recv()), codes.Unavailable)
 	f.server.SetUnavailable(false)
 	wantCode(t, errorOf(raw.GetDocument(t.Context(), get)), codes.OK)
-	wantCode(t, errorOf(raw.GetDocument(t.Context(), &firestorepb.GetDocumentRequest{Name: f.Doc("jobs/b").Path})), codes.NotFound)
+	wantCode(
+		t,
+		errorOf(raw.GetDocument(t.Context(), &firestorepb.GetDocumentRequest{Name: f.Doc("jobs/b").Path})),
+		codes.NotFound,
+	)
 }
 
 func TestOtherFeaturesAnswerUnimplemented(t *testing.T) {

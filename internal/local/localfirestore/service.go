@@ -37,7 +37,10 @@ func (s *service) GetDocument(_ context.Context, req *firestorepb.GetDocumentReq
 	return replies[0].GetFound(), nil
 }
 
-func (s *service) BatchGetDocuments(req *firestorepb.BatchGetDocumentsRequest, stream firestorepb.Firestore_BatchGetDocumentsServer) error {
+func (s *service) BatchGetDocuments(
+	req *firestorepb.BatchGetDocumentsRequest,
+	stream firestorepb.Firestore_BatchGetDocumentsServer,
+) error {
 	if req.GetConsistencySelector() != nil {
 		return errReadOptions
 	}
@@ -77,7 +80,11 @@ func (*service) Listen(stream firestorepb.Firestore_ListenServer) error {
 }
 
 // lookUp answers once for each distinct name.
-func (s *service) lookUp(database string, names []string, mask *firestorepb.DocumentMask) ([]*firestorepb.BatchGetDocumentsResponse, error) {
+func (s *service) lookUp(
+	database string,
+	names []string,
+	mask *firestorepb.DocumentMask,
+) ([]*firestorepb.BatchGetDocumentsResponse, error) {
 	paths, err := parseMask(mask)
 	if err != nil {
 		return nil, err
@@ -159,7 +166,10 @@ func (s *service) RunQuery(req *firestorepb.RunQueryRequest, stream firestorepb.
 	return sendAll(stream.Send, replies)
 }
 
-func (s *service) RunAggregationQuery(req *firestorepb.RunAggregationQueryRequest, stream firestorepb.Firestore_RunAggregationQueryServer) error {
+func (s *service) RunAggregationQuery(
+	req *firestorepb.RunAggregationQueryRequest,
+	stream firestorepb.Firestore_RunAggregationQueryServer,
+) error {
 	if req.GetConsistencySelector() != nil || req.GetExplainOptions() != nil {
 		return errReadOptions
 	}
@@ -183,7 +193,9 @@ func (s *service) RunAggregationQuery(req *firestorepb.RunAggregationQueryReques
 		s.db.reads.Add(int64(max(1, (skipped+len(ids)+entriesPerBilledRead-1)/entriesPerBilledRead)))
 		reply.ReadTime = t.readTime()
 		reply.Result = &firestorepb.AggregationResult{AggregateFields: fields{
-			cmp.Or(aggregations[0].GetAlias(), "field_1"): {ValueType: &firestorepb.Value_IntegerValue{IntegerValue: int64(len(ids))}},
+			cmp.Or(aggregations[0].GetAlias(), "field_1"): {
+				ValueType: &firestorepb.Value_IntegerValue{IntegerValue: int64(len(ids))},
+			},
 		}}
 		return nil
 	})

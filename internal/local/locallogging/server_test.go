@@ -67,7 +67,12 @@ func TestEachLineIsAnEntry(t *testing.T) {
 	f := start(t, t.TempDir())
 	long := strings.Repeat("x", 64<<10)
 	f.print(t, "a", 0, "one\ntw", "o\n\nbad \xff\n", long+"\n", long+"y\nlast")
-	expect.Equal(t, "entries", f.texts(t, &request{}), []string{"one", "two", "", "bad \uFFFD", long, long + " [line cut at 64 KiB]", "last"})
+	expect.Equal(
+		t,
+		"entries",
+		f.texts(t, &request{}),
+		[]string{"one", "two", "", "bad \uFFFD", long, long + " [line cut at 64 KiB]", "last"},
+	)
 }
 
 func TestFiltersOrderAndPages(t *testing.T) {
@@ -92,7 +97,11 @@ func TestFiltersOrderAndPages(t *testing.T) {
 		expect.Equal(t, filter, strings.Join(f.texts(t, &request{Filter: filter, PageSize: 2}), ""), want)
 	}
 	expect.Equal(t, "newest first", f.texts(t, &request{OrderBy: "timestamp desc", PageSize: 3}), []string{"4", "3", "2", "1"})
-	if _, err := f.ListLogEntries(t.Context(), &request{ResourceNames: []string{"projects/other"}}).Next(); !errors.Is(err, iterator.Done) {
+	if _, err := f.ListLogEntries(t.Context(), &request{ResourceNames: []string{"projects/other"}}).
+		Next(); !errors.Is(
+		err,
+		iterator.Done,
+	) {
 		t.Errorf("listing another project: %v, want no entries", err)
 	}
 }

@@ -23,12 +23,20 @@ func (s *Server) describePush(name string) *pubsubpb.Subscription {
 			continue
 		}
 		sub := &pubsubpb.Subscription{
-			Name: name, Topic: s.topicName(r.sub.Topic), AckDeadlineSeconds: int32(r.sub.AckDeadline.Seconds()),
-			PushConfig:  &pubsubpb.PushConfig{PushEndpoint: r.sub.URL},
-			RetryPolicy: &pubsubpb.RetryPolicy{MinimumBackoff: durationpb.New(r.sub.MinBackoff), MaximumBackoff: durationpb.New(r.sub.MaxBackoff)},
+			Name:               name,
+			Topic:              s.topicName(r.sub.Topic),
+			AckDeadlineSeconds: int32(r.sub.AckDeadline.Seconds()),
+			PushConfig:         &pubsubpb.PushConfig{PushEndpoint: r.sub.URL},
+			RetryPolicy: &pubsubpb.RetryPolicy{
+				MinimumBackoff: durationpb.New(r.sub.MinBackoff),
+				MaximumBackoff: durationpb.New(r.sub.MaxBackoff),
+			},
 		}
 		if r.sub.DeadLetterTopic != "" {
-			sub.DeadLetterPolicy = &pubsubpb.DeadLetterPolicy{DeadLetterTopic: s.topicName(r.sub.DeadLetterTopic), MaxDeliveryAttempts: int32(r.sub.MaxAttempts)}
+			sub.DeadLetterPolicy = &pubsubpb.DeadLetterPolicy{
+				DeadLetterTopic:     s.topicName(r.sub.DeadLetterTopic),
+				MaxDeliveryAttempts: int32(r.sub.MaxAttempts),
+			}
 		}
 		return sub
 	}

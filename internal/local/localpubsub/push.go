@@ -78,11 +78,15 @@ func (s *Server) checkPush(sub PushSubscription) error {
 	if endpoint, err := url.Parse(sub.URL); err != nil || endpoint.Scheme != "http" || endpoint.Host == "" {
 		return fmt.Errorf("%q is not an http URL", sub.URL)
 	}
-	if sub.MaxAttempts < 0 || sub.Concurrency < 0 || sub.AckDeadline < 0 || sub.MinBackoff < 0 || sub.MaxBackoff < sub.MinBackoff {
+	if sub.MaxAttempts < 0 || sub.Concurrency < 0 || sub.AckDeadline < 0 || sub.MinBackoff < 0 ||
+		sub.MaxBackoff < sub.MinBackoff {
 		return errors.New("counts and durations must be positive, and MaxBackoff at least MinBackoff")
 	}
 	for _, topic := range []string{sub.Topic, cmp.Or(sub.DeadLetterTopic, sub.Topic)} {
-		if _, err := s.fake.GServer.GetTopic(context.Background(), &pubsubpb.GetTopicRequest{Topic: s.topicName(topic)}); err != nil {
+		if _, err := s.fake.GServer.GetTopic(
+			context.Background(),
+			&pubsubpb.GetTopicRequest{Topic: s.topicName(topic)},
+		); err != nil {
 			return err
 		}
 	}

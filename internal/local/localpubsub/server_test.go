@@ -140,13 +140,21 @@ func TestPushIsRepeatedAndThenDeadLettered(t *testing.T) {
 	expect.NoError(t, err)
 	for i, code := range []int{http.StatusInternalServerError, http.StatusFound, http.StatusPartialContent} {
 		p := next()
-		expect.Equal(t, "push", []any{p.Subscription, p.Message.MessageID, string(p.Message.Data), p.Message.Attributes, p.DeliveryAttempt},
-			[]any{subscription, id, "body", attributes{"key": "value"}, i + 1})
+		expect.Equal(
+			t,
+			"push",
+			[]any{p.Subscription, p.Message.MessageID, string(p.Message.Data), p.Message.Attributes, p.DeliveryAttempt},
+			[]any{subscription, id, "body", attributes{"key": "value"}, i + 1},
+		)
 		p.answer <- code
 	}
 	dead := nextDead().Message
-	expect.Equal(t, "dead letter", []string{string(dead.Data), dead.Attributes["key"], dead.Attributes["CloudPubSubDeadLetterSourceDeliveryCount"]},
-		[]string{"body", "value", "3"})
+	expect.Equal(
+		t,
+		"dead letter",
+		[]string{string(dead.Data), dead.Attributes["key"], dead.Attributes["CloudPubSubDeadLetterSourceDeliveryCount"]},
+		[]string{"body", "value", "3"},
+	)
 }
 
 func TestPushIsRepeatedAfterItsDeadline(t *testing.T) {
@@ -189,7 +197,10 @@ func TestRefusals(t *testing.T) {
 	t.Parallel()
 	f := start(t, nil)
 	publish := func(topic string, m *pubsubpb.PubsubMessage) error {
-		_, err := f.TopicAdminClient.Publish(t.Context(), &pubsubpb.PublishRequest{Topic: topic, Messages: []*pubsubpb.PubsubMessage{m}})
+		_, err := f.TopicAdminClient.Publish(
+			t.Context(),
+			&pubsubpb.PublishRequest{Topic: topic, Messages: []*pubsubpb.PubsubMessage{m}},
+		)
 		return err
 	}
 	subscribe := func(sub *pubsubpb.Subscription) error {

@@ -34,7 +34,8 @@ func (p publisher) CreateTopic(ctx context.Context, topic *pubsubpb.Topic) (*pub
 	if err := checkName("topics", topic.GetName()); err != nil {
 		return nil, err
 	}
-	if topic.GetSchemaSettings() != nil || topic.GetIngestionDataSourceSettings() != nil || len(topic.GetMessageTransforms()) > 0 {
+	if topic.GetSchemaSettings() != nil || topic.GetIngestionDataSourceSettings() != nil ||
+		len(topic.GetMessageTransforms()) > 0 {
 		return nil, unimplemented("schemas, ingestion or transforms")
 	}
 	return p.PublisherServer.CreateTopic(ctx, topic)
@@ -96,7 +97,11 @@ func (subscriber) Seek(context.Context, *pubsubpb.SeekRequest) (*pubsubpb.SeekRe
 func checkName(collection, name string) error {
 	parts := resourceName.FindStringSubmatch(name)
 	if parts == nil || parts[1] != collection || strings.HasPrefix(parts[2], "goog") {
-		return invalid(`%q is not projects/PROJECT/%s/ID, where ID has 3 to 255 characters and starts with a letter, but not with "goog"`, name, collection)
+		return invalid(
+			`%q is not projects/PROJECT/%s/ID, where ID has 3 to 255 characters and starts with a letter, but not with "goog"`,
+			name,
+			collection,
+		)
 	}
 	return nil
 }

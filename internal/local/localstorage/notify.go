@@ -47,7 +47,10 @@ func (s *Server) listNotifications(w http.ResponseWriter, r *http.Request, at []
 	list := storagev1.Notifications{Kind: "storage#notifications"}
 	if topic := s.topics[at[0].bucket]; topic != "" {
 		list.Items = append(list.Items, &storagev1.Notification{
-			Id: "1", Topic: "//pubsub.googleapis.com/" + topic, EventTypes: []string{"OBJECT_FINALIZE"}, PayloadFormat: "JSON_API_V1",
+			Id:            "1",
+			Topic:         "//pubsub.googleapis.com/" + topic,
+			EventTypes:    []string{"OBJECT_FINALIZE"},
+			PayloadFormat: "JSON_API_V1",
 		})
 	}
 	return reply(w, r, list)

@@ -175,8 +175,18 @@ func TestPreconditions(t *testing.T) {
 		_, copied := object.CopierFrom(f.Object("a")).Run(t.Context())
 		_, composed := object.ComposerFrom(f.Object("a")).Run(t.Context())
 		deleted := object.Delete(t.Context())
-		expect.Equal(t, "status of upload, chunked upload, copy, compose and delete",
-			[]int{statusOf(small), statusOf(large), statusOf(copied), statusOf(composed), statusOf(deleted)}, []int{412, 412, 412, 412, 412})
+		expect.Equal(
+			t,
+			"status of upload, chunked upload, copy, compose and delete",
+			[]int{
+				statusOf(small),
+				statusOf(large),
+				statusOf(copied),
+				statusOf(composed),
+				statusOf(deleted),
+			},
+			[]int{412, 412, 412, 412, 412},
+		)
 	}
 	replaced := f.Object("a").If(storage.Conditions{GenerationMatch: stale})
 	_, read := replaced.NewReader(t.Context())
@@ -193,7 +203,10 @@ func TestPreconditions(t *testing.T) {
 
 	created, err := write(t, f.Object("b").If(storage.Conditions{DoesNotExist: true}), strings.Repeat("x", chunkSize+1))
 	expect.NoError(t, err)
-	expect.NoError(t, f.Object("b").If(storage.Conditions{GenerationMatch: created.Generation, MetagenerationMatch: 1}).Delete(t.Context()))
+	expect.NoError(
+		t,
+		f.Object("b").If(storage.Conditions{GenerationMatch: created.Generation, MetagenerationMatch: 1}).Delete(t.Context()),
+	)
 }
 
 func TestAReadSeesOneWholeGeneration(t *testing.T) {
@@ -256,7 +269,12 @@ func TestBucketsMustBeCreated(t *testing.T) {
 	if _, err := other.Objects(t.Context(), nil).Next(); !errors.Is(err, storage.ErrBucketNotExist) {
 		t.Errorf("listing: %v, want %v", err, storage.ErrBucketNotExist)
 	}
-	expect.Equal(t, "status for an invalid name", statusOf(f.client.Bucket("Upper").Create(t.Context(), "test", nil)), http.StatusBadRequest)
+	expect.Equal(
+		t,
+		"status for an invalid name",
+		statusOf(f.client.Bucket("Upper").Create(t.Context(), "test", nil)),
+		http.StatusBadRequest,
+	)
 	expect.NoError(t, other.Create(t.Context(), "test", nil))
 	_, err = write(t, other.Object("a"), "x")
 	expect.NoError(t, err)

@@ -16,18 +16,22 @@ func GRPCGuard() []grpc.ServerOption { return gate(checkCall) }
 
 func gate(check func(context.Context) error) []grpc.ServerOption {
 	return []grpc.ServerOption{
-		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-			if err := check(ctx); err != nil {
-				return nil, err
-			}
-			return next(ctx, req)
-		}),
-		grpc.ChainStreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-			if err := check(stream.Context()); err != nil {
-				return err
-			}
-			return next(service, stream)
-		}),
+		grpc.ChainUnaryInterceptor(
+			func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+				if err := check(ctx); err != nil {
+					return nil, err
+				}
+				return next(ctx, req)
+			},
+		),
+		grpc.ChainStreamInterceptor(
+			func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+				if err := check(stream.Context()); err != nil {
+					return err
+				}
+				return next(service, stream)
+			},
+		),
 	}
 }
 
@@ -60,7 +64,8 @@ func ServeGRPC(register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCSer
 		return nil, err
 	}
 	s := &GRPCServer{addr: listener.Addr().String(), stopped: make(chan struct{})}
-	s.server = grpc.NewServer(slices.Concat(GRPCGuard(), gate(s.checkAvailable), opts, []grpc.ServerOption{grpc.WaitForHandlers(true)})...)
+	s.server = grpc.NewServer(
+		slices.Concat(GRPCGuard(), gate(s.checkAvailable), opts, []grpc.ServerOption{grpc.WaitForHandlers(true)})...)
 	register(s.server)
 	go func() {
 		defer close(s.stopped)

@@ -62,12 +62,22 @@ func TestServeGRPCGuardsCallsAndStreams(t *testing.T) {
 	for name, caller := range callers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			conn, err := grpc.NewClient(server.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithAuthority(caller.host))
+			conn, err := grpc.NewClient(
+				server.Addr(),
+				grpc.WithTransportCredentials(insecure.NewCredentials()),
+				grpc.WithAuthority(caller.host),
+			)
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer conn.Close()
-			client, ctx := grpc_health_v1.NewHealthClient(conn), metadata.AppendToOutgoingContext(t.Context(), caller.header, caller.value)
+			client, ctx := grpc_health_v1.NewHealthClient(
+				conn,
+			), metadata.AppendToOutgoingContext(
+				t.Context(),
+				caller.header,
+				caller.value,
+			)
 			_, callErr := client.Check(ctx, &grpc_health_v1.HealthCheckRequest{})
 			stream, streamErr := client.Watch(ctx, &grpc_health_v1.HealthCheckRequest{})
 			if streamErr == nil {

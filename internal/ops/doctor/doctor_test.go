@@ -64,7 +64,13 @@ rules: [{name: photos, bucket: photos, match: "*.jpg", job: {image: alpine}}, {n
 func TestMissingResourcesAreNamedAndStopTheSmoke(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, `rules: [{name: photos, bucket: photos, match: "*.jpg", job: {image: alpine}}]`)
-	expect.NoError(t, c.Cloud.PubSub.TopicAdminClient.DeleteTopic(t.Context(), &pubsubpb.DeleteTopicRequest{Topic: c.Cloud.Settings.TopicName(gcp.Completions)}))
+	expect.NoError(
+		t,
+		c.Cloud.PubSub.TopicAdminClient.DeleteTopic(
+			t.Context(),
+			&pubsubpb.DeleteTopicRequest{Topic: c.Cloud.Settings.TopicName(gcp.Completions)},
+		),
+	)
 	expect.NoError(t, c.Cloud.Storage.Bucket("photos").Delete(t.Context()))
 	c.Publish(gcp.DeadLetters, &pubsubpb.PubsubMessage{Data: []byte("lost")})
 	found := faults(t, c, 4, "--smoke")
@@ -82,12 +88,22 @@ func TestAWrongInstallationIsToldWithoutAWait(t *testing.T) {
 
 func TestMissingIndexesAndASilentSweepAreNamed(t *testing.T) {
 	t.Parallel()
-	bare, err := localfirestore.Start(filepath.Join(t.TempDir(), "db"), []byte(`{"fieldOverrides": [{"collectionGroup": "jobs", "fieldPath": "*", "indexes": []}]}`))
+	bare, err := localfirestore.Start(
+		filepath.Join(t.TempDir(), "db"),
+		[]byte(`{"fieldOverrides": [{"collectionGroup": "jobs", "fieldPath": "*", "indexes": []}]}`),
+	)
 	expect.NoError(t, err)
 	t.Cleanup(func() { _ = bare.Close() })
 	c := harness.Start(t, "", func(opts *dev.Options) { opts.FirestoreEmulator = bare.Addr() })
 	out := c.Try(1, "doctor").Stdout
-	harness.Contains(t, out, "FAULT  index jobs (shard, dueAt)", "FAULT  index jobs (shard, tags, createdAt)", "FAULT  index jobs (watchKey)", "FAULT  scheduled sweep")
+	harness.Contains(
+		t,
+		out,
+		"FAULT  index jobs (shard, dueAt)",
+		"FAULT  index jobs (shard, tags, createdAt)",
+		"FAULT  index jobs (watchKey)",
+		"FAULT  scheduled sweep",
+	)
 	if strings.Contains(out, "ok     index") {
 		t.Errorf("an index that does not exist passed:\n%s", out)
 	}
@@ -152,9 +168,19 @@ func TestAClusterIsAskedAboutEachRight(t *testing.T) {
 	stranger, err := k.Stranger(t.Context())
 	expect.NoError(t, err)
 	const survey = "    whenFull: next\n"
-	c := harness.Start(t, "targets:\n"+k.Join(t).Target("granted")+survey+stranger.Target("plain")+stranger.Target("surveyed")+survey)
+	c := harness.Start(
+		t,
+		"targets:\n"+k.Join(t).Target("granted")+survey+stranger.Target("plain")+stranger.Target("surveyed")+survey,
+	)
 	found := faults(t, c, 2, "--patience", "15s")
-	harness.Contains(t, found["access to the target plain"], "may not create jobs", "get pods/log", "get services | ", "rbac.yaml")
+	harness.Contains(
+		t,
+		found["access to the target plain"],
+		"may not create jobs",
+		"get pods/log",
+		"get services | ",
+		"rbac.yaml",
+	)
 	harness.Contains(t, found["access to the target surveyed"], "list nodes in the whole cluster")
 }
 
@@ -199,7 +225,11 @@ func TestEachFaultOfANotification(t *testing.T) {
 		sound := storage.Notification{TopicProjectID: "acme", TopicID: "chute-uploads", PayloadFormat: storage.JSONPayload}
 		spoilt := sound
 		spoil(&spoilt)
-		if err := doctor.CheckNotifications(settings, []*storage.Notification{&spoilt}); err == nil || !strings.Contains(err.Error(), fault) {
+		if err := doctor.CheckNotifications(
+			settings,
+			[]*storage.Notification{&spoilt},
+		); err == nil ||
+			!strings.Contains(err.Error(), fault) {
 			t.Errorf("got %v, want %s", err, fault)
 		}
 		expect.NoError(t, doctor.CheckNotifications(settings, []*storage.Notification{&spoilt, &sound}))

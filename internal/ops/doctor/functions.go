@@ -120,5 +120,9 @@ func (d *Doctor) sweep(ctx context.Context) Finding {
 	if len(late) > 0 {
 		err = fmt.Errorf("%s has been due for a look for over %s", late[0], overdue)
 	}
-	return newFinding("scheduled sweep", err, "See that the scheduler job "+d.Chute.Cloud.Settings.Installation+"-sweep is not paused, and read Sweep's log.")
+	return newFinding(
+		"scheduled sweep",
+		err,
+		"See that the scheduler job "+d.Chute.Cloud.Settings.Installation+"-sweep is not paused, and read Sweep's log.",
+	)
 }

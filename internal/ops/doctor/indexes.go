@@ -55,5 +55,9 @@ func (d *Doctor) tryIndex(ctx context.Context, index index) Finding {
 		}
 	}
 	_, err := query.Documents(ctx).GetAll()
-	return newFinding("index "+index.CollectionGroup+" ("+strings.Join(names, ", ")+")", err, redeploy+" An index takes some minutes to build.")
+	return newFinding(
+		"index "+index.CollectionGroup+" ("+strings.Join(names, ", ")+")",
+		err,
+		redeploy+" An index takes some minutes to build.",
+	)
 }

@@ -56,7 +56,11 @@ func TestReplayMakesTheJobsThatWereMissed(t *testing.T) {
 	t.Parallel()
 	c, mend := broken(t)
 	generation := c.Upload("gs://chute-inbox/a.job.yaml", request)
-	c.Publish(gcp.Requests, &pubsubpb.PubsubMessage{Data: []byte(request + "key: k")}, &pubsubpb.PubsubMessage{Data: []byte(request)})
+	c.Publish(
+		gcp.Requests,
+		&pubsubpb.PubsubMessage{Data: []byte(request + "key: k")},
+		&pubsubpb.PubsubMessage{Data: []byte(request)},
+	)
 	c.AwaitQuiet(gcp.Uploads)
 	c.AwaitQuiet(gcp.Requests)
 	mend()
@@ -107,7 +111,10 @@ func TestMoreLettersThanOnePullHolds(t *testing.T) {
 func TestAStrangeLetterCanOnlyBeDiscardedByName(t *testing.T) {
 	t.Parallel()
 	c, _ := broken(t)
-	c.Publish(gcp.DeadLetters, &pubsubpb.PubsubMessage{Attributes: map[string]string{"CloudPubSubDeadLetterSourceSubscription": "chute-completions"}})
+	c.Publish(
+		gcp.DeadLetters,
+		&pubsubpb.PubsubMessage{Attributes: map[string]string{"CloudPubSubDeadLetterSourceSubscription": "chute-completions"}},
+	)
 	c.Publish(gcp.DeadLetters, &pubsubpb.PubsubMessage{Data: []byte("other")})
 	harness.Contains(t, c.Try(1, "replay", "--patience", "2s").Stderr, "can only be discarded")
 	harness.Contains(t, c.Try(2, "replay", "--discard").Stderr, "needs the ids")

@@ -83,7 +83,11 @@ func tryBucket(ctx context.Context, a *app.App, bucket string) Finding {
 	objects := a.Clients.Storage.Bucket(bucket).Objects(ctx, nil)
 	objects.PageInfo().MaxSize = 1
 	_, err := objects.Next()
-	return NewFinding("access to gs://"+bucket, unlessDone(err), "Make the bucket if it is missing. Then `make deploy` grants the functions roles/storage.objectViewer on it.")
+	return NewFinding(
+		"access to gs://"+bucket,
+		unlessDone(err),
+		"Make the bucket if it is missing. Then `make deploy` grants the functions roles/storage.objectViewer on it.",
+	)
 }
 
 func tryTarget(ctx context.Context, a *app.App, target config.Target) Finding {

@@ -55,7 +55,15 @@ func TestTheCheapestMachineThatFitsIsChosen(t *testing.T) {
 	} {
 		got, err := catalog.Cheapest(catalog.Machines(nil), test.wish)
 		if err != nil || got.Name != test.want || got.LocalSSDs != test.ssds || math.Abs(got.HourlyPrice-test.price) > 0.001 {
-			t.Errorf("%s: Cheapest = %+v, %v; want %s with %d local SSDs at %.4f", name, got, err, test.want, test.ssds, test.price)
+			t.Errorf(
+				"%s: Cheapest = %+v, %v; want %s with %d local SSDs at %.4f",
+				name,
+				got,
+				err,
+				test.want,
+				test.ssds,
+				test.price,
+			)
 		}
 	}
 }
@@ -82,7 +90,11 @@ func TestEveryCountOfEveryGPUHasAMachine(t *testing.T) {
 	t.Parallel()
 	for _, gpu := range catalog.GPUs() {
 		for _, count := range gpu.Counts {
-			if got, err := catalog.Cheapest(catalog.Machines(nil), wish(1, 2, gpus(gpu.Name, count))); err != nil || got.GPUs != count {
+			if got, err := catalog.Cheapest(
+				catalog.Machines(nil),
+				wish(1, 2, gpus(gpu.Name, count)),
+			); err != nil ||
+				got.GPUs != count {
 				t.Errorf("%d %s: Cheapest = %+v, %v", count, gpu.Name, got, err)
 			}
 		}

@@ -59,7 +59,8 @@ func LookUpGPU(name string) (GPU, bool) {
 		name = "a100"
 	}
 	i := slices.IndexFunc(gpus, func(g GPU) bool {
-		return slices.Contains([]string{name, "nvidia-" + name}, g.GoogleName) || slices.Contains([]string{g.Name, "nvidia-" + g.Name}, name)
+		return slices.Contains([]string{name, "nvidia-" + name}, g.GoogleName) ||
+			slices.Contains([]string{g.Name, "nvidia-" + g.Name}, name)
 	})
 	if i < 0 {
 		return GPU{}, false

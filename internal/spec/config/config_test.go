@@ -52,8 +52,17 @@ func TestParseReads(t *testing.T) {
 		Installation: "lab",
 		Targets:      []config.Target{{Name: "us", Settings: &batch.Config{Region: "us-central1"}}},
 		Rules: []config.Rule{
-			{Name: "thumbs", Match: glob(t, "photos/**/*.{jpg,png}"), Job: request.Request{Request: api.Request{Image: "thumbs:3", Env: env}}},
-			{Name: "scans", Bucket: "scans", Match: glob(t, "*.tif"), Job: request.Request{Request: api.Request{Image: "thumbs:3", Env: env, Targets: []string{"us"}}}},
+			{
+				Name:  "thumbs",
+				Match: glob(t, "photos/**/*.{jpg,png}"),
+				Job:   request.Request{Request: api.Request{Image: "thumbs:3", Env: env}},
+			},
+			{
+				Name:   "scans",
+				Bucket: "scans",
+				Match:  glob(t, "*.tif"),
+				Job:    request.Request{Request: api.Request{Image: "thumbs:3", Env: env, Targets: []string{"us"}}},
+			},
 		},
 	}
 	for name, tc := range map[string]struct {

@@ -69,7 +69,10 @@ func (p Policy) validate(at document.Position, errs *document.Errors) {
 func checkAllowed(globs []pattern.Glob, at document.Position, errs *document.Errors) {
 	for i, glob := range globs {
 		if len(glob.Captures()) > 0 {
-			errs.Add(at.Index(i), "has a colon after the first word in braces, which makes a capture; list the alternatives one by one")
+			errs.Add(
+				at.Index(i),
+				"has a colon after the first word in braces, which makes a capture; list the alternatives one by one",
+			)
 		}
 	}
 }

@@ -63,7 +63,10 @@ func (c *Config) MaxPerHour() map[string]int64 {
 
 // Members returns the variables of the rule's files, without its folders, in order.
 func (r Rule) Members() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), func(name string) bool { return strings.HasSuffix(r.Files[name].String(), "/") })
+	return slices.DeleteFunc(
+		slices.Sorted(maps.Keys(r.Files)),
+		func(name string) bool { return strings.HasSuffix(r.Files[name].String(), "/") },
+	)
 }
 
 // Triggers returns the globs of the objects that can start the rule. The first is that of its payload.
@@ -123,7 +126,10 @@ func (r Rule) validateFiles(at document.Position, errs *document.Errors) {
 		errs.Check(at, checkGlob(strings.TrimSuffix(glob.String(), "/")))
 		switch want := captures(r.Triggers()[0]); {
 		case !glob.IsFixed():
-			errs.Add(at, "has a wildcard outside a capture; write it like {sample:*} in every file, so that each leads to the others")
+			errs.Add(
+				at,
+				"has a wildcard outside a capture; write it like {sample:*} in every file, so that each leads to the others",
+			)
 		case !slices.Equal(captures(glob), want):
 			errs.Add(at, "captures %v, and another file %v; all must capture the same names", captures(glob), want)
 		case r.Job.Inputs[name] != "":

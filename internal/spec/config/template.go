@@ -20,12 +20,24 @@ const (
 )
 
 var objectVariables = []string{
-	"object.name", "object.bucket", "object.dir", "object.base", "object.stem", "object.ext", "object.generation", "object.size", "object.uri",
+	"object.name",
+	"object.bucket",
+	"object.dir",
+	"object.base",
+	"object.stem",
+	"object.ext",
+	"object.generation",
+	"object.size",
+	"object.uri",
 }
 
 // Request returns the rule's request with its templates filled in and with the
 // given files among its inputs. It adds to errs what makes that unfit to run.
-func (r Rule) Request(valueOf func(variable string) (string, error), files map[string]string, errs *document.Errors) request.Request {
+func (r Rule) Request(
+	valueOf func(variable string) (string, error),
+	files map[string]string,
+	errs *document.Errors,
+) request.Request {
 	req := r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
 		if kind == request.Code {
 			return text
@@ -68,7 +80,11 @@ func (r Rule) validateJob(errs *document.Errors) {
 		case slices.Contains(known, variable) || isMetadata && key != "":
 			return "name", nil
 		}
-		return "", fmt.Errorf("there is no variable %s; %s", document.Quote(variable), document.Suggest(variable, append(known, MetadataPrefix+"KEY")))
+		return "", fmt.Errorf(
+			"there is no variable %s; %s",
+			document.Quote(variable),
+			document.Suggest(variable, append(known, MetadataPrefix+"KEY")),
+		)
 	}, files, errs)
 }
 
@@ -81,9 +97,13 @@ var (
 func checkTemplate(kind request.Kind, text string) error {
 	switch {
 	case kind == request.Code && usesObject.MatchString(text):
-		return errors.New("cannot hold a template, since an object's name would then decide what runs; put the template in `env`, and use that variable in quotes")
+		return errors.New(
+			"cannot hold a template, since an object's name would then decide what runs; put the template in `env`, and use that variable in quotes",
+		)
 	case kind.IsPath() && !fixedBucket.MatchString(text):
-		return errors.New("must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; only a job file has a folder for relative paths")
+		return errors.New(
+			"must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; only a job file has a folder for relative paths",
+		)
 	}
 	return nil
 }

@@ -64,7 +64,10 @@ func (c *Config) validateRequesterPays(errs *document.Errors) {
 func checkInstallation(name string) error {
 	switch {
 	case !installationForm.MatchString(name):
-		return fmt.Errorf("%s must be up to 20 lower-case letters, digits and inner dashes, starting with a letter", document.Quote(name))
+		return fmt.Errorf(
+			"%s must be up to 20 lower-case letters, digits and inner dashes, starting with a letter",
+			document.Quote(name),
+		)
 	case strings.HasPrefix(name, "goog"):
 		return errors.New("must not start with `goog`, which Pub/Sub reserves")
 	}
@@ -80,7 +83,10 @@ func (n Names) Claim(name string) error {
 	case name == "":
 		return errors.New("is required")
 	case !nameForm.MatchString(name):
-		return fmt.Errorf("%s must be up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit", document.Quote(name))
+		return fmt.Errorf(
+			"%s must be up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit",
+			document.Quote(name),
+		)
 	case n[name]:
 		return fmt.Errorf("%s is used twice; rename one of the two", document.Quote(name))
 	}

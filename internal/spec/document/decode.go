@@ -161,7 +161,8 @@ func (d *decoder) decodeMap(n *yaml.Node, v reflect.Value, at Position) {
 }
 
 func isEmptyText(n *yaml.Node) bool {
-	return n.Kind == yaml.ScalarNode && n.Value == "" && checkMarkup(n) == nil && (n.Style&yaml.TaggedStyle == 0 || n.Tag == "!!str")
+	return n.Kind == yaml.ScalarNode && n.Value == "" && checkMarkup(n) == nil &&
+		(n.Style&yaml.TaggedStyle == 0 || n.Tag == "!!str")
 }
 
 func (d *decoder) decodeList(n *yaml.Node, v reflect.Value, at Position) {

@@ -233,7 +233,8 @@ func FuzzErrorsAreShortPrintableLines(f *testing.F) {
 		_, errs := document.Decode[sample]("a.yaml", []byte(text))
 		for _, e := range errs {
 			line := e.Error()
-			if !strings.HasPrefix(line, "a.yaml:") || len(line) > 2048 || !utf8.ValidString(line) || strings.ContainsAny(line, "\r\n\x1b") {
+			if !strings.HasPrefix(line, "a.yaml:") || len(line) > 2048 || !utf8.ValidString(line) ||
+				strings.ContainsAny(line, "\r\n\x1b") {
 				t.Errorf("Decode(%q) gives the error %q", text, line)
 			}
 		}

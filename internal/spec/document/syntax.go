@@ -18,11 +18,17 @@ var slips = []struct {
 	message string
 }{
 	{regexp.MustCompile(`^ *\t`), "is indented with a tab; use spaces"},
-	{regexp.MustCompile(`(^ *|[:-])\x{a0}`), "has a no-break space, as text copied from a web page can; type a plain space there"},
+	{
+		regexp.MustCompile(`(^ *|[:-])\x{a0}`),
+		"has a no-break space, as text copied from a web page can; type a plain space there",
+	},
 	{regexp.MustCompile("^(```|~~~)"), "has a Markdown code fence; remove it"},
 	{regexp.MustCompile(`^\s*/[/*]`), "has a comment that is neither YAML nor JSON; start it with # or remove it"},
 	{regexp.MustCompile(`^[\s-]*\w+: +[^\s"'\[{#&][^#]*: `), "has a colon and a space inside a value; put the value in quotes"},
-	{regexp.MustCompile(`^[\s-]*(\w+: +)?(\*\W|[@%\x60])`), "has a value that starts with a character that YAML reserves; put the value in quotes"},
+	{
+		regexp.MustCompile(`^[\s-]*(\w+: +)?(\*\W|[@%\x60])`),
+		"has a value that starts with a character that YAML reserves; put the value in quotes",
+	},
 }
 
 // describeYAML never repeats the line, which may hold a private value.

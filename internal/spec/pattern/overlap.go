@@ -19,7 +19,8 @@ func Overlap(a, b string, excluded []string) (example string, found bool) {
 	alphabet, seen := start.alphabet(), map[string]bool{}
 	for queue := []search{start}; len(queue) > 0; queue = queue[1:] {
 		s := queue[0]
-		if s.machines[0].accepts() && s.machines[1].accepts() && !slices.ContainsFunc(s.machines[2:], machine.accepts) || len(seen) > maxStates {
+		if s.machines[0].accepts() && s.machines[1].accepts() && !slices.ContainsFunc(s.machines[2:], machine.accepts) ||
+			len(seen) > maxStates {
 			return s.name, true
 		}
 		for _, r := range alphabet {

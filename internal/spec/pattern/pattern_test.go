@@ -48,7 +48,12 @@ func TestCapturesLeadBackToTheName(t *testing.T) {
 	const name = "runs/7/a_R1_b_R1.fq"
 	g := glob(t, "runs/{run:[0-9]}/{sample:*}_R1.{ext:fq,fastq}")
 	captured, _ := g.Match(name)
-	if want := map[string]string{"run": "7", "sample": "a_R1_b", "ext": "fq"}; !maps.Equal(captured, want) || g.Name(captured) != name {
+	if want := map[string]string{
+		"run":    "7",
+		"sample": "a_R1_b",
+		"ext":    "fq",
+	}; !maps.Equal(captured, want) ||
+		g.Name(captured) != name {
 		t.Errorf("captured %v, which names %q", captured, g.Name(captured))
 	}
 }

@@ -52,7 +52,14 @@ func (c checker) allow(allowed []pattern.Glob, at document.Position, kind, value
 		globs = append(globs, glob.String())
 	}
 	if allowed != nil {
-		c.errs.Add(at, "%s does not allow the %s %s; it allows %s", c.name, kind, document.Quote(value), cmp.Or(strings.Join(globs, ", "), "none"))
+		c.errs.Add(
+			at,
+			"%s does not allow the %s %s; it allows %s",
+			c.name,
+			kind,
+			document.Quote(value),
+			cmp.Or(strings.Join(globs, ", "), "none"),
+		)
 	}
 }
 
@@ -161,6 +168,11 @@ func (c checker) extent() {
 	if most := c.Max.Containers; most != nil && containers > *most {
 		c.errs.Add(at, "%s allows at most %d at once, not %d at once", c.name, *most, containers)
 	}
-	c.atMost(int64(c.Max.Timeout), int64(c.spec.Timeout), c.req.At.Field("timeout"), func(n int64) string { return job.FormatDuration(time.Duration(n)) })
+	c.atMost(
+		int64(c.Max.Timeout),
+		int64(c.spec.Timeout),
+		c.req.At.Field("timeout"),
+		func(n int64) string { return job.FormatDuration(time.Duration(n)) },
+	)
 	c.atMost(int64(c.Max.Memory), int64(c.req.Retry.MaxMemory), c.req.At.Field("retry").Field("maxMemory"), job.FormatBytes)
 }

@@ -74,7 +74,11 @@ func TestABreachIsDenied(t *testing.T) {
 		`queue: strict, secrets: {A: open}`:                         "it allows none",
 		`image: alpine, queue: strict`:                              "the policy does not allow",
 	} {
-		if got := preview(cfg, fields); got.State != api.Rejected || got.Reason != api.ReasonDenied || !strings.Contains(got.Message, want) {
+		if got := preview(
+			cfg,
+			fields,
+		); got.State != api.Rejected || got.Reason != api.ReasonDenied ||
+			!strings.Contains(got.Message, want) {
 			t.Errorf("%s: %s (%s): %s; want it denied with %q", fields, got.State, got.Reason, got.Message, want)
 		}
 	}
@@ -110,7 +114,10 @@ func TestAMachineTypeIsJudgedByTheMachineThatItGives(t *testing.T) {
 
 func TestAJobFileMayUseItsOwnBucket(t *testing.T) {
 	t.Parallel()
-	file := intake.FromJobFile([]byte("{image: acme.io/team/a, inputs: {A: data.txt}}"), rule.Object{Bucket: "inbox", Name: "run/a.job.yaml"})
+	file := intake.FromJobFile(
+		[]byte("{image: acme.io/team/a, inputs: {A: data.txt}}"),
+		rule.Object{Bucket: "inbox", Name: "run/a.job.yaml"},
+	)
 	if got := file.Preview(parse(t, installation)); got.State != api.Queued {
 		t.Error(got.Message)
 	}

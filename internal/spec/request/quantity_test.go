@@ -50,12 +50,24 @@ func checkReadsBack[T comparable, P quantity[T]](t *testing.T, text string) {
 
 func TestCPUForms(t *testing.T) {
 	t.Parallel()
-	checkQuantity(t,
-		map[string]api.CPU{"8": 8000, "0.5": 500, ".5": 500, "500m": 500, "500 m": 500, "1m": 1, "1.001": 1001, "010": 10_000, "10000": 10_000_000},
+	checkQuantity(
+		t,
+		map[string]api.CPU{
+			"8":     8000,
+			"0.5":   500,
+			".5":    500,
+			"500m":  500,
+			"500 m": 500,
+			"1m":    1,
+			"1.001": 1001,
+			"010":   10_000,
+			"10000": 10_000_000,
+		},
 		map[string][]string{
 			"such as 8, 0.5 or 500m": {"", "-1", "1,5", "2k", "500M", "1e3", "two"},
 			"between 1m and 10000":   {"0", "0.5m", "10001"},
-		})
+		},
+	)
 }
 
 func TestSizeForms(t *testing.T) {
@@ -75,13 +87,24 @@ func TestSizeForms(t *testing.T) {
 func TestDurationForms(t *testing.T) {
 	t.Parallel()
 	const minute, day = api.Duration(time.Minute), api.Duration(24 * time.Hour)
-	checkQuantity(t,
-		map[string]api.Duration{"60s": minute, "1h30m": 90 * minute, "1.5h": 90 * minute, "2d": 2 * day, "1w": 7 * day, "1.5w1d": 23 * day / 2,
-			".5d": day / 2, "1d1m": day + minute, "365d": 365 * day},
+	checkQuantity(
+		t,
+		map[string]api.Duration{
+			"60s":    minute,
+			"1h30m":  90 * minute,
+			"1.5h":   90 * minute,
+			"2d":     2 * day,
+			"1w":     7 * day,
+			"1.5w1d": 23 * day / 2,
+			".5d":    day / 2,
+			"1d1m":   day + minute,
+			"365d":   365 * day,
+		},
 		map[string][]string{
 			"write one with a unit": {"60", "-1h", "1:30", "500ms", "1h1d", "1M"},
 			"between 1s and 365d":   {"", "0s", "0.5s", "365d1s", "999999d", "99999999999999h"},
-		})
+		},
+	)
 }
 
 func FuzzQuantitiesReadBack(f *testing.F) {

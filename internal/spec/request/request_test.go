@@ -195,7 +195,9 @@ func FuzzCanonicalFormReadsBack(f *testing.F) {
 	for _, text := range savedForms(f) {
 		f.Add(text)
 	}
-	f.Add("image: a\nkey: \"\\L\"\ncommand: [b, \"\\x7f\\N\\U0001F600\", ~]\noutputs: {O: ./o/}\ntargets: [t]\nlabels: {'<<': ''}")
+	f.Add(
+		"image: a\nkey: \"\\L\"\ncommand: [b, \"\\x7f\\N\\U0001F600\", ~]\noutputs: {O: ./o/}\ntargets: [t]\nlabels: {'<<': ''}",
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		first, err := request.Parse("", []byte(text))
 		if err != nil {

@@ -72,7 +72,15 @@ func (e editor) values(kind Kind, at document.Position, values map[string]string
 func (e editor) role(role api.Role, command []string, at document.Position) api.Role {
 	kinds := wordKinds(command, role.Args)
 	role.Image, role.Script = e(Code, at.Field("image"), role.Image), e(Code, at.Field("script"), role.Script)
-	role.Command, role.Args, role.Env = slices.Clone(role.Command), slices.Clone(role.Args), e.values(Text, at.Field("env"), role.Env)
+	role.Command, role.Args, role.Env = slices.Clone(
+		role.Command,
+	), slices.Clone(
+		role.Args,
+	), e.values(
+		Text,
+		at.Field("env"),
+		role.Env,
+	)
 	for i, word := range role.Command {
 		role.Command[i] = e(kinds[i], at.Field("command").Index(i), word)
 	}

@@ -67,10 +67,17 @@ func ParseTasks(filename string, data []byte) ([]api.Task, error) {
 	for {
 		row, line, err := rows.next()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			errs.Add(document.AtLine(filename, syntax.StartLine), "%v; put quotes around a cell that holds one, and double it", syntax.Err)
+			errs.Add(
+				document.AtLine(filename, syntax.StartLine),
+				"%v; put quotes around a cell that holds one, and double it",
+				syntax.Err,
+			)
 		}
 		if errors.Is(err, io.EOF) && len(tasks) == 0 {
-			errs.Add(document.AtLine(filename, 0), "has no tasks; it needs a row of headings, such as `--env SAMPLE`, and a row for each task")
+			errs.Add(
+				document.AtLine(filename, 0),
+				"has no tasks; it needs a row of headings, such as `--env SAMPLE`, and a row for each task",
+			)
 		}
 		if err != nil || len(errs) > 0 {
 			return tasks, errs.Err()
@@ -146,7 +153,12 @@ func isHeadings(row []string) bool {
 }
 
 func readTask(columns []column, row []string, at document.Position, errs *document.Errors) api.Task {
-	task := api.Task{Env: map[string]string{}, Inputs: map[string]string{}, Outputs: map[string]string{}, Labels: map[string]string{}}
+	task := api.Task{
+		Env:     map[string]string{},
+		Inputs:  map[string]string{},
+		Outputs: map[string]string{},
+		Labels:  map[string]string{},
+	}
 	for i := range max(len(row), len(columns)) {
 		var c column
 		if i < len(columns) {

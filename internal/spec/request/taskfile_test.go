@@ -98,7 +98,14 @@ func TestLabelsUnnamedFilesAndARowWithoutFilesAreTakenAsInDsub(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	diff := cmp.Diff(want, got.Array.Tasks, cmpopts.EquateEmpty()) + cmp.Diff(values{"team": "lab", "study": "asthma"}, got.Labels)
+	diff := cmp.Diff(
+		want,
+		got.Array.Tasks,
+		cmpopts.EquateEmpty(),
+	) + cmp.Diff(
+		values{"team": "lab", "study": "asthma"},
+		got.Labels,
+	)
 	if diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -107,7 +107,10 @@ func checkProgram(program string) error {
 	case program == "":
 		return errors.New("must name the program to run")
 	case strings.ContainsFunc(beforeSlash, unicode.IsSpace):
-		return fmt.Errorf("%s would be taken as the name of one program; put commas between the words, or use `script`", document.Quote(program))
+		return fmt.Errorf(
+			"%s would be taken as the name of one program; put commas between the words, or use `script`",
+			document.Quote(program),
+		)
 	}
 	return nil
 }

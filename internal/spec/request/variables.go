@@ -65,13 +65,25 @@ func (set variables) addTask(task api.Task, at document.Position, errs *document
 	}
 	// A task's value travels as one argument, behind its index and name.
 	const roomForIndex = 16
-	set.add("env", task.Env, at, errs, func(name, value string) error { return checkArgument(value, maxArgument-len(name)-roomForIndex) })
+	set.add(
+		"env",
+		task.Env,
+		at,
+		errs,
+		func(name, value string) error { return checkArgument(value, maxArgument-len(name)-roomForIndex) },
+	)
 	set.add("inputs", task.Inputs, at, errs, checkPath)
 	set.add("outputs", task.Outputs, at, errs, checkPath)
 }
 
 // add checks one field's variables. A task or a role may set again what the same field of the job sets.
-func (set variables) add(field string, values map[string]string, at document.Position, errs *document.Errors, check func(name, value string) error) {
+func (set variables) add(
+	field string,
+	values map[string]string,
+	at document.Position,
+	errs *document.Errors,
+	check func(name, value string) error,
+) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		at := at.Field(field).Field(name)
 		errs.Check(at, CheckVariable(name))

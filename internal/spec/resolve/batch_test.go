@@ -103,10 +103,14 @@ func TestTasksThatShareAMachineShareItsPrice(t *testing.T) {
 
 func TestATemplateWarnsOfEachSettingThatItOverrides(t *testing.T) {
 	t.Parallel()
-	spec, err := resolveFields(t, "targets: [{name: us, batch: {region: us-central1, network: projects/p/global/networks/n, bootImage: batch-cos}}]",
+	spec, err := resolveFields(
+		t,
+		"targets: [{name: us, batch: {region: us-central1, network: projects/p/global/networks/n, bootImage: batch-cos}}]",
 		`resources: {cpu: 4, accelerator: l4, spot: true, disk: 20Gi}
 script: work
-batch: {machineType: "template://ours", bootDisk: 50Gi, scratch: {}, minCpuPlatform: AMD Milan, reservation: ours}`, job.Origin{})
+batch: {machineType: "template://ours", bootDisk: 50Gi, scratch: {}, minCpuPlatform: AMD Milan, reservation: ours}`,
+		job.Origin{},
+	)
 	var want []string
 	for _, setting := range []string{
 		"the network settings of us", "the boot image of us",

@@ -91,7 +91,11 @@ func TestEveryTPUSelectsItsHosts(t *testing.T) {
 		"tpu7x-8":         "1 of tpu7x 2x2x1 with 4 google.com/tpu",
 		"tpu7x-32":        "4 of tpu7x 2x2x4 with 4 google.com/tpu",
 	} {
-		m, hosts, err := resolvePod(t, plainCluster, "resources: {accelerator: "+asked+"}\ngke: {nodeSelector: {"+googlePrefix+"placement-policy-name: p}}")
+		m, hosts, err := resolvePod(
+			t,
+			plainCluster,
+			"resources: {accelerator: "+asked+"}\ngke: {nodeSelector: {"+googlePrefix+"placement-policy-name: p}}",
+		)
 		if err != nil {
 			t.Fatalf("%s: %v", asked, err)
 		}
@@ -105,7 +109,11 @@ func TestEveryTPUSelectsItsHosts(t *testing.T) {
 
 func TestSharedAndPartitionedGPUs(t *testing.T) {
 	t.Parallel()
-	machine, _, err := resolvePod(t, plainCluster, "resources: {accelerator: a100}\ngke: {gpuPartition: 1g.5gb, gpuSharing: {clients: 3}}")
+	machine, _, err := resolvePod(
+		t,
+		plainCluster,
+		"resources: {accelerator: a100}\ngke: {gpuPartition: 1g.5gb, gpuSharing: {clients: 3}}",
+	)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -61,7 +61,9 @@ func (r *resolver) array() *job.Array {
 	for i, task := range asked.Tasks {
 		at := tasksAt.Index(i)
 		array.Tasks = append(array.Tasks, job.Task{
-			Env: task.Env, Inputs: r.locations(at.Field("inputs"), task.Inputs), Outputs: r.locations(at.Field("outputs"), task.Outputs),
+			Env:     task.Env,
+			Inputs:  r.locations(at.Field("inputs"), task.Inputs),
+			Outputs: r.locations(at.Field("outputs"), task.Outputs),
 		})
 	}
 	return array
@@ -75,7 +77,10 @@ func locate(o job.Origin, text string) (api.Location, error) {
 	case path.Bucket != "":
 		return api.Location{Bucket: path.Bucket, Name: path.Object}, nil
 	case o.Folder == nil:
-		return api.Location{}, fmt.Errorf("%s must start with gs://; only a job file in the inbox has a folder for relative paths", document.Quote(text))
+		return api.Location{}, fmt.Errorf(
+			"%s must start with gs://; only a job file in the inbox has a folder for relative paths",
+			document.Quote(text),
+		)
 	}
 	location := api.Location{Bucket: o.Folder.Bucket, Name: o.Folder.Name + path.Object}
 	return location, request.CheckObject(location.Name)

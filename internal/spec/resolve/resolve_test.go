@@ -44,7 +44,11 @@ func inInbox(name string) *api.Location { return &api.Location{Bucket: "inbox", 
 
 func TestResolve(t *testing.T) {
 	t.Parallel()
-	small := job.Machine{Resources: job.Resources{MilliCPU: 1000, Memory: 2 << 30}, Settings: &batch.VM{Type: "n1-standard-1"}, HourlyCost: 0.0475}
+	small := job.Machine{
+		Resources:  job.Resources{MilliCPU: 1000, Memory: 2 << 30},
+		Settings:   &batch.VM{Type: "n1-standard-1"},
+		HourlyCost: 0.0475,
+	}
 	for name, tc := range map[string]struct {
 		fields string
 		origin job.Origin
@@ -136,7 +140,12 @@ func TestResolveRefuses(t *testing.T) {
 
 func TestAPodIsPricedByWhatItRequests(t *testing.T) {
 	t.Parallel()
-	spec, err := resolveFields(t, "targets: [{name: main, gke: {inCluster: true}}]", "resources: {cpu: 8, memory: 32Gi}", job.Origin{})
+	spec, err := resolveFields(
+		t,
+		"targets: [{name: main, gke: {inCluster: true}}]",
+		"resources: {cpu: 8, memory: 32Gi}",
+		job.Origin{},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,7 +46,11 @@ func (r *resolver) role(name string) config.Role {
 	if resolved.Needs.Accelerator.Topology != "" {
 		hosts := int(catalog.SliceHosts(resolved.Needs.Accelerator))
 		if hosts > 1 && (name != "" || r.req.Array != nil) {
-			r.errs.Add(at.Field("resources").Field("accelerator"), "this slice has %d hosts, which are a group already; it cannot be used with `roles` or `array`", hosts)
+			r.errs.Add(
+				at.Field("resources").Field("accelerator"),
+				"this slice has %d hosts, which are a group already; it cannot be used with `roles` or `array`",
+				hosts,
+			)
 		}
 		resolved.Replicas *= hosts
 	}

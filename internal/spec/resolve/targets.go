@@ -60,7 +60,11 @@ func (r *resolver) variants(roles []config.Role) []variant {
 	ceiling := int64(retry.MaxMemory)
 	canGrow := func(role config.Role) bool { return role.Needs.Memory < ceiling }
 	if ceiling > 0 && !slices.ContainsFunc(roles, func(role config.Role) bool { return role.Needs.Memory <= ceiling }) {
-		r.errs.Add(r.req.At.Field("retry").Field("maxMemory"), "is below the %s that the job starts with", job.FormatBytes(roles[0].Needs.Memory))
+		r.errs.Add(
+			r.req.At.Field("retry").Field("maxMemory"),
+			"is below the %s that the job starts with",
+			job.FormatBytes(roles[0].Needs.Memory),
+		)
 	}
 	for step := 1; slices.ContainsFunc(roles, canGrow); step++ {
 		roles = slices.Clone(roles)
@@ -123,7 +127,11 @@ func (r *resolver) checkSecrets() {
 			r.errs.Add(at, "must name a secret of the configuration, which has none")
 		case !known:
 			// The name is not repeated: it may be the secret itself, pasted by mistake.
-			r.errs.Add(at, "must name a secret of the configuration; %s", document.Suggest(name, slices.Sorted(maps.Keys(r.cfg.Secrets))))
+			r.errs.Add(
+				at,
+				"must name a secret of the configuration; %s",
+				document.Suggest(name, slices.Sorted(maps.Keys(r.cfg.Secrets))),
+			)
 		}
 	}
 }

@@ -33,8 +33,13 @@ func CheckLoops(cfg *config.Config, inbox string) error {
 		for _, step := range loop {
 			names = append(names, cfg.Rules[step.to].Name)
 		}
-		errs.Add(loop[0].at, "rule %s would start itself in a loop (%s): it can write %s; write to another bucket or folder, or add an `exclude`",
-			document.Quote(r.Name), strings.Join(names, " -> "), document.Quote("gs://"+loop[0].bucket+"/"+loop[0].example))
+		errs.Add(
+			loop[0].at,
+			"rule %s would start itself in a loop (%s): it can write %s; write to another bucket or folder, or add an `exclude`",
+			document.Quote(r.Name),
+			strings.Join(names, " -> "),
+			document.Quote("gs://"+loop[0].bucket+"/"+loop[0].example),
+		)
 	}
 	return errs.Err()
 }

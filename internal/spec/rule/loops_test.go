@@ -67,14 +67,21 @@ func TestAChainIsAllowedAndACycleIsNot(t *testing.T) {
 	if err := rule.CheckLoops(parse(t, chain+ruleText("c", "c/*", "gs://inbox/d/")), inbox); err != nil {
 		t.Error(err)
 	}
-	if err := rule.CheckLoops(parse(t, chain+ruleText("c", "c/*", "gs://inbox/a/")), inbox); err == nil || !strings.Contains(err.Error(), "(a -> b -> c -> a)") {
+	if err := rule.CheckLoops(
+		parse(t, chain+ruleText("c", "c/*", "gs://inbox/a/")),
+		inbox,
+	); err == nil ||
+		!strings.Contains(err.Error(), "(a -> b -> c -> a)") {
 		t.Errorf("got %v, want the cycle", err)
 	}
 }
 
 func TestAnExcludeBreaksALoop(t *testing.T) {
 	t.Parallel()
-	cfg := parse(t, `rules: [{name: r, match: "**", exclude: ["out/**"], job: {image: a, outputs: {OUT: "gs://inbox/out/{{object.name}}"}}}]`)
+	cfg := parse(
+		t,
+		`rules: [{name: r, match: "**", exclude: ["out/**"], job: {image: a, outputs: {OUT: "gs://inbox/out/{{object.name}}"}}}]`,
+	)
 	if err := rule.CheckLoops(cfg, inbox); err != nil {
 		t.Error(err)
 	}

@@ -151,7 +151,11 @@ func (v Verdict) Request() (request.Request, error) {
 		files[name] = v.Objects[i].Location().String()
 	}
 	var errs document.Errors
-	req := v.Rule.Request(func(variable string) (string, error) { return valueOf(variable, v.Objects[0], v.captured) }, files, &errs)
+	req := v.Rule.Request(
+		func(variable string) (string, error) { return valueOf(variable, v.Objects[0], v.captured) },
+		files,
+		&errs,
+	)
 	if err := errs.Err(); err != nil {
 		return req.Identity(), fmt.Errorf("the rule %s cannot run %s: %w", v.Rule.Name, document.Quote(v.Objects[0].Name), err)
 	}

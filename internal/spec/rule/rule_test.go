@@ -92,7 +92,12 @@ func TestARuleSaysWhyItDoesNotMatch(t *testing.T) {
 func TestAnEmptyObjectStartsOnlyARuleThatAsksForIt(t *testing.T) {
 	t.Parallel()
 	for fields, want := range map[string]int{`match: "**"`: 0, `match: "**", empty: true`: 1, `match: "**/_SUCCESS"`: 1, `match: "*/_S*"`: 0} {
-		if got := started(parse(t, "rules: [{name: r, job: {image: a}, "+fields+"}]"), rule.Object{Bucket: inbox, Name: "a/_SUCCESS"}); len(got) != want {
+		if got := started(
+			parse(t, "rules: [{name: r, job: {image: a}, "+fields+"}]"),
+			rule.Object{Bucket: inbox, Name: "a/_SUCCESS"},
+		); len(
+			got,
+		) != want {
 			t.Errorf("%s starts %d jobs, want %d", fields, len(got), want)
 		}
 	}
@@ -119,7 +124,8 @@ func TestTemplates(t *testing.T) {
 			t.Errorf("%s gives %q and %q (%v), want %q", name, req.Env["V"], req.Args, err, want)
 		}
 	}
-	if _, err := started(cfg, rule.Object{Bucket: inbox, Name: "a", Size: 1})[0].Request(); err == nil || !strings.Contains(err.Error(), "no metadata `k`") {
+	if _, err := started(cfg, rule.Object{Bucket: inbox, Name: "a", Size: 1})[0].Request(); err == nil ||
+		!strings.Contains(err.Error(), "no metadata `k`") {
 		t.Errorf("without the metadata: %v", err)
 	}
 }

@@ -89,13 +89,21 @@ func (c *cli) connected(body func(context.Context, *remote.Client, []string) err
 func checkAlive(ctx context.Context, settings gcp.Settings) error {
 	if settings.Emulators.PubSub == "" {
 		if settings.Project == dev.Project {
-			return fmt.Errorf("%s is the project of `chute dev`, but its addresses are not set; run `source %s/env`", dev.Project, dev.DefaultDir)
+			return fmt.Errorf(
+				"%s is the project of `chute dev`, but its addresses are not set; run `source %s/env`",
+				dev.Project,
+				dev.DefaultDir,
+			)
 		}
 		return nil
 	}
 	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", settings.Emulators.PubSub)
 	if err != nil {
-		return fmt.Errorf("the `chute dev` that this shell's variables name has stopped; start it, then run `source %s/env` again: %w", dev.DefaultDir, err)
+		return fmt.Errorf(
+			"the `chute dev` that this shell's variables name has stopped; start it, then run `source %s/env` again: %w",
+			dev.DefaultDir,
+			err,
+		)
 	}
 	return conn.Close()
 }

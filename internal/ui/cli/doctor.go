@@ -55,7 +55,13 @@ func (c *cli) showFinding(finding doctor.Finding, output *format) {
 	case finding.Fault == "":
 		c.stdout.Printf("%s     %s\n", c.stdout.paint(green, "ok"), cell(finding.Subject))
 	default:
-		c.stdout.Printf("%s  %s: %s\n       %s\n", c.stdout.paint(red, "FAULT"), cell(finding.Subject), cell(finding.Fault), cell(finding.Fix))
+		c.stdout.Printf(
+			"%s  %s: %s\n       %s\n",
+			c.stdout.paint(red, "FAULT"),
+			cell(finding.Subject),
+			cell(finding.Fault),
+			cell(finding.Fix),
+		)
 	}
 }
 

@@ -89,11 +89,18 @@ func planUploads(sources []string, destination string) ([]*upload, error) {
 
 func (c *cli) upload(ctx context.Context, objects *storage.Client, uploads []*upload) error {
 	for _, jobFiles := range []bool{false, true} {
-		round := slices.DeleteFunc(slices.Clone(uploads), func(u *upload) bool { return request.IsJobFile(u.object.Name) != jobFiles })
+		round := slices.DeleteFunc(
+			slices.Clone(uploads),
+			func(u *upload) bool { return request.IsJobFile(u.object.Name) != jobFiles },
+		)
 		errs := make([]error, len(round))
 		inParallel(len(round), func(i int) {
 			if errs[i] = round[i].send(ctx, objects); errs[i] == nil {
-				c.stderr.Printf("uploaded %s (%s)\n", cell(round[i].object.Location().String()), job.FormatBytes(round[i].object.Size))
+				c.stderr.Printf(
+					"uploaded %s (%s)\n",
+					cell(round[i].object.Location().String()),
+					job.FormatBytes(round[i].object.Size),
+				)
 			}
 		})
 		if err := errors.Join(errs...); err != nil {

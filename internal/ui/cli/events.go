@@ -47,6 +47,12 @@ func (c *cli) printEvent(event topics.Completion, output *format) {
 	case output.isJSON():
 		printJSONLine(c.stdout, event)
 	default:
-		c.stdout.Printf("%s  %s  %s: %s\n", clock(ended.FinishedAt), cell(ended.ID), c.stdout.state(api.State(cell(string(ended.State)))), cell(ended.Message))
+		c.stdout.Printf(
+			"%s  %s  %s: %s\n",
+			clock(ended.FinishedAt),
+			cell(ended.ID),
+			c.stdout.state(api.State(cell(string(ended.State)))),
+			cell(ended.Message),
+		)
 	}
 }

@@ -51,7 +51,10 @@ func describe(p *printer, j api.Job, now time.Time) {
 		rows := [][]string{{"ATTEMPT", "TARGET", "MACHINE", "WAITED", "RAN", "OUTCOME", "NAME ON THE TARGET"}}
 		for _, a := range j.Attempts {
 			waited, ran := a.Durations(now)
-			rows = append(rows, []string{strconv.Itoa(a.Number), a.Target, a.Machine, span(waited), span(ran), string(a.Reason), a.BackendName})
+			rows = append(
+				rows,
+				[]string{strconv.Itoa(a.Number), a.Target, a.Machine, span(waited), span(ran), string(a.Reason), a.BackendName},
+			)
 		}
 		p.Printf("\n")
 		p.table(rows)

@@ -93,7 +93,10 @@ func encodeJSON[T any](p *printer, value T, indent string) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	p.Printf("%s", rawInJSON.ReplaceAllStringFunc(text.String(), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }))
+	p.Printf(
+		"%s",
+		rawInJSON.ReplaceAllStringFunc(text.String(), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }),
+	)
 	return nil
 }
 

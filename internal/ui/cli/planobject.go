@@ -68,7 +68,14 @@ func (c *cli) planObject(cmd *cobra.Command, uri, configFlag, target string, out
 	return c.printRulePlans(plans)
 }
 
-func planRules(ctx context.Context, objects intake.Finder, cfg *config.Config, settings gcp.Settings, at api.Location, target string) ([]rulePlan, error) {
+func planRules(
+	ctx context.Context,
+	objects intake.Finder,
+	cfg *config.Config,
+	settings gcp.Settings,
+	at api.Location,
+	target string,
+) ([]rulePlan, error) {
 	o, err := objects.Stat(ctx, at)
 	if err != nil {
 		return nil, err

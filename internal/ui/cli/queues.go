@@ -142,5 +142,17 @@ func bar(a quota.Account) string {
 	used, pipelined, releasing := a.Shares()
 	cells := func(share float64) int { return min(width, int(math.Ceil(share*width-1e-9))) }
 	first, second, third := cells(used), cells(used+pipelined), cells(used+pipelined+releasing)
-	return strings.Repeat("█", first) + strings.Repeat("▓", second-first) + strings.Repeat("▒", third-second) + strings.Repeat("·", width-third)
+	return strings.Repeat(
+		"█",
+		first,
+	) + strings.Repeat(
+		"▓",
+		second-first,
+	) + strings.Repeat(
+		"▒",
+		third-second,
+	) + strings.Repeat(
+		"·",
+		width-third,
+	)
 }

@@ -89,5 +89,11 @@ func (c *cli) showLetter(letter replay.Letter, output *format) {
 		printJSONLine(c.stdout, letter)
 		return
 	}
-	c.stdout.Printf("%s  %s  %-8s  %s\n", cell(letter.ID), clock(letter.DiedAt), cmp.Or(letter.Topic, "unknown"), cell(letter.About))
+	c.stdout.Printf(
+		"%s  %s  %-8s  %s\n",
+		cell(letter.ID),
+		clock(letter.DiedAt),
+		cmp.Or(letter.Topic, "unknown"),
+		cell(letter.About),
+	)
 }

@@ -37,7 +37,11 @@ func (c *cli) run() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ids, err := c.startEach(1, new(formatText), func(int) (job.Record, error) { return chute.Submit(ctx, "flags", req.JSON()) })
+		ids, err := c.startEach(
+			1,
+			new(formatText),
+			func(int) (job.Record, error) { return chute.Submit(ctx, "flags", req.JSON()) },
+		)
 		if err != nil || *detach {
 			return err
 		}

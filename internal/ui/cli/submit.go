@@ -145,7 +145,8 @@ func requestName(file string) string {
 }
 
 func addTasks(cmd *cobra.Command) *string {
-	return cmd.Flags().String("tasks", "", "run an array with a task for each row of this `file`, whose columns are headed --env A, --input B or --output C")
+	return cmd.Flags().
+		String("tasks", "", "run an array with a task for each row of this `file`, whose columns are headed --env A, --input B or --output C")
 }
 
 // readWithTasks reads a request, and fills its array from a task file if one is named.

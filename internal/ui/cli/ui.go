@@ -32,7 +32,10 @@ func (c *cli) ui() *cobra.Command {
 			return fmt.Errorf("%w; choose another --port, or leave it out", err)
 		}
 		key := rand.Text()
-		server := &http.Server{Handler: loopback.Guard(console.RequireKey(key, console.New(chute))), ReadHeaderTimeout: time.Minute}
+		server := &http.Server{
+			Handler:           loopback.Guard(console.RequireKey(key, console.New(chute))),
+			ReadHeaderTimeout: time.Minute,
+		}
 		defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 		c.stderr.Printf("The console of %s is at this address until you press Ctrl-C.\n", chute.Cloud.Settings.Project)
 		c.stdout.Printf("http://%s/?%s=%s\n", listener.Addr(), console.KeyParameter, key)

@@ -78,7 +78,10 @@ type waitFlags struct {
 }
 
 func addWait(cmd *cobra.Command) waitFlags {
-	return waitFlags{cmd.Flags().Bool("wait", false, "wait until the jobs have ended, and fail unless all succeed"), addTimeout(cmd)}
+	return waitFlags{
+		cmd.Flags().Bool("wait", false, "wait until the jobs have ended, and fail unless all succeed"),
+		addTimeout(cmd),
+	}
 }
 
 func (w waitFlags) ifAsked(ctx context.Context, c *cli, chute *remote.Client, ids []string) error {
@@ -94,7 +97,11 @@ func (w waitFlags) ifAsked(ctx context.Context, c *cli, chute *remote.Client, id
 func (c *cli) await(ctx context.Context, chute *remote.Client, ids []string, timeout time.Duration) ([]job.Record, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout})
+		ctx, cancel = context.WithTimeoutCause(
+			ctx,
+			timeout,
+			exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout},
+		)
 		defer cancel()
 	}
 	changed := c.narrate()
@@ -123,7 +130,13 @@ func (c *cli) narrate() func(job.Record) {
 }
 
 func (c *cli) tell(id string, step api.Transition) {
-	c.stderr.Printf("%s  %s  %s: %s\n", c.stderr.paint(grey, step.Time.Local().Format(time.TimeOnly)), id, c.stderr.state(step.State), cell(step.Message))
+	c.stderr.Printf(
+		"%s  %s  %s: %s\n",
+		c.stderr.paint(grey, step.Time.Local().Format(time.TimeOnly)),
+		id,
+		c.stderr.state(step.State),
+		cell(step.Message),
+	)
 }
 
 // tally counts many jobs by state, and tells only of those that end badly. Without
@@ -159,16 +172,27 @@ func verdict(records []job.Record) error {
 	var failures []string
 	for _, r := range records {
 		if r.State != api.Succeeded {
-			failures = append(failures, fmt.Sprintf("%s %s (%s): %s", r.ID, strings.ToLower(string(r.State)), r.Reason, r.Message))
+			failures = append(
+				failures,
+				fmt.Sprintf("%s %s (%s): %s", r.ID, strings.ToLower(string(r.State)), r.Reason, r.Message),
+			)
 		}
 	}
 	switch {
 	case len(failures) == 0:
 		return nil
 	case len(failures) > mostToName:
-		return refused(fmt.Errorf("%d of %d jobs did not succeed; `chute list --state failed,cancelled,rejected` lists them", len(failures), len(records)))
+		return refused(
+			fmt.Errorf(
+				"%d of %d jobs did not succeed; `chute list --state failed,cancelled,rejected` lists them",
+				len(failures),
+				len(records),
+			),
+		)
 	case len(records) > 1:
-		return refused(fmt.Errorf("%d of %d jobs did not succeed:\n%s", len(failures), len(records), strings.Join(failures, "\n")))
+		return refused(
+			fmt.Errorf("%d of %d jobs did not succeed:\n%s", len(failures), len(records), strings.Join(failures, "\n")),
+		)
 	case records[0].LogTail != "" && records[0].State == api.Failed:
 		return refused(fmt.Errorf("%s\nThe end of its log:\n%s", failures[0], lastLines(records[0].LogTail)))
 	default:

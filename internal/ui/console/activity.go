@@ -112,7 +112,13 @@ func (t *tally) draw(position int, when string, tallest tally) column {
 	)
 	for _, shade := range []tone{waiting, running, cancelled, failed, succeeded} {
 		if n := t.jobs[shade]; n > 0 {
-			parts, said = append(parts, segment{Tone: shade, Share: float64(n) / float64(tallest.all)}), append(said, fmt.Sprint(n, " ", shade))
+			parts, said = append(
+				parts,
+				segment{Tone: shade, Share: float64(n) / float64(tallest.all)},
+			), append(
+				said,
+				fmt.Sprint(n, " ", shade),
+			)
 		}
 	}
 	slices.Reverse(said)

@@ -98,9 +98,21 @@ func progressOf(r *job.Record) (all []progress) {
 			counts.Active = 0 // The last look at the backend can be older than the end.
 		}
 		part := func(t tone, n int) segment {
-			return segment{Tone: t, Share: float64(n) / float64(max(count, 1)), Title: fmt.Sprint(humanize.Comma(int64(n)), " ", t)}
+			return segment{
+				Tone:  t,
+				Share: float64(n) / float64(max(count, 1)),
+				Title: fmt.Sprint(humanize.Comma(int64(n)), " ", t),
+			}
 		}
-		all = append(all, progress{title, count, counts, stack(part(succeeded, counts.Succeeded), part(failed, counts.Failed), part(running, counts.Active))})
+		all = append(
+			all,
+			progress{
+				title,
+				count,
+				counts,
+				stack(part(succeeded, counts.Succeeded), part(failed, counts.Failed), part(running, counts.Active)),
+			},
+		)
 	}
 	switch {
 	case r.Tasks != nil:

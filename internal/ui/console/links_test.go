@@ -15,10 +15,18 @@ import (
 
 func TestLinksToTheGoogleCloudConsole(t *testing.T) {
 	const google = "https://console.cloud.google.com/"
-	deployed, local := gcp.Settings{Project: "acme"}, gcp.Settings{Project: "acme", Emulators: gcp.Emulators{PubSub: "127.0.0.1:1"}}
+	deployed, local := gcp.Settings{
+		Project: "acme",
+	}, gcp.Settings{
+		Project:   "acme",
+		Emulators: gcp.Emulators{PubSub: "127.0.0.1:1"},
+	}
 	attempt := func(target job.Target) []gcp.Link {
 		spec := &job.Spec{Roles: []job.Role{{Name: "worker"}, {Name: "ps"}}}
-		return backend.Links(job.Run{Spec: spec, Target: target, Attempt: api.Attempt{BackendName: "a-1", BackendUID: "u"}}, deployed)
+		return backend.Links(
+			job.Run{Spec: spec, Target: target, Attempt: api.Attempt{BackendName: "a-1", BackendUID: "u"}},
+			deployed,
+		)
 	}
 	onCluster := func(c gke.Cluster) []gcp.Link { return attempt(job.Target{Settings: &gke.Target{Cluster: c}}) }
 	for name, test := range map[string]struct{ got, want []gcp.Link }{

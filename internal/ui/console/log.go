@@ -44,7 +44,11 @@ func (c *console) log(ctx context.Context, r *http.Request) (view, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := logPage{ID: record.ID, Attempts: record.Attempts, Live: !record.State.Terminal() || time.Since(record.FinishedAt) < logLag}
+	page := logPage{
+		ID:       record.ID,
+		Attempts: record.Attempts,
+		Live:     !record.State.Terminal() || time.Since(record.FinishedAt) < logLag,
+	}
 	if page.Attempt, err = chooseAttempt(record.Attempts, r.FormValue("attempt")); err != nil || page.Attempt == 0 {
 		return page, err
 	}

@@ -64,8 +64,15 @@ func drawTimeline(r *job.Record, settings gcp.Settings, now time.Time) (t timeli
 // Legend names the tones that the lanes use.
 func (t timeline) Legend() []segment {
 	return slices.DeleteFunc([]segment{
-		{Tone: queued, Title: "queued"}, {Tone: waiting, Title: "waiting for a machine"}, {Tone: running, Title: "running"},
-		{Tone: succeeded, Title: "ran and succeeded"}, {Tone: failed, Title: "ran and failed"}, {Tone: cancelled, Title: "ran until cancelled"},
+		{Tone: queued, Title: "queued"},
+		{Tone: waiting, Title: "waiting for a machine"},
+		{Tone: running, Title: "running"},
+		{
+			Tone:  succeeded,
+			Title: "ran and succeeded",
+		},
+		{Tone: failed, Title: "ran and failed"},
+		{Tone: cancelled, Title: "ran until cancelled"},
 	}, func(key segment) bool {
 		return !slices.ContainsFunc(t.Lanes, func(l lane) bool {
 			return slices.ContainsFunc(l.Bar, func(s segment) bool { return s.Tone == key.Tone })

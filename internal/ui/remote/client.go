@@ -36,7 +36,13 @@ type Client struct {
 
 // New returns a client on connections that its caller closes.
 func New(clients *gcp.Clients) *Client {
-	return &Client{Cloud: clients, Store: store.New(clients.Firestore), Files: newFiles(clients), events: topics.NewPublisher(clients), backends: backend.Open(clients)}
+	return &Client{
+		Cloud:    clients,
+		Store:    store.New(clients.Firestore),
+		Files:    newFiles(clients),
+		events:   topics.NewPublisher(clients),
+		backends: backend.Open(clients),
+	}
 }
 
 var idPrefix = regexp.MustCompile(`^[a-z][a-z0-9-]{0,40}$`)

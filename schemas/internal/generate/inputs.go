@@ -49,7 +49,11 @@ func inputScalar(t reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[config.CPULimit]():
 		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: api.CPUPattern, Minimum: json.Number("0")}
 	case reflect.TypeFor[config.MemoryLimit]():
-		return &jsonschema.Schema{Extras: types("string", "number"), Pattern: "^0$|" + api.BytesPattern, Maximum: json.Number("0")}
+		return &jsonschema.Schema{
+			Extras:  types("string", "number"),
+			Pattern: "^0$|" + api.BytesPattern,
+			Maximum: json.Number("0"),
+		}
 	case reflect.TypeFor[api.Accelerator](), reflect.TypeFor[catalog.Accelerator]():
 		return &jsonschema.Schema{Type: "string", Examples: []any{"l4", "a100-80gb:8", "v5e-8", "v6e-4x4"}}
 	case reflect.TypeFor[pattern.Glob]():

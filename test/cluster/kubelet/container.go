@@ -83,7 +83,9 @@ func (c *container) live(buckets map[string]bucketVolume) {
 	end := c.run(buckets)
 	if end == nil {
 		end = &corev1.ContainerStateTerminated{
-			ExitCode: exitKilled, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
+			ExitCode: exitKilled,
+			Reason:   "ContainerStatusUnknown",
+			Message:  "The container could not be located when the pod was terminated",
 		}
 	}
 	c.setState(corev1.ContainerState{Terminated: end})
@@ -132,7 +134,10 @@ func (c *container) pullImage() {
 	}
 	c.event(corev1.EventTypeNormal, "Pulling", fmt.Sprintf("Pulling image %q", image))
 	if unpullable {
-		failure := fmt.Sprintf("failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found", image)
+		failure := fmt.Sprintf(
+			"failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found",
+			image,
+		)
 		c.event(corev1.EventTypeWarning, "Failed", fmt.Sprintf("Failed to pull image %q: %s", image, failure))
 		c.event(corev1.EventTypeWarning, "Failed", "Error: ErrImagePull")
 		c.setWaiting("ErrImagePull", failure)
@@ -145,7 +150,11 @@ func (c *container) pullImage() {
 	<-c.allowed.Done()
 }
 
-func (c *container) runProcess(argv []string, env map[string]string, buckets map[string]bucketVolume) *corev1.ContainerStateTerminated {
+func (c *container) runProcess(
+	argv []string,
+	env map[string]string,
+	buckets map[string]bucketVolume,
+) *corev1.ContainerStateTerminated {
 	k := c.pod.kubelet
 	if k.processes.Acquire(c.allowed, 1) != nil {
 		return nil
@@ -157,7 +166,14 @@ func (c *container) runProcess(argv []string, env map[string]string, buckets map
 	defer stdout.flush()
 	defer stderr.flush()
 
-	task := runner.Task{Image: c.spec.Image, Commands: argv, Env: env, Scratch: filepath.Join(dir, "scratch"), Stdout: stdout, Stderr: stderr}
+	task := runner.Task{
+		Image:    c.spec.Image,
+		Commands: argv,
+		Env:      env,
+		Scratch:  filepath.Join(dir, "scratch"),
+		Stdout:   stdout,
+		Stderr:   stderr,
+	}
 	volumes := c.volumes(dir, buckets)
 	var fillErr error
 	for _, v := range volumes {
@@ -203,5 +219,10 @@ func (c *container) exited(started metav1.Time, code int) *corev1.ContainerState
 }
 
 func startError(err error) *corev1.ContainerStateTerminated {
-	return &corev1.ContainerStateTerminated{ExitCode: exitStartError, Reason: "StartError", Message: err.Error(), FinishedAt: metav1.Now()}
+	return &corev1.ContainerStateTerminated{
+		ExitCode:   exitStartError,
+		Reason:     "StartError",
+		Message:    err.Error(),
+		FinishedAt: metav1.Now(),
+	}
 }

@@ -99,8 +99,14 @@ func logOptions(query url.Values) (corev1.PodLogOptions, error) {
 		return new(int64(value))
 	}
 	opts := corev1.PodLogOptions{
-		Follow: query.Get("follow") == "true", Previous: query.Get("previous") == "true", Timestamps: query.Get("timestamps") == "true",
-		TailLines: number("tailLines"), LimitBytes: number("limitBytes"), SinceSeconds: number("sinceSeconds"),
+		Follow: query.Get(
+			"follow",
+		) == "true",
+		Previous:     query.Get("previous") == "true",
+		Timestamps:   query.Get("timestamps") == "true",
+		TailLines:    number("tailLines"),
+		LimitBytes:   number("limitBytes"),
+		SinceSeconds: number("sinceSeconds"),
 	}
 	if query.Has("sinceTime") {
 		opts.SinceTime = &metav1.Time{}

@@ -60,7 +60,10 @@ func (p *pod) live() {
 	}
 	close(p.finished)
 	<-p.wanted.Done()
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(p.object.UID))}
+	now := metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)),
+		Preconditions:      metav1.NewUIDPreconditions(string(p.object.UID)),
+	}
 	p.persist("remove", func() error {
 		return p.kubelet.opts.Core.Pods(p.object.Namespace).Delete(p.exists, p.object.Name, now)
 	})

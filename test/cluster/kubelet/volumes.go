@@ -61,7 +61,12 @@ func (p *pod) awaitBuckets() map[string]bucketVolume {
 			buckets[volume.Name], err = p.openBucket(volume.CSI)
 			return err
 		}, func(err error) {
-			p.event("", corev1.EventTypeWarning, "FailedMount", fmt.Sprintf("MountVolume.SetUp failed for volume %q : %v", volume.Name, err))
+			p.event(
+				"",
+				corev1.EventTypeWarning,
+				"FailedMount",
+				fmt.Sprintf("MountVolume.SetUp failed for volume %q : %v", volume.Name, err),
+			)
 		})
 	}
 	return buckets
@@ -76,7 +81,9 @@ func (p *pod) openBucket(source *corev1.CSIVolumeSource) (bucketVolume, error) {
 	case p.object.Annotations[fuseAnnotation] != "true":
 		return v, errors.New("rpc error: code = FailedPrecondition desc = failed to find the sidecar container in Pod spec")
 	case name == "":
-		return v, errors.New(`rpc error: code = InvalidArgument desc = VolumeContext "bucketName" must be provided for ephemeral storage`)
+		return v, errors.New(
+			`rpc error: code = InvalidArgument desc = VolumeContext "bucketName" must be provided for ephemeral storage`,
+		)
 	}
 	client, err := p.kubelet.storageOf(p.allowed, p.object.Namespace)
 	if err != nil {

@@ -49,7 +49,11 @@ func run(ctx context.Context, dir string) (err error) {
 	c.UseDev(access.Namespace, dir)
 	// A job keeps its kubeconfig's path, so that stays the same for the next cluster.
 	config, kubeconfig := filepath.Join(dir, "cluster.yaml"), filepath.Join(dir, "kubeconfig")
-	err = errors.Join(c.AddNode(ctx, cluster.Node{Name: "general"}), c.AddAcceleratorNodes(ctx), os.Rename(access.Kubeconfig, kubeconfig))
+	err = errors.Join(
+		c.AddNode(ctx, cluster.Node{Name: "general"}),
+		c.AddAcceleratorNodes(ctx),
+		os.Rename(access.Kubeconfig, kubeconfig),
+	)
 	if err != nil {
 		return err
 	}

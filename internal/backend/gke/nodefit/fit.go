@@ -59,9 +59,15 @@ func (c *Cluster) place(replicas Replicas) (placed []*node) {
 
 func (n *node) accepts(pod *corev1.Pod, needs job.Amounts) bool {
 	selected, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(n.Node)
-	_, repelled := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), n.Spec.Taints, pod.Spec.Tolerations, func(taint *corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule
-	}, false)
+	_, repelled := schedulinghelper.FindMatchingUntoleratedTaint(
+		logr.Discard(),
+		n.Spec.Taints,
+		pod.Spec.Tolerations,
+		func(taint *corev1.Taint) bool {
+			return taint.Effect != corev1.TaintEffectPreferNoSchedule
+		},
+		false,
+	)
 	// A node that time-shares its GPUs offers each several times, but gives a container only one.
 	overshares := n.Labels["cloud.google.com/gke-gpu-sharing-strategy"] == "time-sharing" && needs["nvidia.com/gpu"] > 1
 	return n.closed() == "" && err == nil && selected && !repelled && !overshares

@@ -32,7 +32,11 @@ type node struct {
 func New(nodes []corev1.Node, pods []corev1.Pod) *Cluster {
 	byName := map[string]*node{}
 	for i := range nodes {
-		byName[nodes[i].Name] = &node{Node: &nodes[i], allocatable: amounts(nodes[i].Status.Allocatable), usage: quota.UsageByStage{}}
+		byName[nodes[i].Name] = &node{
+			Node:        &nodes[i],
+			allocatable: amounts(nodes[i].Status.Allocatable),
+			usage:       quota.UsageByStage{},
+		}
 	}
 	for i := range pods {
 		if name, stage := Standing(&pods[i]); byName[name] != nil {

@@ -38,7 +38,15 @@ func readyNode() corev1.Node {
 
 func requireAccount(t *testing.T, node quota.Node, name string, limit, used, pipelined, releasing, idle, futureIdle int64) {
 	t.Helper()
-	want := quota.Account{Resource: name, Limit: &limit, Used: used, Pipelined: pipelined, Releasing: releasing, Idle: &idle, FutureIdle: &futureIdle}
+	want := quota.Account{
+		Resource:   name,
+		Limit:      &limit,
+		Used:       used,
+		Pipelined:  pipelined,
+		Releasing:  releasing,
+		Idle:       &idle,
+		FutureIdle: &futureIdle,
+	}
 	var got quota.Account
 	for _, account := range node.Resources {
 		if account.Resource == name {
@@ -51,11 +59,29 @@ func requireAccount(t *testing.T, node quota.Node, name string, limit, used, pip
 }
 
 func TestPodsCountByTheirStage(t *testing.T) {
-	running, terminating, nominated, done := podOn("n", "cpu", "1"), podOn("n", "cpu", "2"), podOn("", "cpu", "1500m"), podOn("n", "cpu", "4")
+	running, terminating, nominated, done := podOn(
+		"n",
+		"cpu",
+		"1",
+	), podOn(
+		"n",
+		"cpu",
+		"2",
+	), podOn(
+		"",
+		"cpu",
+		"1500m",
+	), podOn(
+		"n",
+		"cpu",
+		"4",
+	)
 	sidecar := needing("cpu", "500m")
 	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	running.Spec.InitContainers = []corev1.Container{sidecar, needing("cpu", "3")}
-	terminating.DeletionTimestamp, nominated.Status.NominatedNodeName, done.Status.Phase = new(metav1.Now()), "n", corev1.PodSucceeded
+	terminating.DeletionTimestamp, nominated.Status.NominatedNodeName, done.Status.Phase = new(
+		metav1.Now(),
+	), "n", corev1.PodSucceeded
 	cluster := New([]corev1.Node{readyNode()}, []corev1.Pod{running, terminating, nominated, done, podOn("", "cpu", "8")})
 
 	node := cluster.Nodes("")[0]

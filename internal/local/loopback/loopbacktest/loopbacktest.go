@@ -23,7 +23,11 @@ func CheckGRPC(tb testing.TB, addr, method string) {
 		{"example.com", nil},
 		{addr, metadata.Pairs("origin", "https://example.com")},
 	} {
-		conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithAuthority(caller.host))
+		conn, err := grpc.NewClient(
+			addr,
+			grpc.WithTransportCredentials(insecure.NewCredentials()),
+			grpc.WithAuthority(caller.host),
+		)
 		if err != nil {
 			tb.Fatal(err)
 		}
