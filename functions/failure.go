@@ -49,7 +49,7 @@ func dispose(topic string, age time.Duration, err error) disposition {
 	case !invalid && !needsRollOut:
 		return redeliver
 	case topic == gcp.Batch || topic == gcp.Wake:
-		return drop // These are hints, and the job's timer stands in for one.
+		return drop // These are hints, and Sweep reconciles the job without one.
 	case topic == gcp.Sweep:
 		return redeliver // Only the scheduler's call fails, and its status should show that.
 	case needsRollOut && age < rollOutTime:

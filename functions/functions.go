@@ -1,4 +1,4 @@
-// Package functions holds the entry points. Each decodes its event and calls into internal.
+// Package functions holds the Cloud Functions. Each decodes its event and calls into internal.
 //
 // They have the Functions Framework's HTTP signature, because its CloudEvent
 // signature reshapes a Pub/Sub push and answers 400, which is delivered again,
@@ -82,13 +82,13 @@ func (f Function) handleFailure(ctx context.Context, a *app.App, e event, failur
 	message, _ := e.message() // A call that holds none is never a dead letter.
 	switch dispose(f.Topic, time.Since(message.PublishTime), failure) {
 	case drop:
-		log.ErrorContext(ctx, "dropped a call that no retry could mend")
+		log.ErrorContext(ctx, "dropped a call that no retry could fix")
 		return nil
 	case deadLetter:
 		if err := keepDeadLetter(ctx, a.Clients, f.Topic, message); err != nil {
 			return errors.Join(failure, fmt.Errorf("keep the dead letter: %w", err))
 		}
-		log.ErrorContext(ctx, "kept as a dead letter an event that no retry could mend", "messageId", message.ID)
+		log.ErrorContext(ctx, "kept as a dead letter an event that no retry could fix", "messageId", message.ID)
 		return nil
 	default:
 		return failure

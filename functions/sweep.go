@@ -8,7 +8,7 @@ import (
 )
 
 // sweep makes a pass when the scheduler calls it with no body. A message names
-// jobs to look at: those that a pass had no time for, or whose wait is over.
+// jobs to reconcile: those that a pass had no time for, or whose wait is over.
 func sweep(ctx context.Context, a *app.App, e event) error {
 	if len(e.body) == 0 {
 		err := a.Sweep(ctx, app.Now())

@@ -7,7 +7,7 @@ import (
 	"github.com/chutejobs/chute/internal/backend/batch"
 )
 
-// watchBatch takes a Batch notification as a hint to look at its job.
+// watchBatch takes a Batch notification as a hint to reconcile its job.
 func watchBatch(ctx context.Context, a *app.App, e event) error {
 	message, err := e.message()
 	if err != nil {

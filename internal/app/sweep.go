@@ -35,16 +35,17 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 		a.admitAll,
 	}
 	run := func(ctx context.Context, do duty) error { return do(ctx) }
-	return errors.Join(parallel.Each(ctx, parallel.Limit{Calls: int64(len(duties))}, duties, run)...)
+	errs := parallel.Each(ctx, parallel.Limit{Calls: int64(len(duties))}, duties, run)
+	return errors.Join(errs...)
 }
 
 func (a *App) reviewPauses(ctx context.Context) error {
 	resumed, reviewErr := a.Pauses.Review(ctx)
-	delegateErr := a.Reconciler.Enqueue(ctx, resumed)
-	return errors.Join(reviewErr, delegateErr)
+	enqueueErr := a.Reconciler.Enqueue(ctx, resumed)
+	return errors.Join(reviewErr, enqueueErr)
 }
 
-// admitAll does not fail for want of time: a long line is no fault, and the next pass goes on with it.
+// admitAll does not fail when it runs out of time: a long line is not an error, and the next pass goes on with it.
 func (a *App) admitAll(ctx context.Context) error {
 	err := a.Admitter.AdmitAll(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), errSweepBudget) {

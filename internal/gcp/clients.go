@@ -36,17 +36,15 @@ func Connect(ctx context.Context, s Settings) (*Clients, error) {
 	}
 	c := &Clients{Settings: s}
 	if err := c.connect(ctx, s); err != nil {
-		return nil, errors.Join(err, c.Close())
+		closeErr := c.Close()
+		return nil, errors.Join(err, closeErr)
 	}
 	return c, nil
 }
 
 func (c *Clients) connect(ctx context.Context, s Settings) (err error) {
-	if c.Firestore, err = firestore.NewClientWithDatabase(
-		ctx,
-		s.Project,
-		s.Database(),
-		EmulatorOptions(s.Emulators.Firestore)...); err != nil {
+	firestoreOptions := EmulatorOptions(s.Emulators.Firestore)
+	if c.Firestore, err = firestore.NewClientWithDatabase(ctx, s.Project, s.Database(), firestoreOptions...); err != nil {
 		return fmt.Errorf("connect to Firestore: %w", err)
 	}
 	c.open = append(c.open, c.Firestore)

@@ -7,7 +7,7 @@ import (
 	"github.com/chutejobs/chute/api"
 )
 
-// MayAbandon reports whether the job waits for a word from its backend, which
+// MayAbandon reports whether the job waits for an answer from its backend, which
 // never comes if that backend is gone.
 func (r *Record) MayAbandon() bool {
 	return r.Outbox.CleanUp || r.NeedsObservation()

@@ -37,7 +37,7 @@ func TestAbandoningFreesTheQueue(t *testing.T) {
 		requireEqual(t, before.Event, after.Event)
 		requireEqual(t, lost.now.Add(Retention), after.ExpireAt)
 	})
-	t.Run("one that has not ends as Lost, and owes its event", func(t *testing.T) {
+	t.Run("one that has not ends as Lost, with its event in the outbox", func(t *testing.T) {
 		after := Abandon(running(testSpec()).Record, start)
 		requireEqual(t, api.ReasonLost, after.Reason)
 		requireEqual(t, Outbox{Event: true, Dependents: true}, after.Outbox)

@@ -62,7 +62,7 @@ func (d *decider) run() {
 	d.enter(api.Running, api.ReasonStarted, "running on "+attempt.Target, d.now)
 }
 
-// enforceLimits stops an attempt that may not go on, and otherwise sets the next look.
+// enforceLimits stops an attempt that may not go on, and otherwise sets the time of the next reconcile.
 func (d *decider) enforceLimits() Action {
 	failingPull := d.State == api.Pending && d.Reason == api.ReasonImagePull
 	switch {

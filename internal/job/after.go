@@ -45,8 +45,8 @@ func (r *Record) ArrivalsOverdue(now time.Time) bool {
 	return r.AwaitsArrivals() && now.Sub(r.CreatedAt) >= ArrivalPatience
 }
 
-// awaiting always stores what the job waits for before it reads that. So either
-// the job sees its dependency's end, or the dependency sees the job.
+// awaiting stores the list of awaited jobs before it reads their records. So either
+// this job sees that a dependency has ended, or that dependency finds this job and wakes it.
 func (d *decider) awaiting() Action {
 	if !d.NeedsDependencies() {
 		return d.awaitFirst()
@@ -56,10 +56,8 @@ func (d *decider) awaiting() Action {
 		return d.finish(api.Outcome{Reason: api.ReasonDependencyFailed, Message: fault})
 	}
 	first := d.Awaits[0]
-	d.Awaits = slices.DeleteFunc(
-		slices.Clone(d.Awaits),
-		func(id string) bool { return dependencies.Found[id].State == api.Succeeded },
-	)
+	hasSucceeded := func(id string) bool { return dependencies.Found[id].State == api.Succeeded }
+	d.Awaits = slices.DeleteFunc(slices.Clone(d.Awaits), hasSucceeded)
 	d.Acyclic, d.Deadline = true, time.Time{}
 	if slices.ContainsFunc(d.Awaits, dependencies.isAbsent) {
 		d.Deadline = d.CreatedAt.Add(ArrivalPatience)
@@ -96,11 +94,8 @@ func (d *decider) dependencyFault() string {
 		case dependency.State.Terminal() && dependency.State != api.Succeeded:
 			return fmt.Sprintf("it was to run after %s, which ended as %s (%s)", id, dependency.State, dependency.Reason)
 		case d.facts.Dependencies.isAbsent(id) && d.facts.ReadAt.Sub(d.CreatedAt) >= ArrivalPatience:
-			return fmt.Sprintf(
-				"it was to run after %s, but no job with that id arrived within %s",
-				id,
-				FormatDuration(ArrivalPatience),
-			)
+			patience := FormatDuration(ArrivalPatience)
+			return fmt.Sprintf("it was to run after %s, but no job with that id arrived within %s", id, patience)
 		}
 	}
 	return ""

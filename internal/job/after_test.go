@@ -91,7 +91,7 @@ func TestALostAttemptHoldsItsCapacityUntilItIsSeenToHaveStopped(t *testing.T) {
 		t.Fatalf("the job is %s: %s", l.Reason, l.Message)
 	}
 	requireEqual(t, StageReleasing, l.Stage())
-	settled := Finalize(l.Record, Outbox{}, l.now)
-	requireEqual(t, "", settled.Stage())
-	requireEqual(t, true, settled.MovesLine(&l.Record))
+	finalized := Finalize(l.Record, Outbox{}, l.now)
+	requireEqual(t, "", finalized.Stage())
+	requireEqual(t, true, finalized.MovesLine(&l.Record))
 }

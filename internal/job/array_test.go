@@ -12,7 +12,8 @@ func arraySpec(count int) Spec {
 	spec := testSpec()
 	spec.Array = &Array{Count: count, Parallelism: count}
 	for i := range count {
-		spec.Array.Tasks = append(spec.Array.Tasks, Task{Outputs: map[string]api.Location{"OUT": {"out", fmt.Sprint(i)}}})
+		output := api.Location{Bucket: "out", Name: fmt.Sprint(i)}
+		spec.Array.Tasks = append(spec.Array.Tasks, Task{Outputs: map[string]api.Location{"OUT": output}})
 	}
 	return spec
 }

@@ -23,8 +23,8 @@ const (
 	ActionLaunch Action = "Launch"
 	// ActionStop means stopping the current attempt.
 	ActionStop Action = "Stop"
-	// ActionFinalize means doing what the record says is owed.
-	ActionFinalize Action = "Settle"
+	// ActionFinalize means doing what is in the record's outbox.
+	ActionFinalize Action = "Finalize"
 	// ActionRereadLog means reading the end of the last attempt's log again.
 	ActionRereadLog Action = "RereadLog"
 )
@@ -46,7 +46,7 @@ func Decide(record Record, facts Facts, now time.Time) Decision {
 // over the other would be a wasted write.
 func (r *Record) Equal(other *Record) bool { return reflect.DeepEqual(r, other) }
 
-// decider is a record in the making, with what is needed to make it.
+// decider builds the next record from the previous one, the facts and the time.
 type decider struct {
 	Record
 	before *Record
@@ -108,7 +108,7 @@ func (d *decider) ended() Action {
 	}
 }
 
-// wait asks for a look by the given time, or by the deadline if that is sooner.
+// wait asks for a reconcile by the given time, or by the deadline if that is sooner.
 // A timer that is already set and early enough stays, which saves the write.
 func (d *decider) wait(until time.Time) Action {
 	if d.Deadline.After(d.now) && d.Deadline.Before(until) {

@@ -15,7 +15,7 @@ type expected struct {
 
 func (e *expected) enters(state api.State, reason api.Reason, message string) {
 	e.State, e.Reason, e.Message = state, reason, message
-	e.History = append(e.History, api.Transition{state, reason, message, e.now})
+	e.History = append(e.History, api.Transition{State: state, Reason: reason, Message: message, Time: e.now})
 }
 
 func (e *expected) in(d time.Duration) time.Time { return e.now.Add(d) }
@@ -153,7 +153,7 @@ func TestDecideWhileActive(t *testing.T) {
 		{"a repeated hint costs no write", active.after(time.Minute), seeing(PhaseRunning), ActionWait, unchanged},
 		{"a running job never goes back to pending", active, seeing(PhasePending), ActionWait, unchanged},
 		{
-			"the next look is no later than the deadline",
+			"the next reconcile is no later than the deadline",
 			active.after(50 * time.Minute),
 			seeing(PhaseRunning),
 			ActionWait,
@@ -165,7 +165,7 @@ func TestDecideWhileActive(t *testing.T) {
 		{"another exit code fails", active, seeingEnd(Exited(3)), ActionFinalize, endsWithAttempt(api.Failed, Exited(3))},
 		{
 			"a missing output fails", active, noOutput, ActionFinalize,
-			endsWithAttempt(api.Failed, api.Outcome{api.ReasonOutputMissing, "no OUT", new(0)}),
+			endsWithAttempt(api.Failed, api.Outcome{Reason: api.ReasonOutputMissing, Message: "no OUT", ExitCode: new(0)}),
 		},
 		{
 			"a preemption restarts",
@@ -186,12 +186,8 @@ func TestDecideWhileActive(t *testing.T) {
 			seeing(PhasePending),
 			ActionStop,
 			func(e *expected) {
-				e.stops(
-					api.Outcome{
-						Reason:  api.ReasonNoCapacity,
-						Message: "not running on first within 15m: waiting for a machine on first",
-					},
-				)
+				const message = "not running on first within 15m: waiting for a machine on first"
+				e.stops(api.Outcome{Reason: api.ReasonNoCapacity, Message: message})
 			},
 		},
 		{"pulls that keep failing stop the attempt", pending.given(badPull).whenDue(), badPull, ActionStop, func(e *expected) {
@@ -232,16 +228,14 @@ func TestDecideWhileStopping(t *testing.T) {
 			e.DueAt = e.in(spread(testID, 91*time.Second/2))
 		}},
 		{
-			"an unconfirmed stop is Lost, with clean-up owed",
+			"an unconfirmed stop is Lost, with the clean-up in the outbox",
 			stopping.after(StopPatience),
 			Facts{},
 			ActionFinalize,
 			func(e *expected) {
-				e.ends(
-					api.Failed,
-					api.Outcome{Reason: api.ReasonLost, Message: "first did not confirm within 15m that " + testID +
-						"-abc23-1 has stopped (cancelled on request); Chute keeps trying to stop it"},
-				)
+				message := "first did not confirm within 15m that " + testID +
+					"-abc23-1 has stopped (cancelled on request); Chute keeps trying to stop it"
+				e.ends(api.Failed, api.Outcome{Reason: api.ReasonLost, Message: message})
 			},
 		},
 	})
@@ -250,10 +244,10 @@ func TestDecideWhileStopping(t *testing.T) {
 func TestDecideAfterTheEnd(t *testing.T) {
 	ended := running(testSpec()).given(seeingEnd(Exited(0)))
 	ended.Version = start
-	settled := life{Record: Finalize(ended.Record, Outbox{}, start), now: start}
+	finalized := life{Record: Finalize(ended.Record, Outbox{}, start), now: start}
 	checkDecisions(t, []decideCase{
 		{"the outbox is left to the worker that filled it", ended, Facts{}, ActionWait, unchanged},
 		{"an outbox that is due is taken over", ended.whenDue(), Facts{}, ActionFinalize, unchanged},
-		{"no news changes an end", settled.withCancel(), seeingEnd(Exited(1)), ActionWait, unchanged},
+		{"no news changes an end", finalized.withCancel(), seeingEnd(Exited(1)), ActionWait, unchanged},
 	})
 }

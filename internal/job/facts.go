@@ -39,7 +39,7 @@ type Observation struct {
 	// that pulls are failing, not that one is under way.
 	Wait Wait
 	// Outcome is always set in PhaseEnded. In an earlier phase it says that the
-	// attempt's fate is settled and the rest of it should be stopped. An attempt
+	// attempt's outcome is decided and the rest of it should be stopped. An attempt
 	// that was stopped before its program finished is never ReasonCompleted.
 	Outcome api.Outcome
 	// StartedAt and FinishedAt are zero when the backend does not say.
@@ -61,7 +61,7 @@ type Wait struct {
 }
 
 // Refusal is a backend's answer that it will not take an attempt, however often
-// it is asked. Every other error of a backend is taken to be passing.
+// it is asked. Every other error of a backend counts as temporary.
 type Refusal struct {
 	// Reason is ReasonBackendRefused, or ReasonNoCapacity if the target can never fit the job.
 	Reason  api.Reason
@@ -83,7 +83,7 @@ type Facts struct {
 	ReadAt time.Time
 	// Seen is the current attempt; nil if it was not read or could not be.
 	Seen *Observation
-	// BackendError is why a create call or a read failed, when that may pass.
+	// BackendError is why a create call or a read failed, if the failure may be temporary.
 	BackendError string
 	// Refusal is the backend's answer to the create call just made, if it refused.
 	Refusal *Refusal
@@ -91,7 +91,7 @@ type Facts struct {
 	Files FileCheck
 	// Limited is set if the job's queue has limits today.
 	Limited bool
-	// Paused is set if the job's feed is paused.
+	// Paused is set if the job's trigger is paused.
 	Paused       bool
 	Dependencies Dependencies
 }
@@ -106,7 +106,7 @@ type FileCheck struct {
 	Result json.RawMessage
 	// Warning says why a RESULT file was not used, or which output could not be seen.
 	Warning string
-	// Error is why the check could not be made, when that may pass.
+	// Error is why the check could not be made, if the failure may be temporary.
 	Error string
 }
 
@@ -121,7 +121,7 @@ func (r *Record) NeedsObservation() bool {
 		r.State == api.Stopping
 }
 
-// outcome is the current attempt's fate. The first one recorded stands, unless
+// outcome is how the current attempt ends. The first one recorded stands, unless
 // the program finished its work before a stop reached it.
 func (r *Record) outcome(seen *Observation) api.Outcome {
 	recorded := r.Current().Outcome

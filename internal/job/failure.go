@@ -57,8 +57,8 @@ func earlierFirst(a, b time.Time) int {
 	return a.Compare(b)
 }
 
-// AttemptOutcome returns the attempt's outcome, given the failure that decides it and how many of an array's tasks failed.
-// The message names the task, which is how Blamed finds it again.
+// AttemptOutcome returns the attempt's outcome, given its decisive failure and how many of an array's tasks failed.
+// The message names the task, which is how DecisiveTask finds it again.
 func (r Run) AttemptOutcome(cause TaskFailure, failedTasks int) api.Outcome {
 	outcome := cause.Outcome
 	if name := r.TaskName(cause.Role, cause.Position); name != "" && cause.Position >= 0 {
@@ -70,7 +70,7 @@ func (r Run) AttemptOutcome(cause TaskFailure, failedTasks int) api.Outcome {
 	return outcome
 }
 
-// decisiveTask matches the start of a message from Blame.
+// decisiveTask matches the start of a message from AttemptOutcome.
 var decisiveTask = regexp.MustCompile(`^(?:\d+ of \d+ tasks failed; )?([a-z][a-z0-9-]*)-(\d+): `)
 
 // DecisiveTask returns the task or replica that decided the attempt's failure, if one did.

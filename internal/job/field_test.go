@@ -43,11 +43,8 @@ func TestACancelDuringARelaunchLeavesNothingRunning(t *testing.T) {
 	relaunching := running(spec).given(seeingEnd(preempted)).withCancel().given(seeing(PhaseAbsent))
 
 	t.Run("with the preemption, no attempt follows", func(t *testing.T) {
-		running(
-			spec,
-		).withCancel().
-			given(seeingEnd(preempted)).
-			require(t, standing{api.Cancelled, api.ReasonCancelled, 1, ActionFinalize})
+		l := running(spec).withCancel().given(seeingEnd(preempted))
+		l.require(t, standing{api.Cancelled, api.ReasonCancelled, 1, ActionFinalize})
 	})
 	t.Run("in the pause between attempts, it ends at once", func(t *testing.T) {
 		l := running(spec).given(seeingEnd(Exited(1)))

@@ -20,7 +20,7 @@ func TestHistory(t *testing.T) {
 		for i := range 200 {
 			reason := []api.Reason{api.ReasonQuota, api.ReasonStockOut}[i%2]
 			l = l.after(time.Second).given(waitingFor(reason, "full"))
-			all = append(all, api.Transition{api.Pending, reason, "full", l.now})
+			all = append(all, api.Transition{State: api.Pending, Reason: reason, Message: "full", Time: l.now})
 		}
 		requireEqual(t, append(all[:16:16], all[len(all)-48:]...), l.History)
 	})

@@ -51,7 +51,7 @@ func Admit(record Record, full []string, now time.Time) Record {
 }
 
 // AdmissionFence is the document that each admission to a queue or a cluster rewrites, so
-// that of two admitters who saw the same room, only one can use it.
+// that if two admitters saw the same free capacity, only one can commit.
 type AdmissionFence struct {
 	Name string
 	// Version is the store's mark of the copy that was read; zero if it was never stored.
@@ -60,5 +60,5 @@ type AdmissionFence struct {
 	CommonSizes []string
 }
 
-// QueueFence names a queue's gate.
+// QueueFence names a queue's fence.
 func QueueFence(queue string) string { return "queue-" + queue }

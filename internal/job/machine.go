@@ -77,7 +77,7 @@ func (m Machine) MaxMemory() int64 {
 	return m.Settings.MaxMemory(m.Resources)
 }
 
-// describeAttempt tells the owner what the new attempt runs on, and which tasks.
+// describeAttempt records what the new attempt runs on, and which tasks.
 func (r *Record) describeAttempt() {
 	const longestIndexes = 256
 	attempt := r.Current()

@@ -21,7 +21,7 @@ func Digest(content []byte) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Hint asks for a look at a job. It carries no state, so it may be lost, late,
+// Hint asks for a job to be reconciled. It carries no state, so it may be lost, late,
 // repeated or forged without harm.
 type Hint struct {
 	JobID string

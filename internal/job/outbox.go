@@ -32,7 +32,7 @@ func (d *decider) finish(outcome api.Outcome) Action {
 	return ActionFinalize
 }
 
-// end makes the terminal record, which holds its own event and what is owed.
+// end makes the terminal record, which holds its own event and a full outbox.
 func (r *Record) end(state api.State, outcome api.Outcome, now time.Time) {
 	r.enter(state, outcome.Reason, outcome.Message, now)
 	r.ExitCode, r.FinishedAt = outcome.ExitCode, now
@@ -42,7 +42,7 @@ func (r *Record) end(state api.State, outcome api.Outcome, now time.Time) {
 	r.DueAt = now.Add(handoff)
 }
 
-// Finalize returns the record of an ended job of which only left is still owed.
+// Finalize returns the record of an ended job whose outbox now holds only left.
 func Finalize(record Record, left Outbox, now time.Time) Record {
 	record.Outbox = left
 	switch {

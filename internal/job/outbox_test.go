@@ -71,14 +71,14 @@ func TestTheEventOfAHugeJobFitsAndKeepsItsEnding(t *testing.T) {
 	}
 }
 
-func TestSettle(t *testing.T) {
+func TestFinalize(t *testing.T) {
 	ended := running(testSpec()).given(seeingEnd(Exited(0))).Record
-	t.Run("a record expires once nothing is owed", func(t *testing.T) {
+	t.Run("a record expires once its outbox is empty", func(t *testing.T) {
 		want := ended
 		want.Outbox, want.DueAt, want.ExpireAt = Outbox{}, time.Time{}, start.Add(30*24*time.Hour)
 		requireEqual(t, want, Finalize(ended, Outbox{}, start))
 	})
-	t.Run("a record that still owes stays due and never expires", func(t *testing.T) {
+	t.Run("a record with something in its outbox stays due and never expires", func(t *testing.T) {
 		want, now := ended, start.Add(2*Retention)
 		want.Outbox, want.DueAt = Outbox{Event: true}, now.Add(spread(testID, 10*time.Minute))
 		requireEqual(t, want, Finalize(ended, Outbox{Event: true}, now))

@@ -40,7 +40,7 @@ func (d *decider) stopped(outcome api.Outcome) Action {
 	if outcome.Reason == api.ReasonCompleted && files.Missing != "" {
 		outcome = d.outputMissing(outcome)
 	} else if files.Missing != "" {
-		// The attempt's own failure decides what follows, so this would otherwise go unsaid.
+		// The attempt's own failure decides what follows, so only a warning reports the missing output.
 		d.Warn(fmt.Sprintf("in attempt %d, %s", len(d.Attempts), files.Missing))
 	}
 	d.Result = files.Result
@@ -71,12 +71,8 @@ func (d *decider) awaitStorage(outcome api.Outcome) Action {
 		d.Current().Outcome = clipped(outcome)
 		d.Deadline = d.now.Add(storagePatience)
 	}
-	d.enter(
-		api.Stopping,
-		api.ReasonStorageUnavailable,
-		"finished, but the outputs cannot be checked yet: "+d.facts.Files.Error,
-		d.now,
-	)
+	message := "finished, but the outputs cannot be checked yet: " + d.facts.Files.Error
+	d.enter(api.Stopping, api.ReasonStorageUnavailable, message, d.now)
 	return d.wait(d.afterTrouble(d.since()))
 }
 

@@ -6,10 +6,11 @@ import (
 	"github.com/chutejobs/chute/api"
 )
 
-// JobFilesTrigger is the feed of all job files. No rule can have this name.
+// JobFilesTrigger is the trigger that all job files share. No rule can have this name.
 const JobFilesTrigger = "(job files)"
 
-// TriggerOf names the rule, or the job files, whose hourly bound the job counts against. It is empty if there is none.
+// TriggerOf names the rule, or the job files, whose hourly limit the job counts against.
+// It is empty if there is none.
 func TriggerOf(s api.Source) string {
 	switch {
 	case s.Type == api.FromJobFile:
@@ -20,16 +21,16 @@ func TriggerOf(s api.Source) string {
 	return s.Rule
 }
 
-// NeedsPause reports whether the next decision needs to know if the job's feed is paused.
+// NeedsPause reports whether the next decision needs to know if the job's trigger is paused.
 func (r *Record) NeedsPause() bool {
 	return r.State == api.Queued && (r.Reason == api.ReasonAccepted || r.IsPaused()) && TriggerOf(r.Source) != "" &&
 		!r.CancelRequested
 }
 
-// IsPaused reports whether the job waits for its feed to resume.
+// IsPaused reports whether the job waits for its trigger to resume.
 func (r *Record) IsPaused() bool { return r.State == api.Queued && r.Reason == api.ReasonPaused }
 
-// pause sets no timer, since Sweep hands out the jobs of a feed that resumes.
+// pause sets no timer, since Sweep hands out the jobs of a trigger that resumes.
 func (d *decider) pause() Action {
 	message := "the rule " + d.Source.Rule + " may start no more jobs under its maxPerHour; " +
 		"raise that, or end them with `chute cancel --rule " + d.Source.Rule + " --state queued`"
@@ -41,9 +42,9 @@ func (d *decider) pause() Action {
 	return ActionWait
 }
 
-// Pause is the standing of a feed that has passed its bound at some time.
+// Pause is the state of a trigger that has exceeded its hourly limit at some time.
 type Pause struct {
-	// Limit is the bound that the feed passed. It is 0 once the feed has resumed.
+	// Limit is the limit that the trigger exceeded. It is 0 once the trigger has resumed.
 	Limit int64 `firestore:"limit"`
 	// Held is set once a job has been seen to wait.
 	Held bool `firestore:"held"`

@@ -8,8 +8,8 @@ import (
 	"github.com/chutejobs/chute/api"
 )
 
-// followArray keeps a running array's deadline, which is for its next progress.
-// The timeout is for each task, and the backend keeps that.
+// followArray moves a running array's deadline forward whenever its tasks make progress.
+// The request's timeout applies to each task, and the backend enforces that.
 func (d *decider) followArray() {
 	progressed := d.before.State != api.Running || d.Tasks.Counts != d.before.Tasks.Counts
 	if progressed || d.Deadline.IsZero() {
@@ -26,7 +26,7 @@ func (d *decider) followArray() {
 }
 
 // progressPatience is the longest that a healthy array's counts can stay as they are.
-// The backend runs a task again after each preemption, and may do so between two looks.
+// The backend runs a task again after each preemption, and may do so between two reconciles.
 func (d *decider) progressPatience() time.Duration {
 	patience := d.Spec.startDeadline(d.Current().Placement)
 	if d.Tasks.Active > 0 {

@@ -31,7 +31,8 @@ type Record struct {
 	// Event is written with the terminal state, so that every copy sent is identical.
 	Event  *Event `json:"event,omitempty"`
 	Outbox Outbox `json:"owed,omitzero"`
-	// DueAt is when the job next needs a look. It is zero while the job is in line or paused, and once nothing is left to do.
+	// DueAt is when the job must next be reconciled.
+	// It is zero while the job is in line or paused, and once nothing is left to do.
 	DueAt time.Time `json:"dueAt,omitzero"`
 	// ExpireAt is when the record may be deleted. It is set only once nothing is left to do.
 	ExpireAt time.Time `json:"expireAt,omitzero"`
@@ -51,7 +52,7 @@ type Launch struct {
 	RepeatAt time.Time `json:"repeatAt,omitzero"`
 }
 
-// nothingSent reports whether the attempt can end without a word from its backend.
+// nothingSent reports whether the attempt can end without an answer from its backend.
 func (l Launch) nothingSent() bool { return l.Unsent == l.Calls }
 
 // Call names one create call of a job. Both numbers count from 1.
@@ -64,7 +65,7 @@ func (r *Record) NoteUnsent(call Call) {
 	}
 }
 
-// Outbox is the outbox: what must still be done for a job that has ended.
+// Outbox is what must still be done for a job that has ended.
 type Outbox struct {
 	Event   bool `json:"event,omitempty"`
 	CleanUp bool `json:"cleanUp,omitempty"`

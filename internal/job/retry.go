@@ -39,7 +39,7 @@ type retryPlan struct {
 	summary   string
 }
 
-// planRetry answers the current attempt's outcome with the remedy for its kind.
+// planRetry chooses the next attempt by the reason that the current one failed.
 func (r *Record) planRetry() (retryPlan, bool) {
 	if len(r.Attempts) >= MaxAttempts {
 		return retryPlan{}, false

@@ -11,13 +11,8 @@ import (
 func TestRetryPlanning(t *testing.T) {
 	first, second := api.Placement{Target: "first"}, api.Placement{Target: "second"}
 	onDemand, larger := api.Variant{OnDemand: true}, api.Variant{MemoryStep: 1}
-	fault, full, oom := api.Outcome{
-		Reason: api.ReasonInfrastructure,
-	}, api.Outcome{
-		Reason: api.ReasonNoCapacity,
-	}, OutOfMemory(
-		1<<30,
-	)
+	fault, full := api.Outcome{Reason: api.ReasonInfrastructure}, api.Outcome{Reason: api.ReasonNoCapacity}
+	oom := OutOfMemory(1 << 30)
 	times := func(n int, p api.Placement) []api.Placement { return slices.Repeat([]api.Placement{p}, n) }
 	for _, c := range []struct {
 		behavior string
@@ -33,8 +28,8 @@ func TestRetryPlanning(t *testing.T) {
 		{"only listed exit codes are retried", Retry{Failures: 5, ExitCodes: []int{75}}, api.Variant{}, []api.Outcome{Exited(75), Exited(1)}, times(2, first)},
 		{"faults share the budget of preemptions", Retry{Preemptions: 2}, api.Variant{}, []api.Outcome{preempted, fault}, times(3, first)},
 		{"a preemption does not spend a failure", Retry{Failures: 1, Preemptions: 1}, api.Variant{}, []api.Outcome{preempted, Exited(1)}, times(3, first)},
-		{"on demand is tried once, last", Retry{Preemptions: 1}, onDemand, []api.Outcome{preempted}, []api.Placement{first, first, {"second", onDemand}}},
-		{"memory grows where it can", Retry{}, larger, []api.Outcome{oom}, []api.Placement{first, {"second", larger}}},
+		{"on demand is tried once, last", Retry{Preemptions: 1}, onDemand, []api.Outcome{preempted}, []api.Placement{first, first, {Target: "second", Variant: onDemand}}},
+		{"memory grows where it can", Retry{}, larger, []api.Outcome{oom}, []api.Placement{first, {Target: "second", Variant: larger}}},
 		{"the same memory is not tried again", Retry{Failures: 3}, api.Variant{}, []api.Outcome{oom}, times(1, first)},
 		{"each target is tried once for capacity", Retry{}, api.Variant{}, []api.Outcome{full}, []api.Placement{first, second}},
 		{"a retry stays on the target that had room", Retry{Preemptions: 1}, api.Variant{}, []api.Outcome{full, preempted}, []api.Placement{first, second, second}},
@@ -50,7 +45,8 @@ func TestRetryPlanning(t *testing.T) {
 			for !l.State.Terminal() && len(got) <= MaxAttempts {
 				outcome := c.outcomes[min(len(got), len(c.outcomes)-1)]
 				got = append(got, l.Current().Placement)
-				if l = l.given(seeingEnd(outcome)); l.State == api.Restarting {
+				l = l.given(seeingEnd(outcome))
+				if l.State == api.Restarting {
 					l = l.at(l.Deadline).given(Facts{})
 				}
 			}

@@ -39,7 +39,7 @@ type Spec struct {
 	Warnings []string `json:"-"`
 }
 
-// Origin is what the way in adds to a request. It is zero for a message.
+// Origin is what an upload adds to a request. It is zero for a message.
 type Origin struct {
 	// Payload is the upload that started the job, if one did.
 	Payload *api.Location `json:"payload,omitempty"`
@@ -83,7 +83,7 @@ type Retry struct {
 // of a request that states none.
 const DefaultPreemptions = 3
 
-// Target is a place where the job can run, with the settings it needs there.
+// Target is where the job can run, with the settings it needs there.
 type Target struct {
 	Name string `json:"name"`
 	// Settings are stored under their driver's name.

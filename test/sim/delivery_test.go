@@ -60,7 +60,7 @@ func (w *world) sweepEachMinute() {
 	}
 }
 
-// sweep gives each due job a Sweeper of its own. A Sweeper looks at its jobs in
+// sweep gives each due job a Sweeper of its own. A Sweeper reconciles its jobs in
 // parallel goroutines, whose order would be Go's choice and not the seed's.
 func (w *world) sweep(ctx context.Context) error {
 	by := w.now

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// stormLength is when the faults stop, after which everything must settle.
+// stormLength is when the faults stop, after which every job must end.
 const stormLength = 40 * time.Minute
 
 type service string
@@ -87,7 +87,8 @@ func (w *world) call(s service, what string, effect func() error) error {
 	case w.strikes(w.faults.throttle):
 		err = errThrottled
 	default:
-		if err = effect(); w.strikes(w.faults.loseReply) {
+		err = effect()
+		if w.strikes(w.faults.loseReply) {
 			err = errReplyLost
 		}
 	}

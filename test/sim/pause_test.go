@@ -24,27 +24,25 @@ func (s *store) SavePauses(_ context.Context, pauses map[string]job.Pause) error
 	return s.w.call(storeService, "save pauses", func() error { s.pauses = maps.Clone(pauses); return nil })
 }
 
-func (s *store) CountSince(_ context.Context, feed string, since time.Time) (int64, error) {
-	records, err := s.query("count "+feed, func(r *job.Record) bool {
-		return (feed == "" || job.TriggerOf(r.Source) == feed) && r.CreatedAt.After(since)
+func (s *store) CountSince(_ context.Context, trigger string, since time.Time) (int64, error) {
+	records, err := s.query("count "+trigger, func(r *job.Record) bool {
+		return (trigger == "" || job.TriggerOf(r.Source) == trigger) && r.CreatedAt.After(since)
 	})
 	return int64(len(records)), err
 }
 
-func (s *store) PausedTriggers(context.Context) (feeds []string, _ error) {
-	records, err := s.query("paused feeds", (*job.Record).IsPaused)
+func (s *store) PausedTriggers(context.Context) (triggers []string, _ error) {
+	records, err := s.query("paused triggers", (*job.Record).IsPaused)
 	for _, record := range records {
-		feeds = append(feeds, job.TriggerOf(record.Source))
+		triggers = append(triggers, job.TriggerOf(record.Source))
 	}
-	slices.Sort(feeds)
-	return slices.Compact(feeds), err
+	slices.Sort(triggers)
+	return slices.Compact(triggers), err
 }
 
-func (s *store) Paused(_ context.Context, feed string, _ int) (ids []string, _ error) {
-	records, err := s.query(
-		"paused in "+feed,
-		func(r *job.Record) bool { return r.IsPaused() && job.TriggerOf(r.Source) == feed },
-	)
+func (s *store) Paused(_ context.Context, trigger string, _ int) (ids []string, _ error) {
+	isHeld := func(r *job.Record) bool { return r.IsPaused() && job.TriggerOf(r.Source) == trigger }
+	records, err := s.query("paused in "+trigger, isHeld)
 	for _, record := range records {
 		ids = append(ids, record.ID)
 	}

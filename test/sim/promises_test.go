@@ -9,7 +9,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// checkEnd compares what users sent with what the world holds once it has settled.
+// checkEnd compares what users sent with what the world holds once it is idle.
 func (w *world) checkEnd() {
 	if len(w.agenda) > 0 {
 		w.violate(everythingRests, "still busy after %s", patience)

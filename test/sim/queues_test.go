@@ -60,11 +60,8 @@ func (s *store) NextLane(_ context.Context, queue string, after *job.Record, lim
 }
 
 func (s *store) Behind(_ context.Context, record *job.Record, limit int) ([]job.Record, error) {
-	return s.firstLane(
-		record.Queue,
-		limit,
-		func(r *job.Record) bool { return r.Lane() == record.Lane() && r.Rank() > record.Rank() },
-	)
+	isBehind := func(r *job.Record) bool { return r.Lane() == record.Lane() && r.Rank() > record.Rank() }
+	return s.firstLane(record.Queue, limit, isBehind)
 }
 
 func (s *store) firstLane(queue string, limit int, match func(*job.Record) bool) ([]job.Record, error) {
@@ -78,21 +75,21 @@ func (s *store) firstLane(queue string, limit int, match func(*job.Record) bool)
 }
 
 func (s *store) AdmissionFence(_ context.Context, name string) (job.AdmissionFence, error) {
-	gate := job.AdmissionFence{Name: name}
-	err := s.w.call(storeService, "gate "+name, func() error { gate.Version = s.fences[name]; return nil })
-	return gate, err
+	fence := job.AdmissionFence{Name: name}
+	err := s.w.call(storeService, "fence "+name, func() error { fence.Version = s.fences[name]; return nil })
+	return fence, err
 }
 
-func (s *store) Commit(_ context.Context, gates []job.AdmissionFence, records []job.Record) error {
+func (s *store) Commit(_ context.Context, fences []job.AdmissionFence, records []job.Record) error {
 	return s.w.call(storeService, "commit from "+records[0].ID, func() error {
-		stale := slices.ContainsFunc(gates, func(g job.AdmissionFence) bool { return !g.Version.Equal(s.fences[g.Name]) })
-		if stale && !s.w.sabotage.dropGates || slices.ContainsFunc(records, func(r job.Record) bool { return !s.admits(&r) }) {
+		stale := slices.ContainsFunc(fences, func(g job.AdmissionFence) bool { return !g.Version.Equal(s.fences[g.Name]) })
+		if stale && !s.w.sabotage.dropFences || slices.ContainsFunc(records, func(r job.Record) bool { return !s.admits(&r) }) {
 			return job.ErrConflict
 		}
 		for _, record := range records {
 			version := s.write(record)
-			for _, gate := range gates {
-				s.fences[gate.Name] = version
+			for _, fence := range fences {
+				s.fences[fence.Name] = version
 			}
 		}
 		return nil

@@ -14,7 +14,8 @@ func receiptID(key string) string { return "~receipt " + key }
 func (s *store) Receipt(_ context.Context, key string) (receipt job.Receipt, found bool, err error) {
 	err = s.w.call(storeService, "get a receipt", func() error {
 		stored := s.records[receiptID(key)]
-		if found = stored != nil; !found {
+		found = stored != nil
+		if !found {
 			return nil
 		}
 		return json.Unmarshal(stored.Request, &receipt)

@@ -41,14 +41,8 @@ func requirePromises(t *testing.T, w *world, rerun string) {
 	t.Helper()
 	if len(w.violations) > 0 {
 		first := w.violations[0]
-		t.Fatalf(
-			"%s\nseed %d broke %q: %s\nrerun: go test ./test/sim %s",
-			w.traceText(),
-			w.seed,
-			first.promise,
-			first.detail,
-			rerun,
-		)
+		t.Fatalf("%s\nseed %d broke %q: %s\nrerun: go test ./test/sim %s",
+			w.traceText(), w.seed, first.promise, first.detail, rerun)
 	}
 }
 
@@ -174,15 +168,15 @@ func storyTitled(title string) story {
 	return stories[slices.IndexFunc(stories, func(s story) bool { return s.title == title })]
 }
 
-func TestOnlyTheGateKeepsRivalAdmittersWithinALimit(t *testing.T) {
+func TestOnlyTheFenceKeepsRivalAdmittersWithinALimit(t *testing.T) {
 	cfg := parseConfig(t)
 	crowd := []story{{title: "crowd", yaml: "queue: narrow\npriority: NUMBER", copies: 9, fates: []fate{succeeds}}}
 	for seed := uint64(1); seed <= 200; seed++ {
 		requirePromises(t, simulate(cfg, setup{seed: seed, stormy: true, stories: crowd}), "-run "+t.Name())
-		w := simulate(cfg, setup{seed: seed, stormy: true, stories: crowd, sabotage: sabotage{dropGates: true}})
+		w := simulate(cfg, setup{seed: seed, stormy: true, stories: crowd, sabotage: sabotage{dropFences: true}})
 		if slices.ContainsFunc(w.violations, func(v violation) bool { return v.promise == limitsHold }) {
 			return
 		}
 	}
-	t.Error("the limit held without the gate")
+	t.Error("the limit held without the fence")
 }

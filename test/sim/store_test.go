@@ -33,7 +33,8 @@ func roundTrip(record job.Record) *job.Record {
 func (s *store) Get(_ context.Context, id string) (job.Record, error) {
 	var found *job.Record
 	err := s.w.call(storeService, "get "+id, func() error {
-		if found = s.records[id]; found == nil {
+		found = s.records[id]
+		if found == nil {
 			return job.ErrNotFound
 		}
 		return nil
@@ -59,7 +60,8 @@ func (s *store) Save(_ context.Context, record *job.Record) error {
 		if !s.admits(record) || falseConflict && s.w.chance(0.5) {
 			return job.ErrConflict
 		}
-		if version = s.write(*record); falseConflict {
+		version = s.write(*record)
+		if falseConflict {
 			return job.ErrConflict
 		}
 		return nil

@@ -36,7 +36,7 @@ type story struct {
 	cancel cancelTime
 	// rival sends a second request with the same key and other content.
 	rival bool
-	// correction is the yaml of a second request with the same key, which mends the first.
+	// correction is the yaml of a second request with the same key, which fixes the first.
 	correction string
 	// byRule uploads a file for the rule, in place of a request.
 	byRule bool

@@ -26,7 +26,7 @@ const (
 
 var errForbidden = errors.New("403 forbidden")
 
-// operatorPatience is how long a clean-up stays owed before an alert brings the operator.
+// operatorPatience is how long a clean-up stays in the outbox before an alert brings the operator.
 const operatorPatience = 30 * time.Minute
 
 func (b *backend) vanish(o *object, how vanishing) {
@@ -54,7 +54,7 @@ func (b *backend) unanswered(run job.Run, o *object) error {
 	}
 }
 
-// abandonStranded is the operator, who gives up a clean-up that has long been owed to a target that is gone.
+// abandonStranded is the operator, who gives up a clean-up that has long waited for a target that is gone.
 // A deleted cluster needs no operator.
 func (w *world) abandonStranded() {
 	stranded := w.store.find(func(r *job.Record) bool {

@@ -73,7 +73,7 @@ func (w *world) placeOrders() {
 	}
 	for _, o := range w.orders {
 		w.note(o.name + " is: " + o.title)
-		w.place(o)
+		w.submitOrder(o)
 	}
 }
 
@@ -113,7 +113,7 @@ func (w *world) addOrder(s story) *order {
 	return o
 }
 
-func (w *world) place(o *order) {
+func (w *world) submitOrder(o *order) {
 	start := 2 * time.Minute
 	if o.copies == 0 || o.byRule || w.chance(0.3) {
 		start += w.upTo(5 * time.Minute)

@@ -15,7 +15,7 @@ import (
 	"github.com/chutejobs/chute/internal/spec/config"
 )
 
-// patience is how long the world has to settle, far beyond the longest story.
+// patience is how long the world has to become idle, far beyond the longest story.
 const patience = stormLength + 6*time.Hour
 
 // setup determines a run completely.
@@ -32,7 +32,7 @@ type setup struct {
 // sabotage breaks something that the promises rest on, to show that the checks notice.
 type sabotage struct {
 	hideFailedWrites, dropPrecondition, dropOutbox, dropDeadline bool
-	neverAdopt, feignStop, restampEvents, dropGates              bool
+	neverAdopt, feignStop, restampEvents, dropFences             bool
 	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline     bool
 	hideUnsent, hideDeletion, neverAbandon                       bool
 }
@@ -70,7 +70,7 @@ func (l traceLine) String() string {
 	return fmt.Sprintf("%12s  w%-3d %s", l.at.Round(time.Millisecond), l.worker, l.text)
 }
 
-// simulate runs a world until it has settled, and checks it.
+// simulate runs a world until it is idle, and checks it.
 func simulate(cfg *config.Config, s setup) *world {
 	w := newWorld(cfg, s)
 	w.placeOrders()

@@ -17,11 +17,11 @@ import (
 	"github.com/chutejobs/chute/internal/job/quota"
 )
 
-// Store keeps records and gates.
+// Store keeps records and fences.
 type Store interface {
 	AdmissionFence(ctx context.Context, name string) (job.AdmissionFence, error)
 	// Usage sums the claims of a queue's live attempts. It may count one that ends meanwhile.
-	// commonSizes, from the queue's gate, changes only what that costs.
+	// commonSizes, from the queue's fence, changes only what that costs.
 	Usage(ctx context.Context, name string, commonSizes []string) (quota.Usage, error)
 	// NextLane returns the first jobs of the lane that follows a job's, or of the first lane for nil.
 	NextLane(ctx context.Context, queue string, after *job.Record, limit int) ([]job.Record, error)
@@ -29,8 +29,8 @@ type Store interface {
 	Behind(ctx context.Context, record *job.Record, limit int) ([]job.Record, error)
 	// SentTo returns the jobs with an attempt on the cluster that does not run yet.
 	SentTo(ctx context.Context, nodesKey string) ([]job.Record, error)
-	// Commit stores all of the gates and records, or returns job.ErrConflict if any has changed.
-	Commit(ctx context.Context, gates []job.AdmissionFence, records []job.Record) error
+	// Commit stores all of the fences and records, or returns job.ErrConflict if any has changed.
+	Commit(ctx context.Context, fences []job.AdmissionFence, records []job.Record) error
 	// Lines returns the queues in which some job waits.
 	Lines(ctx context.Context) ([]string, error)
 	// SetAside takes all of the jobs out of their line, or returns job.ErrConflict if any has changed.
@@ -41,7 +41,7 @@ type Store interface {
 	PutBack(ctx context.Context, most quota.Oversize, limit int) (int, error)
 }
 
-// Enqueuer has admitted jobs looked at.
+// Enqueuer has admitted jobs reconciled by another worker.
 type Enqueuer interface {
 	Enqueue(ctx context.Context, ids []string) error
 }
@@ -59,7 +59,7 @@ type Admitter struct {
 }
 
 const (
-	// maxConflicts bounds the passes lost in a row. Each is another admitter's progress.
+	// maxConflicts bounds the commits that fail in a row. Each means that another admitter made progress.
 	maxConflicts = 10
 	// maxBatches bounds one call. Sweep goes on from there.
 	maxBatches = 200
@@ -72,7 +72,7 @@ const (
 	maxUnreadClusters = 2
 )
 
-// Limited reports whether a queue's jobs must wait their turn.
+// Limited reports whether a queue's jobs must wait for admission.
 func (a *Admitter) Limited(name string) bool { return len(a.Limits(name)) > 0 }
 
 // Admit admits all that a queue has room for.
@@ -108,12 +108,12 @@ func inBatches(next func() (more bool, err error)) error {
 
 func (a *Admitter) admitBatch(ctx context.Context, name string) (more bool, err error) {
 	b := batch{Admitter: a, queue: name, rooms: map[string]room{}}
-	turn, err := b.begin(ctx)
+	pass, err := b.begin(ctx)
 	if err != nil {
 		return false, err
 	}
-	if !turn.Full() {
-		if more, err = b.fill(ctx, turn); err != nil {
+	if !pass.Full() {
+		if more, err = b.fill(ctx, pass); err != nil {
 			return false, err
 		}
 	}
@@ -126,12 +126,12 @@ func (a *Admitter) admitBatch(ctx context.Context, name string) (more bool, err 
 	return more, a.Store.SetAside(ctx, b.oversize)
 }
 
-// batch is one commit in the making.
+// batch collects the admissions of one commit.
 type batch struct {
 	*Admitter
 	queue  string
 	fences []job.AdmissionFence
-	// hasNewSizes is set if the queue's gate is worth writing even without an admission.
+	// hasNewSizes is set if the queue's fence is worth writing even without an admission.
 	hasNewSizes    bool
 	rooms          map[string]room
 	unreadClusters int
@@ -140,36 +140,36 @@ type batch struct {
 	oversize       []quota.OversizeJob
 }
 
-// begin reads the queue's gate, which must come before the count that it guards.
+// begin reads the queue's fence, which must come before the count that it guards.
 func (b *batch) begin(ctx context.Context) (*quota.AdmissionPass, error) {
 	if !b.Limited(b.queue) {
 		return quota.NewAdmissionPass(nil, nil), nil
 	}
-	gate, err := b.Store.AdmissionFence(ctx, job.QueueFence(b.queue))
+	fence, err := b.Store.AdmissionFence(ctx, job.QueueFence(b.queue))
 	if err != nil {
 		return nil, err
 	}
-	usage, err := b.Store.Usage(ctx, b.queue, gate.CommonSizes)
+	usage, err := b.Store.Usage(ctx, b.queue, fence.CommonSizes)
 	if err != nil {
 		return nil, err
 	}
 	b.hasNewSizes = slices.ContainsFunc(usage.CommonSizes, func(size string) bool {
-		return !slices.Contains(gate.CommonSizes, size)
+		return !slices.Contains(fence.CommonSizes, size)
 	})
-	gate.CommonSizes = usage.CommonSizes
-	b.fences = append(b.fences, gate)
+	fence.CommonSizes = usage.CommonSizes
+	b.fences = append(b.fences, fence)
 	return quota.NewAdmissionPass(b.Limits(b.queue), usage.Held), nil
 }
 
 // fill goes down the line, and reports whether it stopped only because the batch is full.
-func (b *batch) fill(ctx context.Context, turn *quota.AdmissionPass) (bool, error) {
+func (b *batch) fill(ctx context.Context, pass *quota.AdmissionPass) (bool, error) {
 	line, err := readLine(ctx, b.Store, b.queue)
-	for err == nil && len(line) > 0 && !turn.Full() {
+	for err == nil && len(line) > 0 && !pass.Full() {
 		if b.isFull() {
 			return true, nil
 		}
 		record := line.first()
-		switch turn.Offer(record.Claim()) {
+		switch pass.Offer(record.Claim()) {
 		case quota.HoldAll:
 			return false, nil
 		case quota.HoldLane:
@@ -194,7 +194,7 @@ func (b *batch) isFull() bool {
 		len(b.oversize) == batchOversize || b.unreadClusters == maxUnreadClusters
 }
 
-// commit stores the admissions together with the gates, and has the jobs launched.
+// commit stores the admissions together with the fences, and has the jobs launched.
 func (b *batch) commit(ctx context.Context) error {
 	if len(b.admitted) == 0 && !b.hasNewSizes {
 		return nil

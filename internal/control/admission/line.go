@@ -29,13 +29,18 @@ func newLane(jobs []job.Record, pageSize int) lane {
 	return lane{jobs, pageSize}
 }
 
-func readLine(ctx context.Context, store Store, queue string) (l line, err error) {
-	for after := (*job.Record)(nil); ; {
+func readLine(ctx context.Context, store Store, queue string) (line, error) {
+	var (
+		l     line
+		after *job.Record
+	)
+	for {
 		jobs, err := store.NextLane(ctx, queue, after, firstPage)
 		if len(jobs) == 0 {
 			return l.sorted(), err
 		}
-		l, after = append(l, newLane(jobs, firstPage)), &jobs[0]
+		l = append(l, newLane(jobs, firstPage))
+		after = &jobs[0]
 	}
 }
 

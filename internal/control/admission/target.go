@@ -32,13 +32,14 @@ func (b *batch) assignTarget(ctx context.Context, record job.Record) (job.Record
 		case err != nil:
 			return job.Record{}, err
 		case room.unknown != "":
-			// The start deadline still moves the job on.
+			// If the cluster is full, the start deadline sends the job to its next target.
 			admitted.Warn(fmt.Sprintf("sent to %s without knowing whether it has room: %s", run.Target.Name, room.unknown))
 			return admitted, nil
 		case room.Reserve(run):
 			return admitted, nil
 		}
-		record.Next, full = overflow, append(full, run.Target.Name)
+		record.Next = overflow
+		full = append(full, run.Target.Name)
 	}
 }
 
@@ -48,12 +49,12 @@ func (b *batch) room(ctx context.Context, target job.Target) (room, error) {
 	if known, ok := b.rooms[key]; ok {
 		return known, nil
 	}
-	// The gate must be read before what it guards.
-	gate, err := b.Store.AdmissionFence(ctx, "cluster-"+key)
+	// The fence must be read before what it guards.
+	fence, err := b.Store.AdmissionFence(ctx, "cluster-"+key)
 	if err != nil {
 		return room{}, err
 	}
-	b.fences = append(b.fences, gate)
+	b.fences = append(b.fences, fence)
 	sent, err := b.Store.SentTo(ctx, key)
 	if err != nil {
 		return room{}, err

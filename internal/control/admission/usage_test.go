@@ -50,7 +50,7 @@ func TestAPassMakesAsManySerialCallsForAnyNumberOfSizes(t *testing.T) {
 		f := start(t, quota.Limits{"jobs": 10_000})
 		f.save(times(3*sizes, func(i int) job.Record { return f.live(1000 + int64(i%sizes)) })...)
 		first, later = f.serialReads(1), f.serialReads(2*int64(sizes)+1)
-		t.Logf("%d sizes: %d rounds of reads before the gate knows them, and %d after", sizes, first, later)
+		t.Logf("%d sizes: %d rounds of reads before the fence knows them, and %d after", sizes, first, later)
 		return first, later
 	}
 	firstOfFew, laterOfFew := measure(20)
@@ -73,8 +73,8 @@ func TestAFullQueueCostsTheSameHoweverManyJobsItHolds(t *testing.T) {
 	expect.Equal(t, "reads with 300 live jobs", reads(300), reads(30))
 }
 
-// An earlier version admits jobs and leaves the gate's sizes as they were, so they can be anything.
-func TestUsageIsExactWhateverSizesTheGateHas(t *testing.T) {
+// An earlier version admits jobs and leaves the fence's sizes as they were, so they can be anything.
+func TestUsageIsExactWhateverSizesTheFenceHas(t *testing.T) {
 	t.Parallel()
 	f := start(t, nil)
 	random := rand.New(rand.NewPCG(1, 0))

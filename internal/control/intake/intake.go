@@ -54,7 +54,7 @@ type Objects interface {
 	Read(ctx context.Context, at api.Location, generation, limit int64) ([]byte, error)
 }
 
-// Intake holds what the ways in need. Every field is required.
+// Intake records the requests that arrive as messages, job files and uploads. Every field is required.
 type Intake struct {
 	Config  *config.Config
 	Inbox   string

@@ -34,7 +34,7 @@ func (in *Intake) answer(ctx context.Context, token string, answer job.Receipt) 
 }
 
 // submitAndAnswer answers only a rejection, which a sender cannot tell from an
-// earlier one under the same id. A job's record speaks for itself.
+// earlier one under the same id. The sender of an accepted request reads the job's record.
 func (in *Intake) submitAndAnswer(ctx context.Context, s Submission, token string) error {
 	answer, err := in.submit(ctx, s)
 	if err != nil || answer.Reason == "" {

@@ -121,7 +121,8 @@ func (in *Intake) resubmission(ctx context.Context, old *job.Record) (Submission
 	if old.Source.Rule != "" {
 		// This is the job of a backfill, so a later backfill finds it.
 		s, err := in.fromCurrentRule(ctx, old)
-		if s.Source.Backfill = true; s.Fault != nil {
+		s.Source.Backfill = true
+		if s.Fault != nil {
 			s.id = old.ID
 		}
 		return s, err

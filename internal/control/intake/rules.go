@@ -10,7 +10,7 @@ import (
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
-// Finder looks for the other files of a set.
+// Finder finds the other files of a set.
 type Finder interface {
 	// Stat returns job.ErrNoObject if there is none.
 	Stat(ctx context.Context, at api.Location) (rule.Object, error)
@@ -49,7 +49,8 @@ func FromRule(verdict rule.Verdict) Submission {
 	s.Request.Queue = verdict.Rule.Job.Queue // A fault leaves it out.
 	s.Digest = job.Digest(s.Request.JSON())
 	for i, o := range verdict.Objects {
-		if s.Origin.Generations[o.Location().String()] = o.Generation; i > 0 {
+		s.Origin.Generations[o.Location().String()] = o.Generation
+		if i > 0 {
 			s.SourceKey += "\n"
 		}
 		s.SourceKey += sourceKey(o, name)

@@ -24,7 +24,7 @@ func (in *Intake) submit(ctx context.Context, s Submission) (job.Receipt, error)
 	case !s.Matches(holder):
 		return in.rejectBeside(ctx, s, s.conflict(&own, holder))
 	case holder.State == api.Rejected && own.State == api.Rejected:
-		// Today's fault need not be the one that is stored.
+		// The request may now be rejected for another reason than the stored one.
 		return answerOf(&own), in.duplicate(ctx, s, holder)
 	default:
 		return answerOf(holder), in.duplicate(ctx, s, holder)
@@ -59,8 +59,8 @@ func (in *Intake) duplicate(ctx context.Context, s Submission, first *job.Record
 	return nil
 }
 
-// record stores a new record, or returns the one that keeps its id. An early
-// cancel gives way to any record, and a rejection to a job that can run.
+// record stores a new record, or returns the one that keeps its id. Any record
+// replaces an early cancel, and a job that can run replaces a rejection.
 func (in *Intake) record(ctx context.Context, s Submission, record job.Record) (*job.Record, error) {
 	for conflicts := 0; ; conflicts++ {
 		conflict := in.Jobs.Start(ctx, record)

@@ -19,7 +19,7 @@ func (in *Intake) Upload(ctx context.Context, o rule.Object) error {
 	return in.applyRules(ctx, o, "", false)
 }
 
-// jobFile keeps what the file asks for before it records that. The file can be
+// jobFile saves the file's request in a receipt before it records the job. The file can be
 // replaced between two deliveries, and every delivery must act on what the first one found.
 func (in *Intake) jobFile(ctx context.Context, o rule.Object) error {
 	s, err := in.readJobFile(ctx, o)

@@ -21,11 +21,11 @@ func TestWhenEachItemStarts(t *testing.T) {
 			parallel.Limit{Calls: 2, SlowAfter: 5 * s},
 			[]time.Duration{s, 2 * s, 2 * s, s}, []time.Duration{0, 0, s, 2 * s},
 		},
-		"a slow call gives up its place, and only once": {
+		"a slow call gives up its slot, and only once": {
 			parallel.Limit{Calls: 1, SlowAfter: 5 * s},
 			[]time.Duration{6 * s, 4 * s, s}, []time.Duration{0, 5 * s, 9 * s},
 		},
-		"without SlowAfter it keeps its place": {
+		"without SlowAfter it keeps its slot": {
 			parallel.Limit{Calls: 1},
 			[]time.Duration{60 * s, s}, []time.Duration{0, 60 * s},
 		},

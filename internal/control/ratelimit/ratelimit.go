@@ -1,7 +1,7 @@
-// Package ratelimit stops the loops that no reading of the configuration can find.
-// It pauses a feed, which is a rule or the job files, that has started too many jobs in an hour.
+// Package ratelimit pauses a trigger (a rule, or the job files) that has started too many jobs in an hour.
+// That stops the loops which a check of the configuration cannot find.
 //
-// The count is taken on each sweep, so a feed can pass its bound by a minute's jobs.
+// The count is taken on each sweep, so a trigger can exceed its limit by a minute's jobs.
 package ratelimit
 
 import (
@@ -20,7 +20,7 @@ const (
 	window = time.Hour
 	// freshFor is how long a process trusts its copy of the pauses.
 	freshFor = 10 * time.Second
-	// releaseLimit bounds the jobs that one sweep hands out for a feed.
+	// releaseLimit bounds the jobs that one sweep hands out for a trigger.
 	releaseLimit = 5000
 )
 
@@ -28,17 +28,17 @@ const (
 type Store interface {
 	Pauses(ctx context.Context) (map[string]job.Pause, error)
 	SavePauses(ctx context.Context, pauses map[string]job.Pause) error
-	// CountSince counts the jobs of a feed, or all jobs for "", that were created after a time.
-	CountSince(ctx context.Context, feed string, since time.Time) (int64, error)
-	// PausedTriggers returns the feeds of the jobs that are paused.
+	// CountSince counts the jobs of a trigger, or all jobs for "", that were created after a time.
+	CountSince(ctx context.Context, trigger string, since time.Time) (int64, error)
+	// PausedTriggers returns the triggers of the jobs that are paused.
 	PausedTriggers(ctx context.Context) ([]string, error)
-	Paused(ctx context.Context, feed string, limit int) ([]string, error)
+	Paused(ctx context.Context, trigger string, limit int) ([]string, error)
 }
 
 // Guard holds what pausing needs. Every field is required.
 type Guard struct {
 	Store Store
-	// Limits has the bound of each feed. One whose bound is zero is paused from its first job.
+	// Limits has the hourly limit of each trigger. One whose limit is zero is paused from its first job.
 	Limits map[string]int64
 	Now    func() time.Time
 	Log    *slog.Logger
@@ -52,8 +52,8 @@ type reading struct {
 }
 
 // IsPaused costs a read only every few seconds.
-func (g *Guard) IsPaused(ctx context.Context, feed string) (bool, error) {
-	if g.isClosed(feed) {
+func (g *Guard) IsPaused(ctx context.Context, trigger string) (bool, error) {
+	if g.isClosed(trigger) {
 		return true, nil
 	}
 	known := g.known.Load()
@@ -65,28 +65,29 @@ func (g *Guard) IsPaused(ctx context.Context, feed string) (bool, error) {
 		known = &reading{pauses, g.Now()}
 		g.known.Store(known)
 	}
-	return known.pauses[feed].Limit > 0, nil
+	return known.pauses[trigger].Limit > 0, nil
 }
 
-func (g *Guard) isClosed(feed string) bool {
-	limit, isBounded := g.Limits[feed]
+func (g *Guard) isClosed(trigger string) bool {
+	limit, isBounded := g.Limits[trigger]
 	return isBounded && limit == 0
 }
 
-// Review pauses and resumes feeds, and returns the paused jobs that may now go on.
+// Review pauses and resumes triggers, and returns the paused jobs that may now go on.
 func (g *Guard) Review(ctx context.Context) (released []string, err error) {
 	before, pausesErr := g.Store.Pauses(ctx)
-	holding, feedsErr := g.Store.PausedTriggers(ctx)
+	holding, holdingErr := g.Store.PausedTriggers(ctx)
 	total, countErr := g.Store.CountSince(ctx, "", g.Now().Add(-window))
-	if err := errors.Join(pausesErr, feedsErr, countErr); err != nil {
+	if err := errors.Join(pausesErr, holdingErr, countErr); err != nil {
 		return nil, err
 	}
 	after := map[string]job.Pause{}
-	for feed, limit := range g.Limits {
-		if g.isClosed(feed) {
+	for trigger, limit := range g.Limits {
+		if g.isClosed(trigger) {
 			continue
 		}
-		if after[feed], err = g.review(ctx, feed, before[feed], total > limit, slices.Contains(holding, feed)); err != nil {
+		after[trigger], err = g.review(ctx, trigger, before[trigger], total > limit, slices.Contains(holding, trigger))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,40 +98,34 @@ func (g *Guard) Review(ctx context.Context) (released []string, err error) {
 		}
 	}
 	g.known.Store(&reading{after, g.Now()})
-	for _, feed := range holding {
-		if after[feed].Limit == 0 && !g.isClosed(feed) {
-			ids, pausedErr := g.Store.Paused(ctx, feed, releaseLimit)
-			released, err = append(released, ids...), errors.Join(err, pausedErr)
+	for _, trigger := range holding {
+		if after[trigger].Limit == 0 && !g.isClosed(trigger) {
+			ids, pausedErr := g.Store.Paused(ctx, trigger, releaseLimit)
+			released = append(released, ids...)
+			err = errors.Join(err, pausedErr)
 		}
 	}
 	return released, err
 }
 
-func (g *Guard) review(ctx context.Context, feed string, before job.Pause, mayBePast, holding bool) (_ job.Pause, err error) {
+func (g *Guard) review(ctx context.Context, trigger string, before job.Pause, mayBePast, holding bool) (job.Pause, error) {
 	now, count := g.Now(), int64(0)
 	if mayBePast {
+		var err error
 		since := slices.MaxFunc([]time.Time{now.Add(-window), before.CountsFrom}, time.Time.Compare)
-		if count, err = g.Store.CountSince(ctx, feed, since); err != nil {
+		if count, err = g.Store.CountSince(ctx, trigger, since); err != nil {
 			return before, err
 		}
 	}
-	after := next(before, g.Limits[feed], count, holding, now)
+	after := next(before, g.Limits[trigger], count, holding, now)
 	if before.Limit == 0 && after.Limit > 0 {
-		g.Log.ErrorContext(
-			ctx,
-			"paused a feed that is past its maxPerHour",
-			"feed",
-			feed,
-			"jobs",
-			count,
-			"maxPerHour",
-			after.Limit,
-		)
+		g.Log.ErrorContext(ctx, "paused a trigger that is past its maxPerHour",
+			"trigger", trigger, "jobs", count, "maxPerHour", after.Limit)
 	}
 	return after, nil
 }
 
-// next never resumes a feed that holds jobs merely because time has passed: a loop would start again.
+// next never resumes a trigger that holds jobs merely because time has passed: a loop would start again.
 func next(p job.Pause, limit, count int64, holding bool, now time.Time) job.Pause {
 	switch {
 	case p.Limit == 0 && count > limit:

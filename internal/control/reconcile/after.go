@@ -13,39 +13,39 @@ import (
 const fewDependencies = 8
 
 // readDependencies finds out how the awaited jobs stand, and whether they wait for this one.
-func (l *pass) readDependencies(ctx context.Context) (job.Dependencies, error) {
-	dependencies, err := l.readAwaited(ctx)
+func (p *pass) readDependencies(ctx context.Context) (job.Dependencies, error) {
+	dependencies, err := p.readAwaited(ctx)
 	if err != nil {
 		return job.Dependencies{}, err
 	}
-	dependencies.Cycle, err = l.findCycle(ctx)
-	l.dependencies = &dependencies
+	dependencies.Cycle, err = p.findCycle(ctx)
+	p.dependencies = &dependencies
 	return dependencies, err
 }
 
 // readAwaited reads the first awaited job whole. Of a long list it reads each
 // other job only once, when that has ended, however often this one is woken.
-func (l *pass) readAwaited(ctx context.Context) (job.Dependencies, error) {
-	awaits := l.record.Awaits
-	if len(awaits) <= fewDependencies || l.record.ArrivalsOverdue(l.Now()) {
-		return l.readWhole(ctx, awaits)
+func (p *pass) readAwaited(ctx context.Context) (job.Dependencies, error) {
+	awaits := p.record.Awaits
+	if len(awaits) <= fewDependencies || p.record.ArrivalsOverdue(p.Now()) {
+		return p.readWhole(ctx, awaits)
 	}
-	dependencies, err := l.readWhole(ctx, awaits[:1])
+	dependencies, err := p.readWhole(ctx, awaits[:1])
 	if err != nil {
 		return dependencies, err
 	}
 	first := dependencies.Found[awaits[0]].State
-	if l.dependencies != nil && !first.Terminal() {
-		// This look has just asked about the others, and a failure since then wakes the job again.
-		dependencies.AllArrived = l.dependencies.AllArrived
+	if p.dependencies != nil && !first.Terminal() {
+		// This pass has just asked about the others, and a failure since then wakes the job again.
+		dependencies.AllArrived = p.dependencies.AllArrived
 		return dependencies, nil
 	}
-	succeeded, unsuccessful, err := l.Store.Ended(ctx, awaits[1:])
+	succeeded, unsuccessful, err := p.Store.Ended(ctx, awaits[1:])
 	if err != nil {
 		return dependencies, err
 	}
 	if len(unsuccessful) > 0 {
-		failed, err := l.Store.GetAll(ctx, unsuccessful[:1])
+		failed, err := p.Store.GetAll(ctx, unsuccessful[:1])
 		maps.Copy(dependencies.Found, failed)
 		dependencies.AllArrived = true // One failure decides, so the others do not matter.
 		return dependencies, err
@@ -53,34 +53,34 @@ func (l *pass) readAwaited(ctx context.Context) (job.Dependencies, error) {
 	for _, id := range succeeded {
 		dependencies.Found[id] = job.Record{Job: api.Job{Summary: api.Summary{ID: id, State: api.Succeeded}}}
 	}
-	dependencies.AllArrived, err = l.allArrived(ctx, dependencies.Found)
+	dependencies.AllArrived, err = p.allArrived(ctx, dependencies.Found)
 	if err == nil && !dependencies.AllArrived && first.Terminal() {
 		// The index lacks jobs that an earlier release wrote, and those would otherwise be found one at a time.
-		return l.readWhole(ctx, awaits)
+		return p.readWhole(ctx, awaits)
 	}
 	return dependencies, err
 }
 
-func (l *pass) readWhole(ctx context.Context, ids []string) (job.Dependencies, error) {
-	found, err := l.Store.GetAll(ctx, ids)
+func (p *pass) readWhole(ctx context.Context, ids []string) (job.Dependencies, error) {
+	found, err := p.Store.GetAll(ctx, ids)
 	return job.Dependencies{Found: found}, err
 }
 
-func (l *pass) allArrived(ctx context.Context, found map[string]job.Record) (bool, error) {
-	if !l.record.AwaitsArrivals() {
+func (p *pass) allArrived(ctx context.Context, found map[string]job.Record) (bool, error) {
+	if !p.record.AwaitsArrivals() {
 		return true, nil
 	}
-	unread := slices.DeleteFunc(slices.Clone(l.record.Awaits), func(id string) bool { return found[id].State != "" })
-	live, err := l.Store.CountLive(ctx, unread)
+	unread := slices.DeleteFunc(slices.Clone(p.record.Awaits), func(id string) bool { return found[id].State != "" })
+	live, err := p.Store.CountLive(ctx, unread)
 	return live == len(unread), err
 }
 
-// wakeDependents hands out the jobs for which this one's end is news. A success
-// is news only to those that await it first.
-func (l *pass) wakeDependents(ctx context.Context) error {
-	ids, err := l.Store.Dependents(ctx, l.record.ID, l.record.State == api.Succeeded)
+// wakeDependents enqueues the jobs that wait for this one. A failure wakes them all,
+// and a success only those that have this job first in their list.
+func (p *pass) wakeDependents(ctx context.Context) error {
+	ids, err := p.Store.Dependents(ctx, p.record.ID, p.record.State == api.Succeeded)
 	if err != nil {
 		return err
 	}
-	return l.Enqueue(ctx, ids)
+	return p.Enqueue(ctx, ids)
 }

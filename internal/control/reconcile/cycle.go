@@ -14,19 +14,19 @@ const nearbyReads = 8
 // findCycle returns jobs that wait for each other, from this one and back to it, or nil.
 //
 // A whole search by each job of a chain would cost the square of its length. So a job that
-// arrives looks only nearby: of a cycle's jobs, the last to be stored sees the others.
+// arrives searches only nearby: of a cycle's jobs, the last to be stored sees the others.
 // A longer cycle is found when the timer of one of its jobs runs out.
-func (l *pass) findCycle(ctx context.Context) ([]string, error) {
+func (p *pass) findCycle(ctx context.Context) ([]string, error) {
 	switch {
-	case !l.record.Acyclic:
+	case !p.record.Acyclic:
 		// Most jobs arrive before any that waits for them, which saves the search.
-		dependents, err := l.Store.Dependents(ctx, l.record.ID, false)
+		dependents, err := p.Store.Dependents(ctx, p.record.ID, false)
 		if len(dependents) == 0 {
 			return nil, err
 		}
-		return l.searchCycle(ctx, nearbyReads, func(r job.Record) []string { return r.Awaits })
-	case !l.Now().Before(l.record.DueAt):
-		return l.searchCycle(ctx, math.MaxInt, l.firstAwaitedUnlessEarlier)
+		return p.searchCycle(ctx, nearbyReads, func(r job.Record) []string { return r.Awaits })
+	case !p.Now().Before(p.record.DueAt):
+		return p.searchCycle(ctx, math.MaxInt, p.firstAwaitedUnlessEarlier)
 	default:
 		return nil, nil
 	}
@@ -35,17 +35,17 @@ func (l *pass) findCycle(ctx context.Context) ([]string, error) {
 // firstAwaitedUnlessEarlier leaves a cycle to its job that is earliest in the order of
 // job.CompareAwaited. That order is random, so each other job gives up after about log n reads.
 // Jobs that are stuck come to await each other first, as their other dependencies end.
-func (l *pass) firstAwaitedUnlessEarlier(r job.Record) []string {
-	if len(r.Awaits) == 0 || job.CompareAwaited(r.Awaits[0], l.record.ID) < 0 {
+func (p *pass) firstAwaitedUnlessEarlier(r job.Record) []string {
+	if len(r.Awaits) == 0 || job.CompareAwaited(r.Awaits[0], p.record.ID) < 0 {
 		return nil
 	}
 	return r.Awaits[:1]
 }
 
 // searchCycle goes breadth first through the jobs that next names, with one call for each level.
-func (l *pass) searchCycle(ctx context.Context, reads int, next func(job.Record) []string) ([]string, error) {
-	self, awaitedBy := l.record.ID, map[string]string{}
-	for level := []job.Record{l.record}; len(level) > 0; {
+func (p *pass) searchCycle(ctx context.Context, reads int, next func(job.Record) []string) ([]string, error) {
+	self, awaitedBy := p.record.ID, map[string]string{}
+	for level := []job.Record{p.record}; len(level) > 0; {
 		var ids []string
 		for _, record := range level {
 			for _, awaited := range next(record) {
@@ -63,7 +63,7 @@ func (l *pass) searchCycle(ctx context.Context, reads int, next func(job.Record)
 			break
 		}
 		reads -= len(ids)
-		found, err := l.Store.GetAll(ctx, ids)
+		found, err := p.Store.GetAll(ctx, ids)
 		if err != nil {
 			return nil, err
 		}

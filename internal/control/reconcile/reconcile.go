@@ -1,7 +1,7 @@
 // Package reconcile is the one loop that moves every job: read the record,
 // observe the backend, decide, write on condition, act.
 //
-// Any number of workers may look at one job at once, and any of them may stop at
+// Any number of workers may reconcile one job at once, and any of them may stop at
 // any instruction. Only a failure of the store is returned as an error, for which
 // the caller's event is delivered again. Other failures go into the record, whose
 // timer brings the next try.
@@ -47,19 +47,19 @@ type EventPublisher interface {
 	PublishEvent(ctx context.Context, event job.Event) error
 }
 
-// Queues admits the jobs that wait their turn.
+// Queues admits the jobs that wait in line.
 type Queues interface {
 	Limited(queue string) bool
-	// Admit admits all that the queue has room for, and has those jobs looked at.
+	// Admit admits all that the queue has room for, and enqueues those jobs.
 	Admit(ctx context.Context, queue string) error
 }
 
-// Pauses knows which feeds are past their hourly bound.
+// Pauses knows which triggers are past their hourly limit.
 type Pauses interface {
-	IsPaused(ctx context.Context, feed string) (bool, error)
+	IsPaused(ctx context.Context, trigger string) (bool, error)
 }
 
-// Enqueuer hands jobs to another worker, which calls LookAtAll.
+// Enqueuer hands jobs to another worker, which calls ReconcileAll.
 type Enqueuer interface {
 	Enqueue(ctx context.Context, ids []string) error
 }
@@ -77,25 +77,25 @@ type Reconciler struct {
 	Log      *slog.Logger
 }
 
-// maxConflicts bounds the rereads of one look. Each conflict is another worker's progress.
+// maxConflicts bounds the rereads of one reconcile. Each conflict means that another worker made progress.
 const maxConflicts = 10
 
 // Start records a new job and takes it as far as it can go. It returns nil once
 // the record is stored, and job.ErrConflict if another was stored first.
 func (r *Reconciler) Start(ctx context.Context, record job.Record) error {
-	l := r.newPass(record, nil)
-	err := l.advance(ctx)
-	if l.stored == nil {
+	p := r.newPass(record, nil)
+	err := p.advance(ctx)
+	if p.stored == nil {
 		return err
 	}
 	if errors.Is(err, job.ErrConflict) {
-		err = r.change(ctx, job.Hint{JobID: record.ID, Attempt: l.launched}, func(next *pass) error {
-			next.noteUnsent(l.unsent)
+		err = r.change(ctx, job.Hint{JobID: record.ID, Attempt: p.launched}, func(next *pass) error {
+			next.noteUnsent(p.unsent)
 			return nil
 		})
 	}
 	if err != nil {
-		l.log.WarnContext(ctx, "recorded, but the next step is left to Sweep", "error", err)
+		p.log.WarnContext(ctx, "recorded, but the next step is left to Sweep", "error", err)
 	}
 	return nil
 }
@@ -115,38 +115,38 @@ func (r *Reconciler) Cancel(ctx context.Context, id string) error {
 		return err
 	}
 	// An aborted write is a conflict too. Then no record is found, and that error brings the cancel again.
-	return r.change(ctx, job.Hint{JobID: id}, func(l *pass) error {
-		if !l.record.State.Terminal() {
-			l.record.CancelRequested = true
+	return r.change(ctx, job.Hint{JobID: id}, func(p *pass) error {
+		if !p.record.State.Terminal() {
+			p.record.CancelRequested = true
 		}
 		return nil
 	})
 }
 
-// change looks at a job after applying edit to its record, and starts again on a conflict.
+// change reconciles a job after applying edit to its record, and starts again on a conflict.
 func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*pass) error) error {
 	var unsent job.Call
 	for range maxConflicts {
 		stored, err := r.Store.Get(ctx, hint.JobID)
-		if err == nil && stored.IsPlaceholder() {
-			return nil
-		}
 		if err != nil {
 			return err
 		}
-		l := r.newPass(stored, &stored)
-		l.noteUnsent(unsent)
-		l.stopStray(ctx, hint.Attempt)
-		if err = edit(l); err == nil {
-			err = l.advance(ctx)
+		if stored.IsPlaceholder() {
+			return nil
+		}
+		p := r.newPass(stored, &stored)
+		p.noteUnsent(unsent)
+		p.stopStray(ctx, hint.Attempt)
+		if err = edit(p); err == nil {
+			err = p.advance(ctx)
 		}
 		if !errors.Is(err, job.ErrConflict) {
 			return err
 		}
 		// The attempt may have ended while this worker was launching it.
-		hint.Attempt, unsent = l.launched, l.unsent
+		hint.Attempt, unsent = p.launched, p.unsent
 	}
-	return fmt.Errorf("job %s changed %d times during one look", hint.JobID, maxConflicts)
+	return fmt.Errorf("job %s changed %d times during one reconcile", hint.JobID, maxConflicts)
 }
 
 func (r *Reconciler) newPass(record job.Record, stored *job.Record) *pass {

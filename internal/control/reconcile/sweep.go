@@ -16,14 +16,14 @@ import (
 const (
 	// sweepLimit bounds one pass. What is left is still due at the next.
 	sweepLimit = 20_000
-	// sweepBatch is how many jobs one run of Sweep looks at itself.
+	// sweepBatch is how many jobs one run of Sweep reconciles itself.
 	sweepBatch   = 200
 	parallelJobs = 16
 	// slowJob is how long a job whose backend does not answer may keep another from starting.
 	slowJob = time.Second
 )
 
-// Timers finds the jobs that need a look.
+// Timers finds the jobs that are due.
 type Timers interface {
 	Due(ctx context.Context, by time.Time, limit int) ([]string, error)
 }
@@ -32,7 +32,7 @@ type Timers interface {
 type Sweeper struct {
 	Reconciler *Reconciler
 	Timers     Timers
-	// Budget is how long a pass looks at jobs itself before it hands on the rest. Zero means no limit.
+	// Budget is how long a pass reconciles jobs itself before it hands on the rest. Zero means no limit.
 	Budget time.Duration
 }
 
@@ -44,14 +44,15 @@ func (s *Sweeper) Sweep(ctx context.Context, by time.Time) error {
 		return err
 	}
 	own := min(len(ids), sweepBatch)
-	delegated := make(chan error)
-	go func() { delegated <- s.Reconciler.Enqueue(ctx, ids[own:]) }()
-	err = s.reconcileWithinBudget(ctx, ids[:own])
-	return errors.Join(err, <-delegated)
+	enqueued := make(chan error)
+	go func() { enqueued <- s.Reconciler.Enqueue(ctx, ids[own:]) }()
+	reconcileErr := s.reconcileWithinBudget(ctx, ids[:own])
+	enqueueErr := <-enqueued
+	return errors.Join(reconcileErr, enqueueErr)
 }
 
-// reconcileWithinBudget hands on the jobs that it had no time for. A look that was cut short has stored
-// no next try, so without a worker that has more time, its job would lead every later pass.
+// reconcileWithinBudget enqueues the jobs that it had no time for. A reconcile that was cut short
+// leaves its job due, so that job would otherwise be first, and run out of time, in every later sweep.
 func (s *Sweeper) reconcileWithinBudget(ctx context.Context, ids []string) error {
 	budget := ctx
 	if s.Budget > 0 {
@@ -82,7 +83,7 @@ func (s *Sweeper) reconcileWithinBudget(ctx context.Context, ids []string) error
 	return errors.Join(errs...)
 }
 
-// Enqueue has other workers look at the jobs.
+// Enqueue has other workers reconcile the jobs.
 func (r *Reconciler) Enqueue(ctx context.Context, ids []string) error {
 	var errs []error
 	for batch := range slices.Chunk(ids, sweepBatch) {
@@ -91,9 +92,10 @@ func (r *Reconciler) Enqueue(ctx context.Context, ids []string) error {
 	return errors.Join(errs...)
 }
 
-// ReconcileAll looks at each of the jobs, several at a time. It logs and skips a record that cannot be decoded.
+// ReconcileAll reconciles each of the jobs, several at a time. It logs and skips a record that cannot be decoded.
 func (r *Reconciler) ReconcileAll(ctx context.Context, ids []string) error {
-	return errors.Join(r.reconcileEach(ctx, ids)...)
+	errs := r.reconcileEach(ctx, ids)
+	return errors.Join(errs...)
 }
 
 var errCutShort = errors.New("cut short")

@@ -17,17 +17,17 @@ import (
 	"github.com/chutejobs/chute/test/expect"
 )
 
-// dueJobs is a store in which the start of a job's id says how a look at it goes.
+// dueJobs is a store in which the start of a job's id says how its reconcile goes.
 type dueJobs struct {
 	reconcile.Store
 	due []string
 
-	mu       sync.Mutex
-	lookedAt map[string]time.Time
-	handedOn []string
+	mu         sync.Mutex
+	reconciled map[string]time.Time
+	handedOn   []string
 }
 
-// slowCall is what an unreachable cluster makes of a look.
+// slowCall is what an unreachable cluster makes of a reconcile.
 const slowCall = 20 * time.Second
 
 func (d *dueJobs) Due(context.Context, time.Time, int) ([]string, error) { return d.due, nil }
@@ -45,7 +45,7 @@ func (d *dueJobs) Get(ctx context.Context, id string) (job.Record, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.lookedAt[id] = time.Now()
+	d.reconciled[id] = time.Now()
 	return job.Record{}, job.ErrNotFound
 }
 
@@ -57,7 +57,7 @@ func (d *dueJobs) Enqueue(_ context.Context, ids []string) error {
 }
 
 func sweeperOf(due ...string) (*reconcile.Sweeper, *dueJobs) {
-	d := &dueJobs{due: due, lookedAt: map[string]time.Time{}}
+	d := &dueJobs{due: due, reconciled: map[string]time.Time{}}
 	r := &reconcile.Reconciler{Store: d, Enqueuer: d, Now: time.Now, Log: slog.New(slog.DiscardHandler)}
 	return &reconcile.Sweeper{Reconciler: r, Timers: d, Budget: 10 * time.Second}, d
 }
@@ -89,8 +89,8 @@ func TestSlowJobsDoNotStarveThoseBehindThem(t *testing.T) {
 			begun := time.Now()
 			expect.NoError(t, sweeper.Sweep(t.Context(), begun))
 			expect.NoError(t, sweeper.Reconciler.ReconcileAll(t.Context(), d.handedOn))
-			expect.Equal(t, "jobs looked at", len(d.lookedAt), n+1)
-			if waited := d.lookedAt["quick-1"].Sub(begun); waited >= slowCall {
+			expect.Equal(t, "jobs reconciled", len(d.reconciled), n+1)
+			if waited := d.reconciled["quick-1"].Sub(begun); waited >= slowCall {
 				t.Errorf("behind %d slow jobs, a quick one waited %s", n, waited)
 			}
 		})
@@ -99,7 +99,7 @@ func TestSlowJobsDoNotStarveThoseBehindThem(t *testing.T) {
 
 func TestASweepStillReportsAFailureOfTheStore(t *testing.T) {
 	sweeper, d := sweeperOf("failing-1", "quick-1")
-	if err := sweeper.Sweep(t.Context(), time.Now()); err == nil || len(d.lookedAt) != 1 {
-		t.Errorf("Sweep() = %v after %d looks, want an error and 1", err, len(d.lookedAt))
+	if err := sweeper.Sweep(t.Context(), time.Now()); err == nil || len(d.reconciled) != 1 {
+		t.Errorf("Sweep() = %v after %d reconciles, want an error and 1", err, len(d.reconciled))
 	}
 }

@@ -1,8 +1,8 @@
 // Package gcs reads from Cloud Storage what Chute needs to know about a job:
 // its job file, whether its inputs and outputs are there, and its result.
 //
-// A job's service account may reach buckets that Chute's may not. What Chute is
-// not allowed to see, it takes to be in order, and warns of it if it is an output.
+// A job's service account may reach buckets that Chute's may not. A file that Chute
+// may not read counts as present, with a warning if it is an output.
 package gcs
 
 import (
@@ -64,7 +64,7 @@ func (b *Bucket) Read(ctx context.Context, at api.Location, generation, limit in
 	return io.ReadAll(io.LimitReader(reader, limit))
 }
 
-// CheckInputs looks for the job's payload and inputs. One that Cloud Storage
+// CheckInputs checks the job's payload and inputs. One that Cloud Storage
 // would refuse to anyone counts as missing, since the mount would fail too.
 func (b *Bucket) CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck {
 	required := spec.RequiredInputs()
@@ -78,7 +78,7 @@ func (b *Bucket) CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck 
 	return found.sumUp(required)
 }
 
-// CheckOutputs looks for the output files that the job wrote since a time, and reads its result.
+// CheckOutputs checks the output files that the job wrote since a time, and reads its result.
 func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck {
 	billed, required := b.WithBilling(FixedBilling(spec.BillingProjects)), spec.RequiredOutputs(since)
 	found := billed.findAll(ctx, required)
@@ -153,12 +153,12 @@ func parseResult(at api.Location, content []byte) job.FileCheck {
 	return job.FileCheck{Result: compact.Bytes()}
 }
 
-// findings has an entry in each list for each of the files that were looked for.
+// findings has an entry in each list for each of the files that were checked.
 type findings struct {
 	faults []string
 	// denials are the answers that asking again would not change.
 	denials []error
-	// outage is an error that may pass.
+	// outage is an error that may be temporary.
 	outage error
 }
 

@@ -10,7 +10,8 @@ import (
 )
 
 // ErrNoConfig means that the installation has not shared its configuration yet.
-var ErrNoConfig = errors.New("the installation has not shared its configuration; Sweep does that within a minute of a deployment")
+var ErrNoConfig = errors.New("the installation has not shared its configuration; " +
+	"Sweep does that within a minute of a deployment")
 
 type configDocument struct {
 	JSON  string `firestore:"json"`

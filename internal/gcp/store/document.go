@@ -121,8 +121,8 @@ func tags(r *job.Record) []string {
 		return nil
 	}
 	all := Filter{States: []api.State{r.State}, Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels}.tagGroups()
-	if feed := job.TriggerOf(r.Source); feed != "" {
-		all = append(all, []string{triggerTag + feed})
+	if trigger := job.TriggerOf(r.Source); trigger != "" {
+		all = append(all, []string{triggerTag + trigger})
 	}
 	all = append(all, dependencyTags(r))
 	if key := r.SentTo(); key != "" {

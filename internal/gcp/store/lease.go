@@ -26,14 +26,12 @@ func (s *Store) SaveLease(ctx context.Context, key string, lease *job.Lease) (er
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var result *firestore.WriteResult
-	if ref := s.client.Collection("leases").Doc(key); lease.Version.IsZero() {
+	ref := s.client.Collection("leases").Doc(key)
+	if lease.Version.IsZero() {
 		result, err = ref.Create(ctx, leaseDocument{lease.Until})
 	} else {
-		result, err = ref.Update(
-			ctx,
-			[]firestore.Update{{Path: "until", Value: lease.Until}},
-			firestore.LastUpdateTime(lease.Version),
-		)
+		updates := []firestore.Update{{Path: "until", Value: lease.Until}}
+		result, err = ref.Update(ctx, updates, firestore.LastUpdateTime(lease.Version))
 	}
 	if err != nil {
 		return fmt.Errorf("write lease %s: %w", key, asConflict(err))
@@ -43,7 +41,7 @@ func (s *Store) SaveLease(ctx context.Context, key string, lease *job.Lease) (er
 }
 
 // Watched returns one job for each namespace in which some job has a live attempt.
-// It can be decoded, since the watcher finds the namespace in its record.
+// It skips records that cannot be decoded, since the watcher reads the namespace from the record.
 func (s *Store) Watched(ctx context.Context) (ids []string, _ error) {
 	for query := s.between("watchKey", "", past("")); ; {
 		found, err := run(ctx, query.Limit(1))

@@ -50,12 +50,13 @@ func (s *Store) waiting(ctx context.Context, after, before string, limit int) (r
 			if !ok {
 				continue
 			}
-			// The next page starts at the key that the record gives, so one that is out of place could repeat a page.
+			// The next page starts at the key that the record gives, so a record under the wrong key could repeat a page.
 			if !record.InLine() || waitKey(&record) != after {
 				s.report(ctx, damaged(record.ID, "it does not match its place in line"))
 				continue
 			}
-			if records = append(records, record); len(records) == limit {
+			records = append(records, record)
+			if len(records) == limit {
 				return records, nil
 			}
 		}
@@ -70,7 +71,7 @@ func (s *Store) Ahead(ctx context.Context, record *job.Record) (int64, error) {
 	return count(ctx, s.between("waitKey", lanePrefix(record), waitKey(record)))
 }
 
-// CountWaiting counts the jobs that wait their turn in a queue, with those that are set aside.
+// CountWaiting counts the jobs that wait in a queue, with those that are set aside.
 func (s *Store) CountWaiting(ctx context.Context, queue string) (total int64, _ error) {
 	for _, prefix := range []string{queue + "/", oversizeOfQueue(queue)} {
 		n, err := count(ctx, s.between("waitKey", prefix, past(prefix)))
@@ -92,7 +93,7 @@ func (s *Store) Lines(ctx context.Context) (queues []string, err error) {
 	return queues, err
 }
 
-// AdmissionFence returns a gate, whose version is zero if nothing has passed it yet.
+// AdmissionFence returns a fence, whose version is zero if no admission has written it yet.
 func (s *Store) AdmissionFence(ctx context.Context, name string) (job.AdmissionFence, error) {
 	var doc fenceDocument
 	version, err := read(ctx, s.client.Collection("gates").Doc(name), &doc)
@@ -105,20 +106,20 @@ type fenceDocument struct {
 	CommonSizes []string  `firestore:"commonSizes"`
 }
 
-// Commit stores all of the gates and records, or returns job.ErrConflict if any has changed.
-func (s *Store) Commit(ctx context.Context, gates []job.AdmissionFence, records []job.Record) error {
+// Commit stores all of the fences and records, or returns job.ErrConflict if any has changed.
+func (s *Store) Commit(ctx context.Context, fences []job.AdmissionFence, records []job.Record) error {
 	writes := s.newBatch()
-	for _, gate := range gates {
-		ref := s.client.Collection("gates").Doc(gate.Name)
-		if gate.Version.IsZero() {
-			writes.Create(ref, fenceDocument{CommonSizes: gate.CommonSizes})
+	for _, fence := range fences {
+		ref := s.client.Collection("gates").Doc(fence.Name)
+		if fence.Version.IsZero() {
+			writes.Create(ref, fenceDocument{CommonSizes: fence.CommonSizes})
 			continue
 		}
 		updates := []firestore.Update{
-			{Path: "passed", Value: gate.Version},
-			{Path: "commonSizes", Value: gate.CommonSizes},
+			{Path: "passed", Value: fence.Version},
+			{Path: "commonSizes", Value: fence.CommonSizes},
 		}
-		writes.Update(ref, updates, firestore.LastUpdateTime(gate.Version))
+		writes.Update(ref, updates, firestore.LastUpdateTime(fence.Version))
 	}
 	for i := range records {
 		writes.Update(s.jobs.Doc(records[i].ID), encode(&records[i]).updates(), firestore.LastUpdateTime(records[i].Version))

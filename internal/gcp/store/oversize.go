@@ -59,7 +59,7 @@ func (s *Store) SmallestOversize(ctx context.Context) (smallest []quota.Oversize
 	return smallest, err
 }
 
-// PutBack returns up to limit jobs to their places in line, of those that were set aside for needing no more
+// PutBack returns up to limit jobs to their line, of those that were set aside for needing no more
 // of a resource than most says. It returns how many, or job.ErrConflict if one changes meanwhile.
 func (s *Store) PutBack(ctx context.Context, most quota.Oversize, limit int) (int, error) {
 	query := s.between("waitKey", oversizeOfResource(most), past(oversizeOfAmount(most)))

@@ -14,7 +14,7 @@ type pausesDocument struct {
 	Triggers map[string]job.Pause `firestore:"feeds"`
 }
 
-// Pauses returns the standing of each feed that has one.
+// Pauses returns the pause of each trigger that has one.
 func (s *Store) Pauses(ctx context.Context) (map[string]job.Pause, error) {
 	var doc pausesDocument
 	_, err := read(ctx, s.settings.Doc("pauses"), &doc)
@@ -26,29 +26,29 @@ func (s *Store) SavePauses(ctx context.Context, pauses map[string]job.Pause) err
 	return overwrite(ctx, s.settings.Doc("pauses"), pausesDocument{pauses})
 }
 
-// CountSince counts the jobs of a feed, or all jobs for "", that were created after a time.
-func (s *Store) CountSince(ctx context.Context, feed string, since time.Time) (int64, error) {
+// CountSince counts the jobs of a trigger, or all jobs for "", that were created after a time.
+func (s *Store) CountSince(ctx context.Context, trigger string, since time.Time) (int64, error) {
 	query := s.allShards()
-	if feed != "" {
-		query = query.Where("tags", "array-contains", triggerTag+feed)
+	if trigger != "" {
+		query = query.Where("tags", "array-contains", triggerTag+trigger)
 	}
 	return count(ctx, query.Where("createdAt", ">", since).OrderBy("createdAt", firestore.Desc))
 }
 
-// PausedTriggers returns the feeds of the jobs that are paused.
-func (s *Store) PausedTriggers(ctx context.Context) (feeds []string, err error) {
-	err = s.skipScan(ctx, "pauseKey", "", func(feed string) (string, error) {
-		feeds = append(feeds, feed)
-		return feed, nil
+// PausedTriggers returns the triggers of the jobs that are paused.
+func (s *Store) PausedTriggers(ctx context.Context) (triggers []string, err error) {
+	err = s.skipScan(ctx, "pauseKey", "", func(trigger string) (string, error) {
+		triggers = append(triggers, trigger)
+		return trigger, nil
 	})
-	return feeds, err
+	return triggers, err
 }
 
-// Paused returns up to limit paused jobs of a feed.
-func (s *Store) Paused(ctx context.Context, feed string, limit int) ([]string, error) {
-	ids, err := findIDs(ctx, s.jobs.Where("pauseKey", "==", feed).Limit(limit))
+// Paused returns up to limit paused jobs of a trigger.
+func (s *Store) Paused(ctx context.Context, trigger string, limit int) ([]string, error) {
+	ids, err := findIDs(ctx, s.jobs.Where("pauseKey", "==", trigger).Limit(limit))
 	if err != nil {
-		return nil, fmt.Errorf("find the paused jobs of %s: %w", feed, err)
+		return nil, fmt.Errorf("find the paused jobs of %s: %w", trigger, err)
 	}
 	return ids, nil
 }

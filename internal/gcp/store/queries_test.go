@@ -96,15 +96,15 @@ func TestJobsThatAreSetAsideComeBackByTheirSize(t *testing.T) {
 	expect.Equal(t, "in line", idsOf(must(f.NextLane(ctx, "a", nil, 10))), ids(1, 2, 4))
 }
 
-func TestACommitWithAStaleGateWritesNothing(t *testing.T) {
+func TestACommitWithAStaleFenceWritesNothing(t *testing.T) {
 	t.Parallel()
 	f, ctx := start(t), t.Context()
 	line := f.saveLine(t)
-	for n := range 2 { // The first commit creates the gate, and the second updates it.
-		gates := []job.AdmissionFence{must(f.AdmissionFence(ctx, "g"))}
+	for n := range 2 { // The first commit creates the fence, and the second updates it.
+		fences := []job.AdmissionFence{must(f.AdmissionFence(ctx, "g"))}
 		line[n].Reason, line[5].Reason = api.ReasonAccepted, api.ReasonAccepted
-		expect.NoError(t, f.Commit(ctx, gates, line[n:n+1]))
-		expect.Equal(t, "conflict", errors.Is(f.Commit(ctx, gates, line[5:]), job.ErrConflict), true)
+		expect.NoError(t, f.Commit(ctx, fences, line[n:n+1]))
+		expect.Equal(t, "conflict", errors.Is(f.Commit(ctx, fences, line[5:]), job.ErrConflict), true)
 	}
 	expect.Equal(t, "waiting in a", must(f.CountWaiting(ctx, "a")), 3)
 	expect.Equal(t, "waiting in a-b", must(f.CountWaiting(ctx, "a-b")), 1)
@@ -148,13 +148,13 @@ func TestUsageIsTheSameWhicheverSizesAreCounted(t *testing.T) {
 	for _, common := range [][]string{nil, {"cpu=1"}, {"cpu=10", "cpu=1", "cpu=7"}} {
 		expect.Equal(t, fmt.Sprint("usage with ", common), must(f.Usage(ctx, "a", common)), want)
 	}
-	books := quota.UsageByStage{}
-	books.Add("used", job.Amounts{job.ResourceJobs: 3, "cpu": 12}, 1)
-	books.Add("pipelined", job.Amounts{job.ResourceJobs: 1, "cpu": 1}, 1)
-	expect.Equal(t, "by stage", must(f.UsageByStage(ctx, "a")), books)
+	usage := quota.UsageByStage{}
+	usage.Add("used", job.Amounts{job.ResourceJobs: 3, "cpu": 12}, 1)
+	usage.Add("pipelined", job.Amounts{job.ResourceJobs: 1, "cpu": 1}, 1)
+	expect.Equal(t, "by stage", must(f.UsageByStage(ctx, "a")), usage)
 }
 
-func TestFeedsAreCountedAndTheirPausedJobsFound(t *testing.T) {
+func TestTriggersAreCountedAndTheirPausedJobsFound(t *testing.T) {
 	t.Parallel()
 	f, ctx := start(t), t.Context()
 	f.saveAll(t, 6, func(n int, r *job.Record) {
@@ -165,7 +165,7 @@ func TestFeedsAreCountedAndTheirPausedJobsFound(t *testing.T) {
 	})
 	expect.Equal(t, "all since", must(f.CountSince(ctx, "", epoch.Add(time.Second))), 4)
 	expect.Equal(t, "odd since", must(f.CountSince(ctx, "odd", epoch.Add(time.Second))), 2)
-	expect.Equal(t, "paused feeds", must(f.PausedTriggers(ctx)), []string{"even", "odd"})
+	expect.Equal(t, "paused triggers", must(f.PausedTriggers(ctx)), []string{"even", "odd"})
 	expect.Equal(t, "paused", must(f.Paused(ctx, "odd", 10)), ids(3, 5))
 }
 

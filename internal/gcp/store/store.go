@@ -99,7 +99,8 @@ func (s *Store) Save(ctx context.Context, record *job.Record) error {
 		result *firestore.WriteResult
 		err    error
 	)
-	if ref, doc := s.jobs.Doc(record.ID), encode(record); record.Version.IsZero() {
+	ref, doc := s.jobs.Doc(record.ID), encode(record)
+	if record.Version.IsZero() {
 		result, err = ref.Create(ctx, doc)
 	} else {
 		result, err = ref.Update(ctx, doc.updates(), firestore.LastUpdateTime(record.Version))

@@ -19,7 +19,7 @@ import (
 const (
 	// commonFrom is how many live jobs make a size common. A count takes two reads, and a key one.
 	commonFrom = 3
-	// maxCommon bounds a gate's size, and the calls that are made at once.
+	// maxCommon bounds a fence's size, and the calls that are made at once.
 	maxCommon = 500
 )
 
@@ -53,11 +53,11 @@ func claimOf(size string) job.Amounts {
 
 // Held sums the claims of a queue's live attempts.
 func (s *Store) Held(ctx context.Context, name string) (job.Amounts, error) {
-	gate, err := s.AdmissionFence(ctx, job.QueueFence(name))
+	fence, err := s.AdmissionFence(ctx, job.QueueFence(name))
 	if err != nil {
 		return nil, err
 	}
-	usage, err := s.Usage(ctx, name, gate.CommonSizes)
+	usage, err := s.Usage(ctx, name, fence.CommonSizes)
 	return usage.Held, err
 }
 
@@ -132,11 +132,12 @@ func usageOf(jobs map[string]int64) quota.Usage {
 
 // UsageByStage returns what a queue's attempts hold, by stage.
 func (s *Store) UsageByStage(ctx context.Context, name string) (quota.UsageByStage, error) {
-	books := quota.UsageByStage{}
-	return books, s.skipScan(ctx, "holdKey", name+"/", func(key string) (string, error) {
+	usage := quota.UsageByStage{}
+	err := s.skipScan(ctx, "holdKey", name+"/", func(key string) (string, error) {
 		size, stage := splitHoldKey(key)
 		n, err := count(ctx, s.jobs.Where("holdKey", "==", key))
-		books.Add(stage, claimOf(size), n)
+		usage.Add(stage, claimOf(size), n)
 		return key, err
 	})
+	return usage, err
 }

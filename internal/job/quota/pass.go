@@ -1,4 +1,4 @@
-// Package quota decides which waiting jobs a queue admits, and keeps its books. It does no I/O.
+// Package quota decides which waiting jobs a queue admits, and sums what the queue has in use. It does no I/O.
 package quota
 
 import (
@@ -34,12 +34,8 @@ func (l Limits) Shortage(claim, held job.Amounts) string {
 	if !found {
 		return ""
 	}
-	return fmt.Sprintf(
-		"needs %s; %s of %s in use",
-		need(name, claim[name]),
-		job.FormatAmount(name, held[name]),
-		job.FormatAmount(name, l[name]),
-	)
+	inUse, limit := job.FormatAmount(name, held[name]), job.FormatAmount(name, l[name])
+	return fmt.Sprintf("needs %s; %s of %s in use", need(name, claim[name]), inUse, limit)
 }
 
 // AboveZero returns the limits by which a request can be too large. A limit of zero holds jobs instead.
@@ -94,48 +90,48 @@ const (
 
 // AdmissionPass is one pass down a line, in the order of the jobs' ranks.
 //
-// A job that waits for an accelerator keeps later jobs off its accelerators and
-// nothing else. Once those suffice, it can only lack what every job needs, and
-// then nobody passes it. So others are not held up in vain, and it cannot starve.
+// A job that waits for an accelerator blocks only the later jobs that need the same
+// accelerator. A job that waits for CPU, memory or the limit on jobs blocks all later
+// ones. So no job is held up without need, and none can starve.
 type AdmissionPass struct {
 	limits   Limits
 	held     job.Amounts
 	reserved []string
 }
 
-// NewAdmissionPass starts a pass over a queue of which so much is held.
+// NewAdmissionPass starts a pass over a queue, given what its live attempts hold.
 func NewAdmissionPass(limits Limits, held job.Amounts) *AdmissionPass {
-	t := &AdmissionPass{limits: limits, held: job.Amounts{}}
-	t.held.Add(held, 1)
-	return t
+	p := &AdmissionPass{limits: limits, held: job.Amounts{}}
+	p.held.Add(held, 1)
+	return p
 }
 
 // Full reports whether no job at all could be admitted.
-func (t *AdmissionPass) Full() bool {
+func (p *AdmissionPass) Full() bool {
 	least := job.Amounts{job.ResourceJobs: 1, job.ResourceCPU: 1, job.ResourceMemory: 1}
-	_, isShort := t.limits.short(least, t.held, least.Resources())
+	_, isShort := p.limits.short(least, p.held, least.Resources())
 	return isShort
 }
 
 // Offer answers the next job of the line.
-func (t *AdmissionPass) Offer(claim job.Amounts) Verdict {
+func (p *AdmissionPass) Offer(claim job.Amounts) Verdict {
 	limited := slices.DeleteFunc(claim.Accelerators(), func(name string) bool {
-		_, isLimited := t.limits[name]
+		_, isLimited := p.limits[name]
 		return !isLimited
 	})
-	_, lacksAccelerator := t.limits.short(claim, t.held, limited)
-	_, lacksAny := t.limits.short(claim, t.held, claim.Resources())
+	_, lacksAccelerator := p.limits.short(claim, p.held, limited)
+	_, lacksAny := p.limits.short(claim, p.held, claim.Resources())
 	switch {
-	case slices.ContainsFunc(limited, func(name string) bool { return t.limits[name] == 0 }):
+	case slices.ContainsFunc(limited, func(name string) bool { return p.limits[name] == 0 }):
 		return HoldLane
-	case t.limits.Excess(claim) != "":
+	case p.limits.Excess(claim) != "":
 		return Skip
-	case lacksAccelerator || slices.ContainsFunc(limited, func(name string) bool { return slices.Contains(t.reserved, name) }):
-		t.reserved = append(t.reserved, limited...)
+	case lacksAccelerator || slices.ContainsFunc(limited, func(name string) bool { return slices.Contains(p.reserved, name) }):
+		p.reserved = append(p.reserved, limited...)
 		return HoldLane
 	case lacksAny:
 		return HoldAll
 	}
-	t.held.Add(claim, 1)
+	p.held.Add(claim, 1)
 	return Admit
 }

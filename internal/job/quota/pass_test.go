@@ -33,10 +33,10 @@ func TestATurn(t *testing.T) {
 		{"use above a lowered limit admits nothing", claim(20, 0, 0), []job.Amounts{claim(1, 0, 0)}, []Verdict{HoldAll}},
 	} {
 		t.Run(c.behavior, func(t *testing.T) {
-			turn := NewAdmissionPass(limits, c.held)
+			pass := NewAdmissionPass(limits, c.held)
 			var got []Verdict
 			for _, each := range c.line {
-				got = append(got, turn.Offer(each))
+				got = append(got, pass.Offer(each))
 			}
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
@@ -53,10 +53,10 @@ func TestSmallJobsCannotStarveALargeOne(t *testing.T) {
 		large := claim(1+random.Int64N(16), random.Int64N(5), random.Int64N(3))
 		var running []job.Amounts
 		held := job.Amounts{}
-		offerSmall := func(turn *AdmissionPass) {
+		offerSmall := func(pass *AdmissionPass) {
 			for range 20 {
 				small := claim(1, random.Int64N(4)/3, random.Int64N(4)/3)
-				switch turn.Offer(small) {
+				switch pass.Offer(small) {
 				case Admit:
 					running = append(running, small)
 					held.Add(small, 1)
@@ -67,8 +67,8 @@ func TestSmallJobsCannotStarveALargeOne(t *testing.T) {
 		}
 		offerSmall(NewAdmissionPass(limits, held))
 		for round := 0; ; round++ {
-			turn := NewAdmissionPass(limits, held)
-			verdict := turn.Offer(large)
+			pass := NewAdmissionPass(limits, held)
+			verdict := pass.Offer(large)
 			if verdict == Admit {
 				break
 			}
@@ -76,7 +76,7 @@ func TestSmallJobsCannotStarveALargeOne(t *testing.T) {
 				t.Fatalf("seed %d: %v still waits after all running jobs have been replaced twice", seed, large)
 			}
 			if verdict != HoldAll {
-				offerSmall(turn)
+				offerSmall(pass)
 			}
 			if excess := limits.Excess(held); excess != "" {
 				t.Fatalf("seed %d: what is held %s", seed, excess)
@@ -104,7 +104,7 @@ func TestAShortageReadsPlainly(t *testing.T) {
 }
 
 func TestAccountsNeverGoBelowZero(t *testing.T) {
-	books := UsageByStage{
+	usage := UsageByStage{
 		job.StageUsed:      {"l4": 5, "cpu": 1},
 		job.StagePipelined: {"l4": 2, "a100": 1},
 		job.StageReleasing: {"l4": 1, "a100": 4},
@@ -122,7 +122,7 @@ func TestAccountsNeverGoBelowZero(t *testing.T) {
 			FutureIdle: new(int64(0)),
 		},
 	}
-	if diff := cmp.Diff(want, books.Accounts(Limits{"l4": 4, "a100": 8})); diff != "" {
+	if diff := cmp.Diff(want, usage.Accounts(Limits{"l4": 4, "a100": 8})); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -2,7 +2,7 @@ package quota
 
 import "github.com/chutejobs/chute/internal/job"
 
-// Account is the standing of one resource, in a queue or on a node. CPU is in thousandths, and memory in bytes.
+// Account is the usage of one resource, in a queue or on a node. CPU is in thousandths, and memory in bytes.
 type Account struct {
 	Resource string `json:"resource"`
 	// Limit, Idle and FutureIdle are absent for a resource without a limit.
@@ -39,7 +39,7 @@ func (a Account) Shares() (used, pipelined, releasing float64) {
 // Usage is what a queue's live attempts hold.
 type Usage struct {
 	Held job.Amounts
-	// CommonSizes belongs in the queue's gate, where it makes the next count cheaper.
+	// CommonSizes belongs in the queue's fence, where it makes the next count cheaper.
 	CommonSizes []string
 }
 
@@ -47,37 +47,39 @@ type Usage struct {
 type UsageByStage map[job.Stage]job.Amounts
 
 // Add enters n equal claims.
-func (b UsageByStage) Add(stage job.Stage, claim job.Amounts, n int64) {
-	if b[stage] == nil {
-		b[stage] = job.Amounts{}
+func (u UsageByStage) Add(stage job.Stage, claim job.Amounts, n int64) {
+	if u[stage] == nil {
+		u[stage] = job.Amounts{}
 	}
-	b[stage].Add(claim, n)
+	u[stage].Add(claim, n)
 }
 
 // Accounts returns an account for each resource that is limited or held. None goes below zero.
-func (b UsageByStage) Accounts(limits Limits) []Account {
+func (u UsageByStage) Accounts(limits Limits) []Account {
 	all := job.Amounts{}
 	all.Add(job.Amounts(limits), 1)
-	for _, held := range b {
+	for _, held := range u {
 		all.Add(held, 1)
 	}
 	accounts := []Account{}
 	for _, name := range all.Resources() {
 		a := Account{
 			Resource:  name,
-			Used:      b[job.StageUsed][name],
-			Pipelined: b[job.StagePipelined][name],
-			Releasing: b[job.StageReleasing][name],
+			Used:      u[job.StageUsed][name],
+			Pipelined: u[job.StagePipelined][name],
+			Releasing: u[job.StageReleasing][name],
 		}
 		if limit, isLimited := limits[name]; isLimited {
-			a.Limit, a.Idle, a.FutureIdle = &limit, new(max(0, limit-a.Used-a.Releasing)), new(max(0, limit-a.Used-a.Pipelined))
+			a.Limit = &limit
+			a.Idle = new(max(0, limit-a.Used-a.Releasing))
+			a.FutureIdle = new(max(0, limit-a.Used-a.Pipelined))
 		}
 		accounts = append(accounts, a)
 	}
 	return accounts
 }
 
-// Node is a node's standing.
+// Node is a node's state and usage.
 type Node struct {
 	Name string `json:"name"`
 	// Closed is "NotReady" or "cordoned" for a node that takes no pods.
