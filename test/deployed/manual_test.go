@@ -37,7 +37,7 @@ func TestTheProjectAloneIsEnoughForTheCommands(t *testing.T) {
 	harness.Contains(t, c.Run("logs", id), "hello")
 	harness.Contains(t, c.Run("get", id), "Succeeded")
 	harness.Contains(t, c.Run("list"), id)
-	harness.Contains(t, c.Run("run", "--image", "alpine", "--", "echo", "again"), "again")
+	harness.Contains(t, c.Try(0, "run", "--image", "alpine", "--", "echo", "again").Stderr, "again")
 	harness.Contains(t, c.Run("doctor"), "notification of gs://chute-inbox")
 	harness.Contains(t, c.Run("queues"), "default")
 	c.Run("cancel", id)
