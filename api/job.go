@@ -77,6 +77,10 @@ type Attempt struct {
 	Indexes Indexes `json:"indexes,omitempty"`
 	// EstimatedCost is the running time at list prices, in US dollars. It is absent where no price is known.
 	EstimatedCost float64 `json:"estimatedCostUsd,omitempty"`
+	// Pack is the pack in which the attempt shared a machine. BackendName is then the shared object's.
+	Pack string `json:"pack,omitempty"`
+	// Usage is measured for a job that runs under Chute's agent.
+	Usage *Usage `json:"usage,omitempty"`
 	// Outcome is empty until the attempt's fate is known, which can be before it has stopped.
 	Outcome
 	SubmittedAt time.Time `json:"submittedAt"`
@@ -90,6 +94,12 @@ func (a Attempt) Durations(now time.Time) (waited, ran time.Duration) {
 	end := cmp.Or(a.FinishedAt, now)
 	start := cmp.Or(a.StartedAt, end)
 	return max(start.Sub(a.SubmittedAt), 0), max(end.Sub(start), 0)
+}
+
+// Usage is what an attempt's program used. Of several tasks or replicas it is the highest peak, and the sum of the times.
+type Usage struct {
+	PeakMemory int64   `json:"peakMemoryBytes"`
+	CPUSeconds float64 `json:"cpuSeconds"`
 }
 
 // Placement says where and in which shape an attempt runs.

@@ -35,6 +35,12 @@ type Spec struct {
 	Retry         Retry         `json:"retry"`
 	// Array is nil for a job of one task.
 	Array *Array `json:"array,omitempty"`
+	// Agent is nil for a job that runs without the agent.
+	Agent *Agent `json:"agent,omitempty"`
+	// Packing is set for a job that shares a machine, and for the pack in which it does.
+	Packing *Packing `json:"packing,omitempty"`
+	// Pack is set only in a pack's own record.
+	Pack *Pack `json:"pack,omitempty"`
 	// Warnings go on the job's record.
 	Warnings []string `json:"-"`
 }

@@ -42,13 +42,8 @@ type Platform struct {
 // For returns the container of one of the run's roles.
 func For(run job.Run, role int, platform Platform) Container {
 	program := run.Spec.Roles[role].Program
-	c := Container{Image: program.Image, Command: program.Command, Args: program.Args, Env: map[string]string{
-		"CHUTE_JOB_ID":     run.JobID,
-		"CHUTE_ATTEMPT":    strconv.Itoa(run.Attempt.Number),
-		"CHUTE_TASK_INDEX": "0",
-		"CHUTE_TASK_COUNT": "1",
-	}}
-	maps.Copy(c.Env, program.Env)
+	c := Container{Image: program.Image, Command: program.Command, Args: program.Args}
+	c.Env = variables(run.JobID, run.Attempt.Number, program)
 	c.mounted, c.foldersToMake = map[Mount]Mount{}, map[string]bool{}
 	c.platform, c.billingProjects = platform, run.Spec.BillingProjects
 	if program.Script != "" {
@@ -63,6 +58,18 @@ func For(run job.Run, role int, platform Platform) Container {
 	}
 	c.makeFolders()
 	return c
+}
+
+// variables returns those that every container has.
+func variables(id string, attempt int, program job.Program) map[string]string {
+	all := map[string]string{
+		"CHUTE_JOB_ID":     id,
+		"CHUTE_ATTEMPT":    strconv.Itoa(attempt),
+		"CHUTE_TASK_INDEX": "0",
+		"CHUTE_TASK_COUNT": "1",
+	}
+	maps.Copy(all, program.Env)
+	return all
 }
 
 // SetDefault sets a variable unless the user has.

@@ -1,0 +1,74 @@
+// Package protocol holds what Chute and its agent tell each other through the work bucket:
+// a Manifest says what to run, and a Report says how it went.
+//
+// Both are JSON, and only ever gain fields, since a job keeps its agent across a deployment.
+// The package imports only the standard library, which keeps the agent small.
+package protocol
+
+import "time"
+
+// The variables that tell the agent where its manifest is, and what its SHA-256 must be.
+const (
+	ManifestVariable = "CHUTE_MANIFEST"
+	DigestVariable   = "CHUTE_MANIFEST_SHA256"
+)
+
+// Manifest is the work of one container. Every address in it is a gs:// URI.
+type Manifest struct {
+	// Jobs has one entry, unless Pack is set. A pack's jobs start in this order.
+	Jobs []Job `json:"jobs"`
+	Pack *Pack `json:"pack,omitempty"`
+	// Workdir is unpacked into the folder where each command starts.
+	Workdir *Object `json:"workdir,omitempty"`
+	// BillingProjects says, by bucket, who pays for the calls to a requester-pays bucket.
+	BillingProjects map[string]string `json:"billingProjects,omitempty"`
+}
+
+// Object is an object whose content is known.
+type Object struct {
+	URI string `json:"uri"`
+	// SHA256 is in hexadecimal. It is empty if the request gave none.
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// Job is one run of a command.
+type Job struct {
+	ID      string   `json:"id"`
+	Attempt int      `json:"attempt"`
+	Command []string `json:"command,omitempty"`
+	// Env adds to the agent's own variables, which include the job's secrets.
+	Env map[string]string `json:"env,omitempty"`
+	// Inputs are downloaded before the command starts, and Outputs are uploaded if it exits with 0.
+	// Both are keyed by the variable that gets the local path.
+	Inputs  map[string]File `json:"inputs,omitempty"`
+	Outputs map[string]File `json:"outputs,omitempty"`
+	// ReuseOutputs lets an object that exists stand for an output that the command did not write.
+	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
+}
+
+// File is an object, or a folder if its URI ends in a slash.
+type File struct {
+	URI string `json:"uri"`
+	// Generation, unless 0, is the only version of an input that will do.
+	Generation int64 `json:"generation,omitempty,string"`
+	// Wildcard is set if each * in the last part of the name stands for any text without a slash.
+	Wildcard bool `json:"wildcard,omitempty"`
+}
+
+// Pack says how jobs share the container.
+type Pack struct {
+	ID string `json:"id"`
+	// Bucket is the work bucket, which has the pack's reports and cancels.
+	Bucket   string `json:"bucket"`
+	Parallel int    `json:"parallel"`
+	// RunFor is how long the container may run. After the first few, a job starts only if its timeout ends within that.
+	RunFor time.Duration `json:"runFor"`
+	// Timeout, Memory, Disk and GPUs are those of each job. Memory and Disk are in bytes, and Disk is 0 if unstated.
+	Timeout time.Duration `json:"timeout"`
+	Memory  int64         `json:"memory"`
+	Disk    int64         `json:"disk,omitempty"`
+	GPUs    int           `json:"gpus,omitempty"`
+}
+
+// CancelsFolder is where Chute cancels a pack's jobs, each with an empty object that is named by the job's id.
+func CancelsFolder(pack string) string { return "manifests/" + pack + "/cancels/" }
