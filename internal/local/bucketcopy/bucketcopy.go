@@ -100,7 +100,8 @@ func (v Volume) openWith(folder string) (*os.Root, error) {
 		return nil, err
 	}
 	if err := root.MkdirAll(folder, 0o777); err != nil {
-		return nil, errors.Join(err, root.Close())
+		closeErr := root.Close()
+		return nil, errors.Join(err, closeErr)
 	}
 	return root, nil
 }
@@ -149,5 +150,6 @@ func writeNew(root *os.Root, rel string, content io.Reader) error {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
+	closeErr := file.Close()
+	return errors.Join(err, closeErr)
 }

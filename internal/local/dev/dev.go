@@ -54,7 +54,7 @@ type Options struct {
 	Deliveries int
 	// Watch is the timing of GKE watchers. Zero means that of a deployment.
 	Watch watch.Timing
-	// FunctionsURL, if set, serves each function under its name in another process. The caller then plays the scheduler too.
+	// FunctionsURL, if set, serves each function under its name in another process. The caller then calls Sweep too.
 	FunctionsURL string
 	Log          *slog.Logger
 }
@@ -90,7 +90,8 @@ func Start(ctx context.Context, opts Options) (_ *Installation, err error) {
 		in.startFunctions, in.catchUp, in.startScheduler, in.startControl, in.resetGcloud, in.writeEnv,
 	} {
 		if err := step(ctx); err != nil {
-			return nil, errors.Join(err, in.Close())
+			closeErr := in.Close()
+			return nil, errors.Join(err, closeErr)
 		}
 	}
 	return in, nil

@@ -71,7 +71,8 @@ func Environment(dir string) (map[string]string, error) {
 	if free, err := file.TryRLock(); err != nil {
 		return nil, err
 	} else if free {
-		return nil, errors.Join(ErrNotRunning, file.Unlock())
+		unlockErr := file.Unlock()
+		return nil, errors.Join(ErrNotRunning, unlockErr)
 	}
 	words, err := shellquote.Split(string(script))
 	return env.ToMap(words), err

@@ -87,7 +87,7 @@ func (in *Installation) catchUp(ctx context.Context) error {
 	return nil
 }
 
-// startScheduler plays Cloud Scheduler. Its first sweep takes every unfinished
+// startScheduler stands in for Cloud Scheduler. Its first sweep takes every unfinished
 // job as due, since that job's last notification may be lost.
 func (in *Installation) startScheduler(context.Context) error {
 	if in.opts.FunctionsURL != "" {

@@ -44,7 +44,7 @@ func (in *Installation) startPubSub(context.Context) error {
 	return nil
 }
 
-// appendEvent returns once the event is on disk. After an error the job still owes its event, and publishes it again.
+// appendEvent returns once the event is on disk. After an error the event stays in the job's outbox, and is published again.
 func appendEvent(journal *jsonl.File, event topics.Completion) error {
 	encoder := json.NewEncoder(journal)
 	encoder.SetEscapeHTML(false)
@@ -83,7 +83,8 @@ func (in *Installation) startStorage(context.Context) (err error) {
 }
 
 func (in *Installation) startFirestore(context.Context) (err error) {
-	if in.Settings.Emulators.Firestore = in.opts.FirestoreEmulator; in.opts.FirestoreEmulator != "" {
+	in.Settings.Emulators.Firestore = in.opts.FirestoreEmulator
+	if in.opts.FirestoreEmulator != "" {
 		return nil
 	}
 	if in.Firestore, err = localfirestore.Start(in.path("firestore.db"), infra.FirestoreIndexes); err != nil {

@@ -1,4 +1,4 @@
-// Package diskfull lets a task's own work outlast a disk that is full for a while.
+// Package diskfull retries a write while the disk is full.
 package diskfull
 
 import (
@@ -24,7 +24,8 @@ func Backoff() backoff.BackOff {
 func Retry(ctx context.Context, write func() error) error {
 	var last error
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) {
-		if last = write(); !isFull(last) {
+		last = write()
+		if !isFull(last) {
 			return struct{}{}, nil
 		}
 		return struct{}{}, last

@@ -42,7 +42,8 @@ func openDatabase(path string) (*database, error) {
 		return nil
 	})
 	if err != nil {
-		return nil, errors.Join(err, bolt.Close())
+		closeErr := bolt.Close()
+		return nil, errors.Join(err, closeErr)
 	}
 	return &database{bolt}, nil
 }
@@ -123,7 +124,8 @@ func (d *database) job(name string) (job *batchpb.Job, err error) {
 func (d *database) jobs(prefix, from string, limit int) (jobs []*batchpb.Job, err error) {
 	err = d.bolt.View(func(tx *bbolt.Tx) error {
 		cursor := tx.Bucket(jobsBucket).Cursor()
-		for name, _ := cursor.Seek([]byte(max(prefix, from))); bytes.HasPrefix(name, []byte(prefix)) && len(jobs) < limit; name, _ = cursor.Next() {
+		name, _ := cursor.Seek([]byte(max(prefix, from)))
+		for ; bytes.HasPrefix(name, []byte(prefix)) && len(jobs) < limit; name, _ = cursor.Next() {
 			job, err := readJob(tx, name)
 			if err != nil {
 				return err

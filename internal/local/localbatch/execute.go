@@ -37,7 +37,10 @@ func (j *liveJob) execute(ctx context.Context, index int64, retry int) int {
 	if err != nil && ctx.Err() == nil {
 		_, _ = fmt.Fprintln(stderr, err) // There is nowhere else to tell it.
 	}
-	if err := errors.Join(stdout.Close(), stderr.Close(), os.RemoveAll(dir)); err != nil {
+	stdoutErr := stdout.Close()
+	stderrErr := stderr.Close()
+	removeErr := os.RemoveAll(dir)
+	if err := errors.Join(stdoutErr, stderrErr, removeErr); err != nil {
 		j.server.opts.Log.Warn("local Batch cannot clean up after a task", "job", j.job.GetName(), "error", err)
 	}
 	return code
@@ -73,7 +76,7 @@ func (j *liveJob) run(ctx context.Context, task runner.Task) (int, error) {
 	var code int
 	err := j.passBarrier(ctx)
 	if j.isSpot() {
-		_, _, id := j.place()
+		_, _, id := j.splitName()
 		var cancel context.CancelFunc
 		ctx, cancel = j.server.faults.preemptible(ctx, id)
 		defer cancel()
@@ -167,10 +170,8 @@ func containerMounts(onMachine []runner.Mount, container *batchpb.Runnable_Conta
 		parts := append(strings.Split(volume, ":"), "", "")
 		for _, m := range onMachine {
 			if m.Target == parts[0] {
-				mounts = append(
-					mounts,
-					runner.Mount{Source: m.Source, Target: parts[1], ReadOnly: m.ReadOnly || parts[2] == "ro"},
-				)
+				readOnly := m.ReadOnly || parts[2] == "ro"
+				mounts = append(mounts, runner.Mount{Source: m.Source, Target: parts[1], ReadOnly: readOnly})
 			}
 		}
 	}
@@ -205,7 +206,7 @@ func (j *liveJob) openLog(index int64, retry int, stderr bool) io.WriteCloser {
 	if j.job.GetLogsPolicy().GetDestination() != batchpb.LogsPolicy_CLOUD_LOGGING {
 		return discard{io.Discard}
 	}
-	project, region, id := j.place()
+	project, region, id := j.splitName()
 	return j.server.opts.TaskLog(locallogging.Stream{
 		Project: project, Location: region, JobID: id, JobUID: j.job.GetUid(), TaskIndex: index, Retry: retry, Stderr: stderr,
 	})

@@ -108,10 +108,8 @@ func (f *faults) intercept(ctx context.Context, req any, _ *grpc.UnaryServerInfo
 	_, isCreate := req.(*batchpb.CreateJobRequest)
 	jobID := jobOf(req)
 	if f.take(Throttle, jobID) {
-		return nil, status.Error(
-			codes.ResourceExhausted,
-			"Quota exceeded for quota metric 'requests' of service 'batch.googleapis.com'",
-		)
+		return nil, status.Error(codes.ResourceExhausted,
+			"Quota exceeded for quota metric 'requests' of service 'batch.googleapis.com'")
 	}
 	reply, err := next(ctx, req)
 	if err == nil && isCreate && f.take(LoseReply, jobID) {

@@ -44,8 +44,8 @@ func hasEnded(state batchpb.JobStatus_State) bool {
 	return state == batchpb.JobStatus_SUCCEEDED || state == batchpb.JobStatus_FAILED || state == batchpb.JobStatus_CANCELLED
 }
 
-// place splits the job's name.
-func (j *liveJob) place() (project, region, id string) {
+// splitName returns the parts of the job's name.
+func (j *liveJob) splitName() (project, region, id string) {
 	parts := strings.Split(j.job.GetName(), "/")
 	return parts[1], parts[3], parts[5]
 }
@@ -84,13 +84,14 @@ func (j *liveJob) begin() (bool, error) {
 	case status.GetState() != batchpb.JobStatus_QUEUED:
 		return false, nil
 	}
-	_, region, id := j.place()
+	_, region, id := j.splitName()
 	var shortage string
 	switch {
 	case j.server.faults.take(Quota, id):
 		shortage = "CODE_GCE_QUOTA_EXCEEDED, description - Quota 'CPUS' exceeded. Limit: 0.0 in region " + region + "."
 	case j.server.faults.take(StockOut, id):
-		shortage = "CODE_GCE_ZONE_RESOURCE_POOL_EXHAUSTED, description - The zone '" + region + "-a' does not have enough resources available to fulfill the request."
+		shortage = "CODE_GCE_ZONE_RESOURCE_POOL_EXHAUSTED, description - The zone '" + region +
+			"-a' does not have enough resources available to fulfill the request."
 	default:
 		return false, nil
 	}
@@ -194,7 +195,7 @@ func (j *liveJob) notify(
 	attributes map[string]string,
 	wants func(*batchpb.JobNotification_Message) bool,
 ) {
-	_, region, _ := j.place()
+	_, region, _ := j.splitName()
 	attributes["Type"], attributes["JobUID"], attributes["Region"] = kind.String(), j.job.GetUid(), region
 	for _, notification := range j.job.GetNotifications() {
 		if message := notification.GetMessage(); message.GetType() != kind || !wants(message) {
@@ -208,17 +209,13 @@ func (j *liveJob) notify(
 
 func (j *liveJob) setState(state batchpb.JobStatus_State, detail string) {
 	status := j.job.GetStatus()
-	j.addEvent(
-		"STATUS_CHANGED",
-		fmt.Sprintf("Job state is set from %s to %s for job %s.%s", status.GetState(), state, j.job.GetName(), detail),
-	)
+	description := fmt.Sprintf("Job state is set from %s to %s for job %s.%s", status.GetState(), state, j.job.GetName(), detail)
+	j.addEvent("STATUS_CHANGED", description)
 	status.State = state
 }
 
 func (j *liveJob) addEvent(kind, description string) {
 	status := j.job.GetStatus()
-	status.StatusEvents = append(
-		status.StatusEvents,
-		&batchpb.StatusEvent{Type: kind, Description: description, EventTime: timestamppb.Now()},
-	)
+	event := &batchpb.StatusEvent{Type: kind, Description: description, EventTime: timestamppb.Now()}
+	status.StatusEvents = append(status.StatusEvents, event)
 }

@@ -64,7 +64,9 @@ type Server struct {
 func Start(opts Options) (*Server, error) {
 	s := &Server{opts: opts, slots: semaphore.NewWeighted(opts.MaxTasks), live: map[string]*liveJob{}}
 	runner.Unlock(s.workDir())
-	if err := errors.Join(os.RemoveAll(s.workDir()), os.MkdirAll(s.workDir(), 0o700)); err != nil {
+	removeErr := os.RemoveAll(s.workDir())
+	mkdirErr := os.MkdirAll(s.workDir(), 0o700)
+	if err := errors.Join(removeErr, mkdirErr); err != nil {
 		return nil, fmt.Errorf("clear the local Batch's work folder: %w", err)
 	}
 	var err error
@@ -79,7 +81,8 @@ func Start(opts Options) (*Server, error) {
 		)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.shutDown())
+		closeErr := s.shutDown()
+		return nil, errors.Join(err, closeErr)
 	}
 	return s, nil
 }

@@ -40,7 +40,7 @@ func (j *liveJob) runOnce(ctx context.Context, task *batchpb.Task, index int64) 
 		return err
 	}
 	code := exitPreempted
-	if _, _, id := j.place(); !j.isSpot() || !j.server.faults.take(Preempt, id) {
+	if _, _, id := j.splitName(); !j.isSpot() || !j.server.faults.take(Preempt, id) {
 		code = j.execute(ctx, index, failedRuns(task))
 	}
 	if code == exitKilled && j.canFillMachine() {
@@ -77,12 +77,10 @@ func (j *liveJob) rejoinNodes() error {
 }
 
 func (j *liveJob) isSpot() bool {
-	return slices.ContainsFunc(
-		j.job.GetAllocationPolicy().GetInstances(),
-		func(i *batchpb.AllocationPolicy_InstancePolicyOrTemplate) bool {
-			return i.GetPolicy().GetProvisioningModel() == batchpb.AllocationPolicy_SPOT
-		},
-	)
+	asksForSpot := func(i *batchpb.AllocationPolicy_InstancePolicyOrTemplate) bool {
+		return i.GetPolicy().GetProvisioningModel() == batchpb.AllocationPolicy_SPOT
+	}
+	return slices.ContainsFunc(j.job.GetAllocationPolicy().GetInstances(), asksForSpot)
 }
 
 func failedRuns(task *batchpb.Task) (n int) {
@@ -130,7 +128,8 @@ func (j *liveJob) moveTask(task *batchpb.Task, state batchpb.TaskStatus_State, c
 	if code != 0 {
 		event.TaskExecution = &batchpb.TaskExecution{ExitCode: int32(code)}
 		event.Description += fmt.Sprintf(" with exit code %d.", code)
-		j.lastFailure = "Specifically, task " + task.GetName() + " failed due to the following task event: " + event.GetDescription()
+		j.lastFailure = "Specifically, task " + task.GetName() +
+			" failed due to the following task event: " + event.GetDescription()
 	}
 	counts := j.counts()
 	if counts[status.GetState().String()]--; counts[status.GetState().String()] == 0 {

@@ -41,11 +41,8 @@ func Validate(req *batchpb.CreateJobRequest) error {
 	}
 	r.labels(job.GetLabels(), 63)
 	for _, notification := range job.GetNotifications() {
-		r.require(
-			topicName.MatchString(notification.GetPubsubTopic()),
-			"%q is not a topic's full name",
-			notification.GetPubsubTopic(),
-		)
+		r.require(topicName.MatchString(notification.GetPubsubTopic()), "%q is not a topic's full name",
+			notification.GetPubsubTopic())
 	}
 	r.group(job.GetTaskGroups()[0])
 	r.task(job.GetTaskGroups()[0].GetTaskSpec())
@@ -65,12 +62,8 @@ func (r *rules) require(holds bool, format string, args ...any) {
 func (r *rules) labels(labels map[string]string, limit int) {
 	r.require(len(labels) <= limit, "there are %d labels; the limit is %d", len(labels), limit)
 	for key, value := range labels {
-		r.require(
-			labelKey.MatchString(key) && !reservedLabel.MatchString(key) && labelValue.MatchString(value),
-			"the label %q=%q is invalid",
-			key,
-			value,
-		)
+		r.require(labelKey.MatchString(key) && !reservedLabel.MatchString(key) && labelValue.MatchString(value),
+			"the label %q=%q is invalid", key, value)
 	}
 }
 
@@ -78,10 +71,8 @@ func (r *rules) group(group *batchpb.TaskGroup) {
 	r.require(group.GetTaskCount() >= 0 && group.GetTaskCount() <= 100_000, "taskCount is at most 100,000")
 	r.require(group.GetParallelism() >= 0 && group.GetParallelism() <= 5000, "parallelism is at most 5,000")
 	r.require(group.GetTaskCountPerNode() <= 20, "taskCountPerNode is at most 20")
-	r.require(
-		!group.GetRequireHostsFile() || group.GetTaskCount() <= 1000*max(group.GetTaskCountPerNode(), 1),
-		"a hosts file lists at most 1,000 machines",
-	)
+	r.require(!group.GetRequireHostsFile() || group.GetTaskCount() <= 1000*max(group.GetTaskCountPerNode(), 1),
+		"a hosts file lists at most 1,000 machines")
 }
 
 func (r *rules) task(spec *batchpb.TaskSpec) {
@@ -100,22 +91,16 @@ func (r *rules) task(spec *batchpb.TaskSpec) {
 	var paths []string
 	for _, volume := range spec.GetVolumes() {
 		at := volume.GetMountPath()
-		r.require(
-			strings.HasPrefix(at, "/mnt/disks/"),
-			"the mount %q is not under /mnt/disks/, and the rest of the file system is read-only",
-			at,
-		)
+		r.require(strings.HasPrefix(at, "/mnt/disks/"),
+			"the mount %q is not under /mnt/disks/, and the rest of the file system is read-only", at)
 		r.require(!slices.Contains(paths, at), "two volumes are mounted at %q", at)
 		paths = append(paths, at)
 		for _, option := range volume.GetMountOptions() {
 			r.require(mountOption.MatchString(option), "mount_option %s has potential shell injection", option)
 		}
 		if gcs := volume.GetGcs(); gcs != nil {
-			r.require(
-				gcs.GetRemotePath() != "" && !strings.HasPrefix(gcs.GetRemotePath(), "gs:"),
-				"the remote path %q is not BUCKET or BUCKET/FOLDER",
-				gcs.GetRemotePath(),
-			)
+			r.require(gcs.GetRemotePath() != "" && !strings.HasPrefix(gcs.GetRemotePath(), "gs:"),
+				"the remote path %q is not BUCKET or BUCKET/FOLDER", gcs.GetRemotePath())
 		}
 	}
 }
@@ -129,22 +114,14 @@ func (r *rules) allocation(policy *batchpb.AllocationPolicy, task *batchpb.TaskS
 	locations := policy.GetLocation().GetAllowedLocations()
 	r.require(len(locations) == 1 || !slices.Contains(locations, "regions/"+region), "the locations are one region, or zones")
 	for _, location := range locations {
-		r.require(
-			location == "regions/"+region || strings.HasPrefix(location, "zones/"+region+"-"),
-			"the location %q is not in %s",
-			location,
-			region,
-		)
+		r.require(location == "regions/"+region || strings.HasPrefix(location, "zones/"+region+"-"),
+			"the location %q is not in %s", location, region)
 	}
 	for _, network := range policy.GetNetwork().GetNetworkInterfaces() {
-		r.require(
-			networkURL.MatchString(network.GetNetwork()) && subnetworkURL.MatchString(network.GetSubnetwork()),
-			"a network and a subnetwork are given as URLs",
-		)
-		r.require(
-			!network.GetNoExternalIpAddress() || network.GetNetwork() != "" && network.GetSubnetwork() != "",
-			"a machine without an external address needs a network and a subnetwork",
-		)
+		r.require(networkURL.MatchString(network.GetNetwork()) && subnetworkURL.MatchString(network.GetSubnetwork()),
+			"a network and a subnetwork are given as URLs")
+		r.require(!network.GetNoExternalIpAddress() || network.GetNetwork() != "" && network.GetSubnetwork() != "",
+			"a machine without an external address needs a network and a subnetwork")
 	}
 	r.require(len(policy.GetInstances()) <= 1, "only instances[0] is supported")
 	var devices []string
@@ -158,48 +135,31 @@ func (r *rules) allocation(policy *batchpb.AllocationPolicy, task *batchpb.TaskS
 		}
 	}
 	for _, volume := range task.GetVolumes() {
-		r.require(
-			volume.GetDeviceName() == "" || slices.Contains(devices, volume.GetDeviceName()),
-			"no disk has the device name %q",
-			volume.GetDeviceName(),
-		)
+		r.require(volume.GetDeviceName() == "" || slices.Contains(devices, volume.GetDeviceName()),
+			"no disk has the device name %q", volume.GetDeviceName())
 	}
 }
 
 func (r *rules) instance(policy *batchpb.AllocationPolicy_InstancePolicy, task *batchpb.TaskSpec) {
-	r.require(
-		fits(task.GetComputeResource(), policy.GetMachineType()),
-		"machine_type %q cannot satisfy compute_resource",
-		policy.GetMachineType(),
-	)
-	r.require(
-		policy.GetBootDisk().GetSizeGb() == 0 || policy.GetBootDisk().GetSizeGb() >= 30,
-		"a boot disk is no smaller than its image of 30 GB",
-	)
+	r.require(fits(task.GetComputeResource(), policy.GetMachineType()), "machine_type %q cannot satisfy compute_resource",
+		policy.GetMachineType())
+	r.require(policy.GetBootDisk().GetSizeGb() == 0 || policy.GetBootDisk().GetSizeGb() >= 30,
+		"a boot disk is no smaller than its image of 30 GB")
 	image := policy.GetBootDisk().GetImage()
 	r.require(bootImage.MatchString(image), "%q is neither an image's URL nor one of Batch's images", image)
 	r.hardware(policy)
 	reserved := policy.GetReservation() != "" && policy.GetReservation() != "NO_RESERVATION"
-	r.require(
-		policy.GetProvisioningModel() != batchpb.AllocationPolicy_SPOT || !reserved,
-		"Spot machines cannot use a reservation",
-	)
-	r.require(
-		policy.GetProvisioningModel() != batchpb.AllocationPolicy_FLEX_START || policy.GetReservation() == "NO_RESERVATION",
-		"FLEX_START needs the reservation NO_RESERVATION",
-	)
+	r.require(policy.GetProvisioningModel() != batchpb.AllocationPolicy_SPOT || !reserved,
+		"Spot machines cannot use a reservation")
+	r.require(policy.GetProvisioningModel() != batchpb.AllocationPolicy_FLEX_START || policy.GetReservation() == "NO_RESERVATION",
+		"FLEX_START needs the reservation NO_RESERVATION")
 	for _, accelerator := range policy.GetAccelerators() {
-		r.require(
-			strings.HasPrefix(accelerator.GetType(), "nvidia-") && accelerator.GetCount() > 0,
-			"%q is not a GPU with a count",
-			accelerator.GetType(),
-		)
+		r.require(strings.HasPrefix(accelerator.GetType(), "nvidia-") && accelerator.GetCount() > 0,
+			"%q is not a GPU with a count", accelerator.GetType())
 	}
 	for _, disk := range policy.GetDisks() {
 		fresh := disk.GetNewDisk()
-		r.require(
-			fresh.GetType() != "local-ssd" || fresh.GetSizeGb() > 0 && fresh.GetSizeGb()%375 == 0,
-			"local SSD comes in multiples of 375 GB",
-		)
+		r.require(fresh.GetType() != "local-ssd" || fresh.GetSizeGb() > 0 && fresh.GetSizeGb()%375 == 0,
+			"local SSD comes in multiples of 375 GB")
 	}
 }

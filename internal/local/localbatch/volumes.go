@@ -22,7 +22,8 @@ func (j *liveJob) volumes(taskDir string) []bucketcopy.Volume {
 	var volumes []bucketcopy.Volume
 	for i, spec := range j.spec.GetTaskSpec().GetVolumes() {
 		v, dir := bucketcopy.Volume{Mount: runner.Mount{Target: spec.GetMountPath()}}, taskDir
-		if v.ReadOnly = slices.Contains(spec.GetMountOptions(), "-o ro"); v.ReadOnly {
+		v.ReadOnly = slices.Contains(spec.GetMountOptions(), "-o ro")
+		if v.ReadOnly {
 			dir = j.sharedDir()
 		}
 		v.Source = filepath.Join(dir, "volume-"+strconv.Itoa(i))

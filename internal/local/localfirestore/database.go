@@ -47,7 +47,8 @@ func openDatabase(path string, s *schema) (*database, error) {
 		return nil, err
 	}
 	if err := file.Update(func(tx *bbolt.Tx) error { return prepare(tx, s) }); err != nil {
-		return nil, errors.Join(err, file.Close())
+		closeErr := file.Close()
+		return nil, errors.Join(err, closeErr)
 	}
 	db := &database{file: file, schema: s, pending: make(chan *pendingCommit), closing: make(chan struct{})}
 	db.workers.Go(db.commitGroups)
@@ -98,7 +99,10 @@ func prepare(tx *bbolt.Tx, s *schema) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.replaceEntries(nil, entries), t.meta.Put(fingerprintKey, s.fingerprint))
+	if err := t.replaceEntries(nil, entries); err != nil {
+		return err
+	}
+	return t.meta.Put(fingerprintKey, s.fingerprint)
 }
 
 // tables are the file's buckets within one transaction.

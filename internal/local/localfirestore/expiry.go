@@ -42,7 +42,8 @@ func (db *database) expire(now time.Time) (int, error) {
 	err := db.file.Update(func(tx *bbolt.Tx) error {
 		t := tablesOf(tx)
 		cursor, end := t.entries.Cursor(), expiryKey(now)
-		for key, name := cursor.Seek(expiryPrefix); key != nil && bytes.Compare(key, end) < 0 && len(names) < expiryBatch; key, name = cursor.Next() {
+		key, name := cursor.Seek(expiryPrefix)
+		for ; key != nil && bytes.Compare(key, end) < 0 && len(names) < expiryBatch; key, name = cursor.Next() {
 			names = append(names, string(name))
 		}
 		for _, name := range names {

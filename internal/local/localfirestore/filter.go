@@ -38,11 +38,8 @@ func parseFilters(where *firestorepb.StructuredQuery_Filter) (filters, error) {
 	disjunctions, arrays := 1, 0
 	for _, m := range f.matches {
 		if disjunctions *= len(m.values); disjunctions == 0 || disjunctions > maxDisjunctions {
-			return filters{}, invalid(
-				"the query's lists of values make %d combinations; it needs 1 to %d",
-				disjunctions,
-				maxDisjunctions,
-			)
+			return filters{}, invalid("the query's lists of values make %d combinations; it needs 1 to %d",
+				disjunctions, maxDisjunctions)
 		}
 		if m.elements && slices.Equal(m.path, namePath) {
 			return filters{}, invalid("__name__ is not an array")
@@ -161,8 +158,8 @@ func (f filters) order(orderBy []*firestorepb.StructuredQuery_Order) (index, err
 		if err != nil {
 			return nil, err
 		}
-		settles := func(earlier indexField) bool { return earlier.isName() || slices.Equal(earlier.path, path) }
-		if slices.ContainsFunc(order, settles) {
+		decides := func(earlier indexField) bool { return earlier.isName() || slices.Equal(earlier.path, path) }
+		if slices.ContainsFunc(order, decides) {
 			return nil, invalid("the query orders by %s twice, or after __name__", by.GetField().GetFieldPath())
 		}
 		field := indexField{path, ascending}

@@ -69,11 +69,8 @@ func reserved(name string) bool {
 func checkFields(f fields, depth int) error {
 	for name, value := range f {
 		if name == "" || len(name) > maxFieldNameBytes || reserved(name) {
-			return invalid(
-				`the field name %.100q is not allowed: a name has 1 to %d bytes and is not like "__x__"`,
-				name,
-				maxFieldNameBytes,
-			)
+			return invalid(`the field name %.100q is not allowed: a name has 1 to %d bytes and is not like "__x__"`,
+				name, maxFieldNameBytes)
 		}
 		if err := checkValue(name, value, depth); err != nil {
 			return err

@@ -45,10 +45,9 @@ func (s *schema) plan(parent string, q *firestorepb.StructuredQuery) (*plan, err
 			return nil, err
 		}
 	}
-	if err := cmp.Or(
-		p.applyCursor(order, q.GetStartAt(), p.startAt),
-		p.applyCursor(order, q.GetEndAt(), p.endBefore),
-	); err != nil {
+	startErr := p.applyCursor(order, q.GetStartAt(), p.startAt)
+	endErr := p.applyCursor(order, q.GetEndAt(), p.endBefore)
+	if err := cmp.Or(startErr, endErr); err != nil {
 		return nil, err
 	}
 	return p, p.chooseSources(s.groupOf(p.collection), f.matches, order)
@@ -175,12 +174,9 @@ func (p *plan) chooseSources(g group, matches []match, order index) error {
 		}
 	}
 	if len(p.sources) == 0 || len(served) < len(matches) {
-		return status.Errorf(
-			codes.FailedPrecondition,
+		return status.Errorf(codes.FailedPrecondition,
 			"the query requires an index: add one on %s (%s) to firestore.indexes.json",
-			path.Base(p.collection),
-			append(needed, order...),
-		)
+			path.Base(p.collection), append(needed, order...))
 	}
 	return nil
 }

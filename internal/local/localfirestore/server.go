@@ -49,7 +49,8 @@ func Start(path string, indexes []byte) (*Server, error) {
 		grpc.MaxRecvMsgSize(2*maxRequestBytes), // Past the limit, so that the refusal is Firestore's.
 	)
 	if err != nil {
-		return nil, errors.Join(err, db.close())
+		closeErr := db.close()
+		return nil, errors.Join(err, closeErr)
 	}
 	s.close = sync.OnceValue(func() error {
 		s.grpc.Close()

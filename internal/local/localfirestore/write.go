@@ -55,8 +55,8 @@ func (w write) apply(old *firestorepb.Document, now *timestamppb.Timestamp) (*fi
 	if w.mask != nil {
 		doc.Fields = overlay(old.GetFields(), w.fields, w.mask)
 	}
-	if old != nil &&
-		maps.EqualFunc(old.GetFields(), doc.GetFields(), func(a, b *firestorepb.Value) bool { return proto.Equal(a, b) }) {
+	equal := func(a, b *firestorepb.Value) bool { return proto.Equal(a, b) }
+	if old != nil && maps.EqualFunc(old.GetFields(), doc.GetFields(), equal) {
 		return old, nil
 	}
 	if size := documentSize(doc); size > maxDocumentBytes {
@@ -76,13 +76,9 @@ func (w write) checkPrecondition(old *firestorepb.Document) error {
 		}
 	case *firestorepb.Precondition_UpdateTime:
 		if !proto.Equal(old.GetUpdateTime(), condition.UpdateTime) {
-			return status.Errorf(
-				codes.FailedPrecondition,
+			return status.Errorf(codes.FailedPrecondition,
 				"the stored version (%d) of %s does not match the required base version (%d)",
-				old.GetUpdateTime().AsTime().UnixMicro(),
-				w.name,
-				condition.UpdateTime.AsTime().UnixMicro(),
-			)
+				old.GetUpdateTime().AsTime().UnixMicro(), w.name, condition.UpdateTime.AsTime().UnixMicro())
 		}
 	}
 	return nil

@@ -147,11 +147,8 @@ func parseQuery(req *loggingpb.ListLogEntriesRequest) (query, error) {
 	case "timestamp desc":
 		q.descending = true
 	default:
-		return q, status.Errorf(
-			codes.InvalidArgument,
-			`order_by must be "timestamp asc" or "timestamp desc", not %q`,
-			req.GetOrderBy(),
-		)
+		return q, status.Errorf(codes.InvalidArgument, `order_by must be "timestamp asc" or "timestamp desc", not %q`,
+			req.GetOrderBy())
 	}
 	if size := int(req.GetPageSize()); size < 0 || size > maxPageSize {
 		return q, status.Errorf(codes.InvalidArgument, "page_size must be between 0 and %d", maxPageSize)

@@ -137,7 +137,8 @@ func appendToFile(path string, data []byte) (int, error) {
 		return 0, err
 	}
 	n, err := file.Write(data)
-	return n, errors.Join(err, file.Close())
+	closeErr := file.Close()
+	return n, errors.Join(err, closeErr)
 }
 
 func (s *store) close() error {

@@ -17,7 +17,9 @@ func newFake() (*pstest.Server, error) {
 	if err := closeListener(fake); err != nil {
 		return nil, err
 	}
-	return fake, errors.Join(history.bind(&fake.GServer), numberFromNow(&fake.GServer))
+	bindErr := history.bind(&fake.GServer)
+	numberErr := numberFromNow(&fake.GServer)
+	return fake, errors.Join(bindErr, numberErr)
 }
 
 // numberFromNow keeps message ids unique across restarts; pstest counts from zero.
@@ -36,10 +38,13 @@ func closeListener(fake *pstest.Server) error {
 	// Closed before it serves, pstest logs an error; so wait for its greeting.
 	conn, err := net.DialTimeout("tcp", fake.Addr, time.Minute)
 	if err != nil {
-		return errors.Join(err, fake.Close())
+		closeErr := fake.Close()
+		return errors.Join(err, closeErr)
 	}
 	_, err = conn.Read(make([]byte, 1))
-	return errors.Join(err, conn.Close(), fake.Close())
+	connErr := conn.Close()
+	closeErr := fake.Close()
+	return errors.Join(err, connErr, closeErr)
 }
 
 // publishHistory empties pstest's record of every message ever published.

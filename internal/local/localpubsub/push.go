@@ -83,10 +83,8 @@ func (s *Server) checkPush(sub PushSubscription) error {
 		return errors.New("counts and durations must be positive, and MaxBackoff at least MinBackoff")
 	}
 	for _, topic := range []string{sub.Topic, cmp.Or(sub.DeadLetterTopic, sub.Topic)} {
-		if _, err := s.fake.GServer.GetTopic(
-			context.Background(),
-			&pubsubpb.GetTopicRequest{Topic: s.topicName(topic)},
-		); err != nil {
+		request := &pubsubpb.GetTopicRequest{Topic: s.topicName(topic)}
+		if _, err := s.fake.GServer.GetTopic(context.Background(), request); err != nil {
 			return err
 		}
 	}

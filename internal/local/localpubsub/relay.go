@@ -177,9 +177,8 @@ func (r *relay) deadLetter(ctx context.Context, m *pubsubpb.PubsubMessage, attem
 	attributes["CloudPubSubDeadLetterSourceDeliveryCount"] = strconv.Itoa(attempts)
 	attributes["CloudPubSubDeadLetterSourceSubscription"] = r.sub.Name
 	attributes["CloudPubSubDeadLetterSourceSubscriptionProject"] = r.server.project
-	attributes["CloudPubSubDeadLetterSourceTopicPublishTime"] = m.GetPublishTime().
-		AsTime().
-		Format("2006-01-02T15:04:05.999-07:00")
+	published := m.GetPublishTime().AsTime()
+	attributes["CloudPubSubDeadLetterSourceTopicPublishTime"] = published.Format("2006-01-02T15:04:05.999-07:00")
 	_, err := r.server.accept(ctx, &pubsubpb.PublishRequest{
 		Topic:    r.server.topicName(r.sub.DeadLetterTopic),
 		Messages: []*pubsubpb.PubsubMessage{{Data: m.GetData(), Attributes: attributes}},

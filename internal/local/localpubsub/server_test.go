@@ -123,7 +123,8 @@ func TestPullGetsTheBacklogThatItsFilterSelects(t *testing.T) {
 		close(received)
 	}()
 	for data := range received {
-		if got[data] = true; got["b"] && got["c"] {
+		got[data] = true
+		if got["b"] && got["c"] {
 			cancel()
 		}
 	}

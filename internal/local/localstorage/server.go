@@ -49,7 +49,7 @@ type Server struct {
 	calls    atomic.Int64
 }
 
-// Start mends what a crash left in opts.Dir and serves it on a free loopback port.
+// Start repairs what a crash left in opts.Dir and serves it on a free loopback port.
 func Start(opts Options) (*Server, error) {
 	if opts.Dir == "" {
 		return nil, errors.New("local storage needs a directory")
@@ -60,7 +60,8 @@ func Start(opts Options) (*Server, error) {
 	}
 	s := &Server{addr: listener.Addr().String(), onFinalize: opts.OnFinalize, topics: opts.Topics}
 	if err := s.open(opts); err != nil {
-		return nil, errors.Join(fmt.Errorf("open local storage in %s: %w", opts.Dir, err), listener.Close())
+		closeErr := listener.Close()
+		return nil, errors.Join(fmt.Errorf("open local storage in %s: %w", opts.Dir, err), closeErr)
 	}
 	s.http = &http.Server{Handler: loopback.Guard(http.HandlerFunc(s.serve)), ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // Ends with the listener, which only Close closes.

@@ -280,7 +280,7 @@ func TestBucketsMustBeCreated(t *testing.T) {
 	expect.NoError(t, err)
 }
 
-func TestRestartMendsInterruptedWritesAndRescanRepeatsGenerations(t *testing.T) {
+func TestRestartRepairsInterruptedWritesAndRescanRepeatsGenerations(t *testing.T) {
 	t.Parallel()
 	f := start(t, t.TempDir())
 	kept := f.put(t, "a", "kept")
@@ -290,10 +290,10 @@ func TestRestartMendsInterruptedWritesAndRescanRepeatsGenerations(t *testing.T) 
 	}
 
 	f = start(t, f.dir)
-	mended, err := f.Object("b").Attrs(t.Context())
+	repaired, err := f.Object("b").Attrs(t.Context())
 	expect.NoError(t, err)
 	expect.NoError(t, f.server.Rescan(t.Context(), "data"))
-	expect.Equal(t, "announced", f.announced(), []string{id(kept), id(mended)})
+	expect.Equal(t, "announced", f.announced(), []string{id(kept), id(repaired)})
 	expect.Equal(t, "content", f.get(t, "b"), "no metadata")
 }
 

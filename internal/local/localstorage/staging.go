@@ -77,7 +77,8 @@ func (s *staged) append(content io.Reader) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = badRequest("the request ended before its content did")
 	}
-	return errors.Join(err, file.Close())
+	closeErr := file.Close()
+	return errors.Join(err, closeErr)
 }
 
 // discard removes the content, unless it has become an object.

@@ -12,27 +12,22 @@ import (
 )
 
 // GRPCGuard is Guard for a gRPC server. A refused call gets PermissionDenied.
-func GRPCGuard() []grpc.ServerOption { return gate(checkCall) }
+func GRPCGuard() []grpc.ServerOption { return checkEachCall(checkCall) }
 
-func gate(check func(context.Context) error) []grpc.ServerOption {
-	return []grpc.ServerOption{
-		grpc.ChainUnaryInterceptor(
-			func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-				if err := check(ctx); err != nil {
-					return nil, err
-				}
-				return next(ctx, req)
-			},
-		),
-		grpc.ChainStreamInterceptor(
-			func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-				if err := check(stream.Context()); err != nil {
-					return err
-				}
-				return next(service, stream)
-			},
-		),
+func checkEachCall(check func(context.Context) error) []grpc.ServerOption {
+	unary := func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+		if err := check(ctx); err != nil {
+			return nil, err
+		}
+		return next(ctx, req)
 	}
+	streaming := func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
+		if err := check(stream.Context()); err != nil {
+			return err
+		}
+		return next(service, stream)
+	}
+	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary), grpc.ChainStreamInterceptor(streaming)}
 }
 
 func checkCall(ctx context.Context) error {
@@ -64,8 +59,8 @@ func ServeGRPC(register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCSer
 		return nil, err
 	}
 	s := &GRPCServer{addr: listener.Addr().String(), stopped: make(chan struct{})}
-	s.server = grpc.NewServer(
-		slices.Concat(GRPCGuard(), gate(s.checkAvailable), opts, []grpc.ServerOption{grpc.WaitForHandlers(true)})...)
+	options := slices.Concat(GRPCGuard(), checkEachCall(s.checkAvailable), opts)
+	s.server = grpc.NewServer(append(options, grpc.WaitForHandlers(true))...)
 	register(s.server)
 	go func() {
 		defer close(s.stopped)

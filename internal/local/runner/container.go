@@ -14,7 +14,7 @@ import (
 )
 
 // removeContainer removes container $2 with engine $1. Podman's rm alone would
-// wait ten seconds before it kills. An orphan looks twice, since the engine's
+// wait ten seconds before it kills. An orphan tries twice, since the engine's
 // client may have been in the middle of creating the container.
 const removeContainer = `remove() { "$1" kill "$2"; "$1" rm --force --volumes "$2"; } >/dev/null
 kill -s TERM 0

@@ -63,16 +63,9 @@ func (p *Process) Run(ctx context.Context, task Task) (int, error) {
 		return 0, fmt.Errorf("the process runner cannot run the default command of image %s: "+
 			"give the job a command or a script, or use --runner container", task.Image)
 	}
-	home, tmp, work := filepath.Join(
-		task.Scratch,
-		"home",
-	), filepath.Join(
-		task.Scratch,
-		"tmp",
-	), filepath.Join(
-		task.Scratch,
-		"work",
-	)
+	home := filepath.Join(task.Scratch, "home")
+	tmp := filepath.Join(task.Scratch, "tmp")
+	work := filepath.Join(task.Scratch, "work")
 	for _, dir := range []string{home, tmp, work} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return 0, fmt.Errorf("making the task's folders: %w", err)

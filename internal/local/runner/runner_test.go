@@ -18,7 +18,7 @@ import (
 // patience bounds a wait that only a bug makes long.
 const patience = 30 * time.Second
 
-// TestMain lets the test binary play the other processes that tests need.
+// TestMain lets the test binary act as the other processes that tests need.
 func TestMain(m *testing.M) {
 	switch os.Getenv("RUNNER_TEST_ROLE") {
 	case "parent":

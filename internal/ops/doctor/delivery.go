@@ -26,24 +26,19 @@ func (d *Doctor) topics(ctx context.Context) []Finding {
 	settings := d.Chute.Cloud.Settings
 	return each(ctx, callTimeout, gcp.Topics(), func(ctx context.Context, topic string) Finding {
 		_, err := d.Chute.Cloud.PubSub.TopicAdminClient.GetTopic(ctx, &pubsubpb.GetTopicRequest{Topic: settings.TopicName(topic)})
-		return newFinding(
-			"topic "+settings.TopicID(topic),
-			err,
-			"Check --project and --installation. If they are right, run `make deploy`.",
-		)
+		return newFinding("topic "+settings.TopicID(topic), err,
+			"Check --project and --installation. If they are right, run `make deploy`.")
 	})
 }
 
-// subscriptions also returns the functions whose subscriptions are worth a message.
+// subscriptions also returns the functions that a message can reach.
 func (d *Doctor) subscriptions(ctx context.Context) (findings []Finding, pushed []functions.Function) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	settings := d.Chute.Cloud.Settings
 	for _, f := range append(functions.All(), functions.Function{Topic: gcp.DeadLetters}) {
-		sub, err := d.Chute.Cloud.PubSub.SubscriptionAdminClient.GetSubscription(
-			ctx,
-			&pubsubpb.GetSubscriptionRequest{Subscription: settings.SubscriptionName(f.Topic)},
-		)
+		request := &pubsubpb.GetSubscriptionRequest{Subscription: settings.SubscriptionName(f.Topic)}
+		sub, err := d.Chute.Cloud.PubSub.SubscriptionAdminClient.GetSubscription(ctx, request)
 		if err == nil {
 			err = CheckSubscription(settings, f.Topic, sub)
 		}
@@ -66,10 +61,8 @@ func CheckSubscription(settings gcp.Settings, topic string, sub *pubsubpb.Subscr
 	need(sub.GetTopic() == settings.TopicName(topic) && !sub.GetDetached(), "it is not attached to its topic")
 	need(sub.GetFilter() == "", "its filter drops messages")
 	// Without a policy it expires after 31 idle days. Nothing expires locally, and nothing is authenticated.
-	need(
-		settings.IsLocal() || sub.GetExpirationPolicy() != nil && sub.GetExpirationPolicy().GetTtl().AsDuration() == 0,
-		"it expires when idle",
-	)
+	neverExpires := sub.GetExpirationPolicy() != nil && sub.GetExpirationPolicy().GetTtl().AsDuration() == 0
+	need(settings.IsLocal() || neverExpires, "it expires when idle")
 	if push := sub.GetPushConfig(); topic != gcp.DeadLetters {
 		deadline := time.Duration(sub.GetAckDeadlineSeconds()) * time.Second
 		need(push.GetPushEndpoint() != "", "it pushes to no function")
@@ -93,11 +86,8 @@ func (d *Doctor) deadLetters(ctx context.Context) Finding {
 		if err != nil {
 			return newFinding(subject, err, redeploy)
 		}
-		return newFinding(
-			subject,
-			errors.New("some are waiting"),
-			"`chute replay --dry-run` lists them. Mend any other fault, then run `chute replay`.",
-		)
+		return newFinding(subject, errors.New("some are waiting"),
+			"`chute replay --dry-run` lists them. Fix any other fault, then run `chute replay`.")
 	}
 	return Finding{Subject: subject}
 }
@@ -108,11 +98,8 @@ func (d *Doctor) notifications(ctx context.Context) []Finding {
 		if err == nil {
 			err = CheckNotifications(d.Chute.Cloud.Settings, slices.Collect(maps.Values(found)))
 		}
-		return newFinding(
-			"notification of gs://"+bucket,
-			err,
-			redeploy+" Then `chute backfill` starts the rules' jobs for what was missed.",
-		)
+		return newFinding("notification of gs://"+bucket, err,
+			redeploy+" Then `chute backfill` starts the rules' jobs for what was missed.")
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package doctor examines a live installation, and names the mend for each fault.
+// Package doctor examines a live installation, and names the fix for each fault.
 // It needs an operator's grants.
 package doctor
 
@@ -21,7 +21,7 @@ import (
 
 const (
 	callTimeout = 20 * time.Second
-	// longestPause is the most time between two askings of one question.
+	// longestPause is the most time between two tries of one check.
 	longestPause = 15 * time.Second
 	redeploy     = "Run `make deploy`, which restores it."
 )
@@ -34,7 +34,7 @@ type Doctor struct {
 	Chute *remote.Client
 	// Patience is how long a function may take to answer, the scheduler to call, and a new grant or index to work.
 	Patience time.Duration
-	// Show hears of each finding, from one goroutine.
+	// Show is called with each finding, from one goroutine.
 	Show func(Finding)
 
 	faults int
@@ -65,7 +65,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	}
 }
 
-// askAgain repeats a check until it finds no fault that may pass, or the time is up. It returns the last findings.
+// askAgain repeats a check until it finds no fault that may be temporary, or the time is up. It returns the last findings.
 func askAgain(ctx context.Context, until time.Time, check func(context.Context) []Finding) []Finding {
 	pauses := backoff.ExponentialBackOff{InitialInterval: time.Second, Multiplier: 2, MaxInterval: longestPause}
 	for {
@@ -91,12 +91,13 @@ func (d *Doctor) note(findings ...Finding) {
 	}
 }
 
-// newFinding is checkup.Judge, except that it blames the caller for a call that is refused.
-func newFinding(subject string, err error, mend string) Finding {
+// newFinding is selfcheck.NewFinding, except that the fix for a refused call is about the caller's own credentials.
+func newFinding(subject string, err error, fix string) Finding {
 	if gcp.IsDenied(err) || status.Code(err) == codes.Unauthenticated {
-		mend = "Check the project's id, run `gcloud auth application-default login`, and have your account added to access.operators."
+		fix = "Check the project's id, run `gcloud auth application-default login`, " +
+			"and have your account added to access.operators."
 	}
-	return selfcheck.NewFinding(subject, err, mend)
+	return selfcheck.NewFinding(subject, err, fix)
 }
 
 // each runs check on all the items at once, within a time limit, and keeps their order.

@@ -29,7 +29,7 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 
-// faults runs a doctor that must find some, and returns "fault | mend" by subject.
+// faults runs a doctor that must find some, and returns "fault | fix" by subject.
 func faults(t *testing.T, c *harness.Chute, want int, flags ...string) map[string]string {
 	t.Helper()
 	found := map[string]string{}

@@ -60,7 +60,8 @@ func (d *Doctor) ask(ctx context.Context, f functions.Function) answer {
 			Messages: []*pubsubpb.PubsubMessage{{Attributes: map[string]string{topics.AttrAction: selfcheck.Action}}},
 		})
 	}
-	if a.err = err; err != nil {
+	if err != nil {
+		a.err = err
 		return a
 	}
 	a.err = remote.Poll(ctx, func() (bool, error) {
@@ -100,7 +101,7 @@ func mergeAccess(answers []answer) (merged []Finding) {
 	return merged
 }
 
-// sweep looks for the traces of the scheduler's passes: the shared configuration is current, and no timer is long overdue.
+// sweep checks that Sweep runs: the shared configuration is current, and no timer is long overdue.
 func (d *Doctor) sweep(ctx context.Context) Finding {
 	ctx, cancel := context.WithTimeout(ctx, d.Patience)
 	defer cancel()
@@ -118,11 +119,8 @@ func (d *Doctor) sweep(ctx context.Context) Finding {
 		late, err = d.Chute.Store.Due(ctx, time.Now().Add(-overdue), 1)
 	}
 	if len(late) > 0 {
-		err = fmt.Errorf("%s has been due for a look for over %s", late[0], overdue)
+		err = fmt.Errorf("%s has been due to be reconciled for over %s", late[0], overdue)
 	}
-	return newFinding(
-		"scheduled sweep",
-		err,
-		"See that the scheduler job "+d.Chute.Cloud.Settings.Installation+"-sweep is not paused, and read Sweep's log.",
-	)
+	return newFinding("scheduled sweep", err,
+		"See that the scheduler job "+d.Chute.Cloud.Settings.Installation+"-sweep is not paused, and read Sweep's log.")
 }

@@ -27,7 +27,7 @@ func (d *Doctor) indexes(ctx context.Context) []Finding {
 		}
 	}
 	if err := json.Unmarshal(infra.FirestoreIndexes, &file); err != nil {
-		return []Finding{newFinding("indexes", err, "Mend infra/firestore.indexes.json, and build chute again.")}
+		return []Finding{newFinding("indexes", err, "Fix infra/firestore.indexes.json, and build chute again.")}
 	}
 	for _, override := range file.FieldOverrides {
 		for _, field := range override.Indexes {
@@ -55,9 +55,6 @@ func (d *Doctor) tryIndex(ctx context.Context, index index) Finding {
 		}
 	}
 	_, err := query.Documents(ctx).GetAll()
-	return newFinding(
-		"index "+index.CollectionGroup+" ("+strings.Join(names, ", ")+")",
-		err,
-		redeploy+" An index takes some minutes to build.",
-	)
+	return newFinding("index "+index.CollectionGroup+" ("+strings.Join(names, ", ")+")", err,
+		redeploy+" An index takes some minutes to build.")
 }

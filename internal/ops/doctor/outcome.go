@@ -17,7 +17,7 @@ func explain(id string) string {
 // findingOfEnd checks that a smoke job succeeded, or failed by its exit code, as was wanted.
 func findingOfEnd(subject string, record *job.Record, want api.State) Finding {
 	asWanted := record.State == want && (want == api.Succeeded || record.Reason == api.ReasonExitCode)
-	mend := explain(record.ID)
+	fix := explain(record.ID)
 	switch {
 	case asWanted && record.Outbox.Event:
 		return newFinding(subject, errors.New("it ended, but its completion is not published"),
@@ -25,9 +25,9 @@ func findingOfEnd(subject string, record *job.Record, want api.State) Finding {
 	case asWanted:
 		return Finding{Subject: subject}
 	case record.Reason == api.ReasonDenied || record.Reason == api.ReasonImagePull:
-		mend = "Give --image an image with `sh` and `cat` that the policy allows and the target can pull."
+		fix = "Give --image an image with `sh` and `cat` that the policy allows and the target can pull."
 	}
-	finding := newFinding(subject, fmt.Errorf("%s (%s): %s", record.State, record.Reason, record.Message), mend)
+	finding := newFinding(subject, fmt.Errorf("%s (%s): %s", record.State, record.Reason, record.Message), fix)
 	// This is how a job ends while the grants to create it are not in force yet.
 	finding.MayPass = record.Reason == api.ReasonBackendRefused
 	return finding

@@ -32,22 +32,11 @@ const (
 	smokeExitCode = 3
 )
 
-type smokeRequest struct {
-	Name          string            `json:"name"`
-	Key           string            `json:"key"`
-	Image         string            `json:"image"`
-	Script        string            `json:"script"`
-	Inputs        map[string]string `json:"inputs,omitempty"`
-	Outputs       map[string]string `json:"outputs,omitempty"`
-	Queue         string            `json:"queue"`
-	Targets       []string          `json:"targets"`
-	StartDeadline string            `json:"startDeadline"`
-}
+func idOf(r api.Request) string { return api.JobID(r.Name, r.Key) }
 
-func (r smokeRequest) id() string { return api.JobID(r.Name, r.Key) }
-
-func (r smokeRequest) text() string {
-	text, _ := json.Marshal(r) // It holds only strings.
+// jobFileOf writes a request as a job file holds it.
+func jobFileOf(r api.Request) string {
+	text, _ := json.Marshal(r) // Every field of a request can be encoded.
 	return string(text)
 }
 
@@ -67,11 +56,11 @@ func (d *Doctor) Smoke(ctx context.Context, image string) {
 	})...)
 }
 
-func (d *Doctor) newRequest(target config.Target, image string) smokeRequest {
-	return smokeRequest{
+func (d *Doctor) newRequest(target config.Target, image string) api.Request {
+	return api.Request{
 		Name: smokeName, Key: strings.ToLower(rand.Text()), Image: image, Script: "echo ok",
 		Queue: queueFor(d.live.Config, target.Name), Targets: []string{target.Name},
-		StartDeadline: job.FormatDuration(smokeStart),
+		StartDeadline: api.Duration(smokeStart),
 	}
 }
 
@@ -110,7 +99,7 @@ func (d *Doctor) copyFile(ctx context.Context, target config.Target, image strin
 		if err == nil && string(copied) != request.Key {
 			err = fmt.Errorf("its output holds %q, and its input %q", copied, request.Key)
 		}
-		finding = newFinding(subject, err, explain(request.id()))
+		finding = newFinding(subject, err, explain(idOf(request)))
 	}
 	if err := d.remove(ctx, input, output); err != nil && finding.Fault == "" {
 		return newFinding(subject, err, "Delete what is left of "+smokeFolder+" by hand.")
@@ -118,9 +107,9 @@ func (d *Doctor) copyFile(ctx context.Context, target config.Target, image strin
 	return finding
 }
 
-func (d *Doctor) isDenied(request smokeRequest) bool {
-	file := rule.Object{Bucket: d.live.Inbox, Name: request.id() + ".job.json"}
-	return intake.FromJobFile([]byte(request.text()), file).Preview(d.live.Config).Reason == api.ReasonDenied
+func (d *Doctor) isDenied(request api.Request) bool {
+	file := rule.Object{Bucket: d.live.Inbox, Name: idOf(request) + ".job.json"}
+	return intake.FromJobFile([]byte(jobFileOf(request)), file).Preview(d.live.Config).Reason == api.ReasonDenied
 }
 
 // readFailedLog has a job print a line and fail, and looks for the line where a user would.
@@ -134,11 +123,11 @@ func (d *Doctor) readFailedLog(ctx context.Context, target config.Target, image 
 	ctx, cancel := context.WithTimeout(ctx, d.Patience)
 	defer cancel()
 	err := remote.Poll(ctx, func() (bool, error) {
-		record, err := d.Chute.Get(ctx, request.id())
+		record, err := d.Chute.Get(ctx, idOf(request))
 		return strings.Contains(record.LogTail, line), err
 	})
 	if timedOut(err) {
-		err = fmt.Errorf("the record of %s did not get the end of its log within %s", request.id(), d.Patience)
+		err = fmt.Errorf("the record of %s did not get the end of its log within %s", idOf(request), d.Patience)
 	}
 	return newFinding(subject, err, "Look for `cannot read the end of the log` in the functions' logs. "+
 		"`make deploy` lets the jobs write logs, and the functions read them.")
@@ -146,14 +135,14 @@ func (d *Doctor) readFailedLog(ctx context.Context, target config.Target, image 
 
 // runJob uploads a job file, and checks that its job ends in the wanted state and is announced.
 func (d *Doctor) runJob(
-	ctx context.Context, subject string, target config.Target, request smokeRequest, want api.State,
+	ctx context.Context, subject string, target config.Target, request api.Request, want api.State,
 ) Finding {
 	jobFiles, err := d.upload(ctx, request)
 	finding := newFinding(subject, err,
 		"Read OnUpload's log. If that shows no call, `make deploy` restores Cloud Storage's grant to publish.")
 	if err == nil {
-		record, err := d.follow(ctx, request.id())
-		finding = newFinding(subject, err, explain(request.id()))
+		record, err := d.follow(ctx, idOf(request))
+		finding = newFinding(subject, err, explain(idOf(request)))
 		if err == nil || timedOut(err) {
 			finding = findingOfEnd(subject, &record, want)
 			finding.Fix += crossProjectAdvice(d.Chute.Cloud.Settings.Project, target, record.Reason)
@@ -168,7 +157,7 @@ func (d *Doctor) runJob(
 
 // upload puts job files in the inbox until their job is recorded. A notification that is not in force
 // yet misses a file for good, so it sends further copies. They have one key, and so make one job.
-func (d *Doctor) upload(ctx context.Context, request smokeRequest) ([]api.Location, error) {
+func (d *Doctor) upload(ctx context.Context, request api.Request) ([]api.Location, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Patience)
 	defer cancel()
 	var (
@@ -176,16 +165,16 @@ func (d *Doctor) upload(ctx context.Context, request smokeRequest) ([]api.Locati
 		next     time.Time
 	)
 	err := remote.Poll(ctx, func() (bool, error) {
-		if _, err := d.Chute.Get(ctx, request.id()); !errors.Is(err, job.ErrNotFound) {
+		if _, err := d.Chute.Get(ctx, idOf(request)); !errors.Is(err, job.ErrNotFound) {
 			return true, err
 		}
 		if time.Now().Before(next) {
 			return false, nil
 		}
 		next = time.Now().Add(min(d.Patience/4, longestPause))
-		file := api.Location{Bucket: d.live.Inbox, Name: fmt.Sprintf("%s-%d.job.json", request.id(), len(jobFiles)+1)}
+		file := api.Location{Bucket: d.live.Inbox, Name: fmt.Sprintf("%s-%d.job.json", idOf(request), len(jobFiles)+1)}
 		jobFiles = append(jobFiles, file)
-		return false, d.write(ctx, file, request.text())
+		return false, d.write(ctx, file, jobFileOf(request))
 	})
 	if timedOut(err) {
 		err = fmt.Errorf("an uploaded job file made no job within %s", d.Patience)

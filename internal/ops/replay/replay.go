@@ -100,7 +100,8 @@ func (b *Box) Letters(ctx context.Context, quiet time.Duration) iter.Seq2[Letter
 				if seen[letter.ID] || letter.DiedAt.After(begun) {
 					continue
 				}
-				if seen[letter.ID] = true; !yield(letter, nil) {
+				seen[letter.ID] = true
+				if !yield(letter, nil) {
 					return
 				}
 				until = time.Now().Add(quiet)
@@ -114,10 +115,8 @@ func (b *Box) pull(ctx context.Context, until time.Time) (letters []Letter, _ er
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(time.Until(until), cancel).Stop()
-	reply, err := b.clients.PubSub.SubscriptionAdminClient.Pull(
-		call,
-		&pubsubpb.PullRequest{Subscription: b.name, MaxMessages: pullSize},
-	)
+	request := &pubsubpb.PullRequest{Subscription: b.name, MaxMessages: pullSize}
+	reply, err := b.clients.PubSub.SubscriptionAdminClient.Pull(call, request)
 	if err != nil && (call.Err() == nil || ctx.Err() != nil) {
 		return nil, fmt.Errorf("read the dead letters: %w", err)
 	}
@@ -152,11 +151,8 @@ func (b *Box) Send(ctx context.Context, letter Letter) error {
 func (b *Box) Discard(ctx context.Context, letter Letter) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err := b.clients.PubSub.SubscriptionAdminClient.Acknowledge(
-		ctx,
-		&pubsubpb.AcknowledgeRequest{Subscription: b.name, AckIds: []string{letter.ackID}},
-	)
-	if err != nil {
+	request := &pubsubpb.AcknowledgeRequest{Subscription: b.name, AckIds: []string{letter.ackID}}
+	if err := b.clients.PubSub.SubscriptionAdminClient.Acknowledge(ctx, request); err != nil {
 		return fmt.Errorf("remove dead letter %s: %w", letter.ID, err)
 	}
 	delete(b.held, letter.ID)
@@ -168,10 +164,8 @@ func (b *Box) Close(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	for ids := range slices.Chunk(slices.Collect(maps.Values(b.held)), pullSize) {
-		if err := b.clients.PubSub.SubscriptionAdminClient.ModifyAckDeadline(
-			ctx,
-			&pubsubpb.ModifyAckDeadlineRequest{Subscription: b.name, AckIds: ids},
-		); err != nil {
+		request := &pubsubpb.ModifyAckDeadlineRequest{Subscription: b.name, AckIds: ids}
+		if err := b.clients.PubSub.SubscriptionAdminClient.ModifyAckDeadline(ctx, request); err != nil {
 			return fmt.Errorf("put the dead letters back: %w", err)
 		}
 	}

@@ -21,8 +21,8 @@ import (
 
 const request = "image: alpine\nscript: 'true'\n"
 
-// broken starts an installation whose functions fail every call until mend is called.
-func broken(t *testing.T) (c *harness.Chute, mend func()) {
+// broken starts an installation whose functions fail every call until fix is called.
+func broken(t *testing.T) (c *harness.Chute, fix func()) {
 	var routes atomic.Pointer[http.ServeMux]
 	routes.Store(http.NewServeMux())
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { routes.Load().ServeHTTP(w, r) }))
@@ -54,7 +54,7 @@ func count(t *testing.T, what string, got []replay.Letter, want int) {
 
 func TestReplayMakesTheJobsThatWereMissed(t *testing.T) {
 	t.Parallel()
-	c, mend := broken(t)
+	c, fix := broken(t)
 	generation := c.Upload("gs://chute-inbox/a.job.yaml", request)
 	c.Publish(
 		gcp.Requests,
@@ -63,7 +63,7 @@ func TestReplayMakesTheJobsThatWereMissed(t *testing.T) {
 	)
 	c.AwaitQuiet(gcp.Uploads)
 	c.AwaitQuiet(gcp.Requests)
-	mend()
+	fix()
 
 	waiting := letters(t, c, "--dry-run")
 	count(t, "a dry run", waiting, 3)
@@ -98,12 +98,12 @@ func TestALetterThatDiesAgainIsSentOnceAndKept(t *testing.T) {
 
 func TestMoreLettersThanOnePullHolds(t *testing.T) {
 	t.Parallel()
-	c, mend := broken(t)
+	c, fix := broken(t)
 	for range 250 {
 		c.Publish(gcp.Batch, &pubsubpb.PubsubMessage{Attributes: map[string]string{"JobName": "other"}})
 	}
 	c.AwaitQuiet(gcp.Batch)
-	mend()
+	fix()
 	count(t, "a dry run", letters(t, c, "--dry-run"), 250)
 	count(t, "the replay", letters(t, c), 250)
 }

@@ -1,4 +1,4 @@
-// Package selfcheck is a function's answer to `chute doctor`. Only a function can
+// Package selfcheck tests a function's own access, in answer to `chute doctor`. Only a function can
 // tell what its own identity may do, and its answer shows that pushes reach it.
 package selfcheck
 
@@ -35,11 +35,11 @@ type Finding struct {
 }
 
 // NewFinding makes a finding, which is a fault unless err is nil.
-func NewFinding(subject string, err error, mend string) Finding {
+func NewFinding(subject string, err error, fix string) Finding {
 	if err == nil {
 		return Finding{Subject: subject}
 	}
-	return Finding{Subject: subject, Fault: err.Error(), Fix: mend, MayPass: gcp.IsDenied(err) || isIndexBuilding(err)}
+	return Finding{Subject: subject, Fault: err.Error(), Fix: fix, MayPass: gcp.IsDenied(err) || isIndexBuilding(err)}
 }
 
 // isIndexBuilding goes by Firestore's wording, since a missing index has the same code.
@@ -83,11 +83,8 @@ func tryBucket(ctx context.Context, a *app.App, bucket string) Finding {
 	objects := a.Clients.Storage.Bucket(bucket).Objects(ctx, nil)
 	objects.PageInfo().MaxSize = 1
 	_, err := objects.Next()
-	return NewFinding(
-		"access to gs://"+bucket,
-		unlessDone(err),
-		"Make the bucket if it is missing. Then `make deploy` grants the functions roles/storage.objectViewer on it.",
-	)
+	return NewFinding("access to gs://"+bucket, unlessDone(err),
+		"Make the bucket if it is missing. Then `make deploy` grants the functions roles/storage.objectViewer on it.")
 }
 
 func tryTarget(ctx context.Context, a *app.App, target config.Target) Finding {

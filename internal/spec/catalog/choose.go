@@ -150,9 +150,8 @@ func (w Wish) needs(machines []MachineType, gpu GPU) []need {
 			// A size that is not known is left for Batch to check.
 			metBy: func(c Choice) bool { return of(c) >= amount || of(c) == 0 },
 			most: func(left []Choice) string {
-				return "; the most is " + format(
-					of(slices.MaxFunc(left, func(a, b Choice) int { return cmp.Compare(of(a), of(b)) })),
-				)
+				largest := slices.MaxFunc(left, func(a, b Choice) int { return cmp.Compare(of(a), of(b)) })
+				return "; the most is " + format(of(largest))
 			},
 		}
 	}
@@ -163,40 +162,29 @@ func (w Wish) needs(machines []MachineType, gpu GPU) []need {
 			most:  func([]Choice) string { return "; those that do: " + carriers(machines, gpu, w.Accelerator.Count) },
 			metBy: func(c Choice) bool { return c.GPU == gpu.Name && c.GPUs == w.Accelerator.Count }})
 	case len(w.Types) == 0:
-		needs = append(
-			needs,
-			need{text: "no GPU", implicit: true, most: silent, metBy: func(c Choice) bool { return c.GPUs == 0 }},
-		)
+		hasNoGPU := func(c Choice) bool { return c.GPUs == 0 }
+		needs = append(needs, need{text: "no GPU", implicit: true, most: silent, metBy: hasNoGPU})
 	}
 	if w.MinCPUPlatform != "" {
-		needs = append(
-			needs,
-			need{
-				text:  "the processor " + w.MinCPUPlatform,
-				most:  silent,
-				metBy: func(c Choice) bool { return offers(c.Name, w.MinCPUPlatform) },
-			},
-		)
+		needs = append(needs, need{
+			text:  "the processor " + w.MinCPUPlatform,
+			most:  silent,
+			metBy: func(c Choice) bool { return offers(c.Name, w.MinCPUPlatform) },
+		})
 	}
 	if w.DiskType != "" {
-		needs = append(
-			needs,
-			need{
-				text:  "a disk of type " + w.DiskType,
-				most:  silent,
-				metBy: func(c Choice) bool { return takesDisk(c.Name, w.DiskType) },
-			},
-		)
+		needs = append(needs, need{
+			text:  "a disk of type " + w.DiskType,
+			most:  silent,
+			metBy: func(c Choice) bool { return takesDisk(c.Name, w.DiskType) },
+		})
 	}
 	if w.LocalSSDs > 0 {
-		needs = append(
-			needs,
-			need{
-				text:  fmt.Sprintf("%d GB of local SSD", w.LocalSSDs*LocalSSDGB),
-				most:  silent,
-				metBy: func(c Choice) bool { return c.LocalSSDs > 0 },
-			},
-		)
+		needs = append(needs, need{
+			text:  fmt.Sprintf("%d GB of local SSD", w.LocalSSDs*LocalSSDGB),
+			most:  silent,
+			metBy: func(c Choice) bool { return c.LocalSSDs > 0 },
+		})
 	}
 	return append(needs,
 		atLeast(w.MilliCPU, func(c Choice) int64 { return c.MilliCPU }, job.FormatCPU, " CPUs"),

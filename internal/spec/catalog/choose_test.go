@@ -55,15 +55,8 @@ func TestTheCheapestMachineThatFitsIsChosen(t *testing.T) {
 	} {
 		got, err := catalog.Cheapest(catalog.Machines(nil), test.wish)
 		if err != nil || got.Name != test.want || got.LocalSSDs != test.ssds || math.Abs(got.HourlyPrice-test.price) > 0.001 {
-			t.Errorf(
-				"%s: Cheapest = %+v, %v; want %s with %d local SSDs at %.4f",
-				name,
-				got,
-				err,
-				test.want,
-				test.ssds,
-				test.price,
-			)
+			t.Errorf("%s: Cheapest = %+v, %v; want %s with %d local SSDs at %.4f",
+				name, got, err, test.want, test.ssds, test.price)
 		}
 	}
 }

@@ -15,15 +15,12 @@ type Size struct {
 // Sizes lists the built-in sizes.
 func Sizes() []Size {
 	size := func(name string, cpus, memory, disk int64, accelerator job.Accelerator) Size {
-		return Size{
-			name,
-			job.Resources{
-				MilliCPU:    cpus * 1000,
-				Memory:      memory * humanize.GiByte,
-				Disk:        disk * humanize.GiByte,
-				Accelerator: accelerator,
-			},
-		}
+		return Size{name, job.Resources{
+			MilliCPU:    cpus * 1000,
+			Memory:      memory * humanize.GiByte,
+			Disk:        disk * humanize.GiByte,
+			Accelerator: accelerator,
+		}}
 	}
 	none, l4 := job.Accelerator{}, job.Accelerator{Type: "l4", Count: 1}
 	return []Size{

@@ -35,12 +35,8 @@ var tpus = sync.OnceValue(func() []TPU {
 	flat := []string{"1x1", "2x2", "2x4", "4x4", "4x8", "8x8", "8x16", "16x16"}
 	return []TPU{
 		{
-			"v3",
-			2,
-			[]string{"2x2", "4x4", "4x8", "8x8", "8x16", "16x16", "16x32", "32x32", "32x64"},
-			"tpu-v3-device",
-			"tpu-v3-slice",
-			4,
+			"v3", 2, []string{"2x2", "4x4", "4x8", "8x8", "8x16", "16x16", "16x32", "32x32", "32x64"},
+			"tpu-v3-device", "tpu-v3-slice", 4,
 		},
 		{"v4", 2, cubes(4096), "tpu-v4-podslice", "tpu-v4-podslice", 4},
 		{"v5p", 2, cubes(8960), "tpu-v5p-slice", "tpu-v5p-slice", 4},

@@ -16,7 +16,7 @@ type Backend interface {
 	// NewConfig returns empty settings for a target. Their Kind is the driver's name.
 	NewConfig() TargetSettings
 	// CheckSecret refuses text that does not say where this backend keeps a secret.
-	CheckSecret(place string) error
+	CheckSecret(reference string) error
 }
 
 // LocalBackend is a Backend for which `chute dev` has a stand-in.

@@ -63,7 +63,7 @@ func (c *Config) WithLocalTarget() *Config {
 }
 
 // TargetsFor returns the targets that a request may use, in order of
-// preference, and adds to errs each that it names in vain.
+// preference, and adds to errs each one that it names and may not use.
 func (c *Config) TargetsFor(req request.Request, errs *document.Errors) []Target {
 	at := req.At.Field("targets")
 	if len(c.Targets) == 0 {

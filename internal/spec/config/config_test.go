@@ -35,7 +35,7 @@ rules:
       targets: [us]
 `
 
-var ignorePlaces = cmpopts.IgnoreTypes(document.Position{})
+var ignorePositions = cmpopts.IgnoreTypes(document.Position{})
 
 func glob(t *testing.T, text string) (g pattern.Glob) {
 	t.Helper()
@@ -74,7 +74,7 @@ func TestParseReads(t *testing.T) {
 		"a file saved on Windows": {"\ufeff---\r\n" + strings.ReplaceAll(sample, "\n", "\r\n"), full},
 	} {
 		got, err := config.Parse("chute.yaml", []byte(tc.text))
-		if diff := cmp.Diff(tc.want, got, ignorePlaces); err != nil || diff != "" {
+		if diff := cmp.Diff(tc.want, got, ignorePositions); err != nil || diff != "" {
 			t.Errorf("%s: error %v, (-want +got):\n%s", name, err, diff)
 		}
 	}
@@ -166,7 +166,7 @@ func FuzzConfigurationReadsBack(f *testing.F) {
 			t.Skip("aliases and escapes took it past the limit")
 		}
 		second, err := config.Parse("", written)
-		if diff := cmp.Diff(first, second, ignorePlaces); err != nil || diff != "" {
+		if diff := cmp.Diff(first, second, ignorePositions); err != nil || diff != "" {
 			t.Errorf("Parse(%s): error %v, (-first +second):\n%s", written, err, diff)
 		}
 	})

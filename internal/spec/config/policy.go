@@ -42,7 +42,9 @@ type Ceiling struct {
 // Policies returns the installation's policy and then the queue's, by what messages call them. A job must obey both.
 func (c *Config) Policies(queue string) iter.Seq2[string, Policy] {
 	return func(yield func(string, Policy) bool) {
-		_ = yield("the policy", c.Policy) && yield("the policy of the queue "+queue, c.Queues[queue].Policy)
+		if yield("the policy", c.Policy) {
+			yield("the policy of the queue "+queue, c.Queues[queue].Policy)
+		}
 	}
 }
 
@@ -69,10 +71,8 @@ func (p Policy) validate(at document.Position, errs *document.Errors) {
 func checkAllowed(globs []pattern.Glob, at document.Position, errs *document.Errors) {
 	for i, glob := range globs {
 		if len(glob.Captures()) > 0 {
-			errs.Add(
-				at.Index(i),
-				"has a colon after the first word in braces, which makes a capture; list the alternatives one by one",
-			)
+			errs.Add(at.Index(i),
+				"has a colon after the first word in braces, which makes a capture; list the alternatives one by one")
 		}
 	}
 }

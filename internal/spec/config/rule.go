@@ -51,7 +51,7 @@ type JobFiles struct {
 	MaxPerHour *int64 `json:"maxPerHour,omitempty" jsonschema:"minimum=0"`
 }
 
-// MaxPerHour returns the bound of each feed, as job.Source names them.
+// MaxPerHour returns the hourly limit of each trigger, by the name that job.TriggerOf gives it.
 func (c *Config) MaxPerHour() map[string]int64 {
 	byDefault := new(int64(DefaultMaxPerHour))
 	all := map[string]int64{job.JobFilesTrigger: *cmp.Or(c.JobFiles.MaxPerHour, byDefault)}
@@ -63,14 +63,12 @@ func (c *Config) MaxPerHour() map[string]int64 {
 
 // Members returns the variables of the rule's files, without its folders, in order.
 func (r Rule) Members() []string {
-	return slices.DeleteFunc(
-		slices.Sorted(maps.Keys(r.Files)),
-		func(name string) bool { return strings.HasSuffix(r.Files[name].String(), "/") },
-	)
+	isFolder := func(name string) bool { return strings.HasSuffix(r.Files[name].String(), "/") }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), isFolder)
 }
 
-// Triggers returns the globs of the objects that can start the rule. The first is that of its payload.
-func (r Rule) Triggers() []pattern.Glob {
+// Globs returns the globs of the objects that can start the rule. The first is that of its payload.
+func (r Rule) Globs() []pattern.Glob {
 	var globs []pattern.Glob
 	for _, name := range r.Members() {
 		globs = append(globs, r.Files[name])
@@ -124,12 +122,10 @@ func (r Rule) validateFiles(at document.Position, errs *document.Errors) {
 		glob, at := r.Files[name], at.Field(name)
 		errs.Check(at, request.CheckVariable(name))
 		errs.Check(at, checkGlob(strings.TrimSuffix(glob.String(), "/")))
-		switch want := captures(r.Triggers()[0]); {
+		switch want := captures(r.Globs()[0]); {
 		case !glob.IsFixed():
-			errs.Add(
-				at,
-				"has a wildcard outside a capture; write it like {sample:*} in every file, so that each leads to the others",
-			)
+			errs.Add(at,
+				"has a wildcard outside a capture; write it like {sample:*} in every file, so that each leads to the others")
 		case !slices.Equal(captures(glob), want):
 			errs.Add(at, "captures %v, and another file %v; all must capture the same names", captures(glob), want)
 		case r.Job.Inputs[name] != "":

@@ -10,14 +10,14 @@ import (
 
 // Secret says where each backend keeps a value.
 type Secret struct {
-	// places are by the driver's name.
-	places map[string]*string
+	// references are by the driver's name.
+	references map[string]*string
 }
 
 // On returns where a backend keeps the secret, or "" if the configuration does not say.
 func (s Secret) On(backend string) string {
-	if place := s.places[backend]; place != nil {
-		return *place
+	if reference := s.references[backend]; reference != nil {
+		return *reference
 	}
 	return ""
 }
@@ -27,18 +27,18 @@ func (*Secret) ExtraFields() []string { return BackendNames() }
 
 // AddField implements document.Extensible.
 func (s *Secret) AddField(backend string) (any, error) {
-	if s.places == nil {
-		s.places = map[string]*string{}
+	if s.references == nil {
+		s.references = map[string]*string{}
 	}
-	s.places[backend] = new(string)
-	return s.places[backend], nil
+	s.references[backend] = new(string)
+	return s.references[backend], nil
 }
 
 // MarshalJSON implements json.Marshaler.
-func (s Secret) MarshalJSON() ([]byte, error) { return json.Marshal(s.places) }
+func (s Secret) MarshalJSON() ([]byte, error) { return json.Marshal(s.references) }
 
 // UnmarshalJSON implements json.Unmarshaler.
-func (s *Secret) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &s.places) }
+func (s *Secret) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &s.references) }
 
 func (s Secret) validate(at document.Position, errs *document.Errors) {
 	names := BackendNames()

@@ -43,7 +43,8 @@ func (r Rule) Request(
 			return text
 		}
 		filled, err := pattern.Fill(text, kind.IsPath(), valueOf)
-		if errs.Check(at, err); kind.IsPath() && strings.HasSuffix(filled, "/") != strings.HasSuffix(text, "/") {
+		errs.Check(at, err)
+		if kind.IsPath() && strings.HasSuffix(filled, "/") != strings.HasSuffix(text, "/") {
 			errs.Add(at, "names a file, but became the folder %s", document.Quote(filled))
 		}
 		return filled
@@ -66,7 +67,7 @@ func (r Rule) validateJob(errs *document.Errors) {
 		return text
 	})
 	known := slices.Clone(objectVariables)
-	for _, capture := range slices.Sorted(maps.Keys(r.Triggers()[0].Captures())) {
+	for _, capture := range slices.Sorted(maps.Keys(r.Globs()[0].Captures())) {
 		known = append(known, MatchPrefix+capture)
 	}
 	files := map[string]string{}
@@ -80,11 +81,8 @@ func (r Rule) validateJob(errs *document.Errors) {
 		case slices.Contains(known, variable) || isMetadata && key != "":
 			return "name", nil
 		}
-		return "", fmt.Errorf(
-			"there is no variable %s; %s",
-			document.Quote(variable),
-			document.Suggest(variable, append(known, MetadataPrefix+"KEY")),
-		)
+		return "", fmt.Errorf("there is no variable %s; %s",
+			document.Quote(variable), document.Suggest(variable, append(known, MetadataPrefix+"KEY")))
 	}, files, errs)
 }
 
@@ -97,13 +95,11 @@ var (
 func checkTemplate(kind request.Kind, text string) error {
 	switch {
 	case kind == request.Code && usesObject.MatchString(text):
-		return errors.New(
-			"cannot hold a template, since an object's name would then decide what runs; put the template in `env`, and use that variable in quotes",
-		)
+		return errors.New("cannot hold a template, since an object's name would then decide what runs; " +
+			"put the template in `env`, and use that variable in quotes")
 	case kind.IsPath() && !fixedBucket.MatchString(text):
-		return errors.New(
-			"must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; only a job file has a folder for relative paths",
-		)
+		return errors.New("must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; " +
+			"only a job file has a folder for relative paths")
 	}
 	return nil
 }

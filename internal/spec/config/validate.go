@@ -44,7 +44,7 @@ func (c *Config) validate(errs *document.Errors) {
 	for i, rule := range c.Rules {
 		at := c.At.Field("rules").Index(i)
 		errs.Check(at.Field("name"), rules.Claim(rule.Name))
-		rule.Job.At = at.Field("job") // A job that was left out has no place yet.
+		rule.Job.At = at.Field("job") // A job that was left out has no position yet.
 		rule.validate(at, errs)
 		c.WithLocalTarget().TargetsFor(rule.Job, errs)
 	}
@@ -64,10 +64,8 @@ func (c *Config) validateRequesterPays(errs *document.Errors) {
 func checkInstallation(name string) error {
 	switch {
 	case !installationForm.MatchString(name):
-		return fmt.Errorf(
-			"%s must be up to 20 lower-case letters, digits and inner dashes, starting with a letter",
-			document.Quote(name),
-		)
+		return fmt.Errorf("%s must be up to 20 lower-case letters, digits and inner dashes, starting with a letter",
+			document.Quote(name))
 	case strings.HasPrefix(name, "goog"):
 		return errors.New("must not start with `goog`, which Pub/Sub reserves")
 	}
@@ -83,10 +81,8 @@ func (n Names) Claim(name string) error {
 	case name == "":
 		return errors.New("is required")
 	case !nameForm.MatchString(name):
-		return fmt.Errorf(
-			"%s must be up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit",
-			document.Quote(name),
-		)
+		return fmt.Errorf("%s must be up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit",
+			document.Quote(name))
 	case n[name]:
 		return fmt.Errorf("%s is used twice; rename one of the two", document.Quote(name))
 	}

@@ -76,7 +76,7 @@ func (d *decoder) text(n *yaml.Node, at Position) (string, bool) {
 
 func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, at Position) {
 	fields := d.fieldsOf(v.Type())
-	for _, index := range fields.places {
+	for _, index := range fields.positions {
 		v.FieldByIndex(index).Set(reflect.ValueOf(at))
 	}
 	var extra []string
@@ -121,8 +121,8 @@ func (d *decoder) decodeExtra(e entry, outer Extensible) {
 // structFields says where a struct's fields are, as reflect.Value.FieldByIndex takes it.
 type structFields struct {
 	named map[string][]int
-	// places are told the struct's own place.
-	places [][]int
+	// positions are the fields that receive the struct's own position.
+	positions [][]int
 }
 
 func (d *decoder) fieldsOf(t reflect.Type) *structFields {
@@ -139,7 +139,7 @@ func (f *structFields) collect(t reflect.Type, outer []int) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case field.Type == reflect.TypeFor[Position]():
-			f.places = append(f.places, index)
+			f.positions = append(f.positions, index)
 		case field.Anonymous && name == "":
 			f.collect(field.Type, index)
 		case name != "" && name != "-":

@@ -4,7 +4,7 @@
 // and field. Fields are named by their json tags. Strings, numbers, booleans,
 // lists, maps with string keys, structs (embedded ones too), pointers and
 // [encoding.TextUnmarshaler] types need no further code. A struct field of type
-// [Place] receives the struct's position, so that later checks name lines too.
+// [Position] receives the struct's position, so that later checks name lines too.
 package document
 
 import (

@@ -54,7 +54,7 @@ func (errs *Errors) Add(at Position, format string, args ...any) {
 	errs.add(Error{File: at.file, Line: at.Line(), Field: at.path, Message: fmt.Sprintf(format, args...)})
 }
 
-// Check records err, if there is one, as a fault at the given place.
+// Check records err, if there is one, as a fault at the given position.
 func (errs *Errors) Check(at Position, err error) {
 	if err != nil {
 		errs.Add(at, "%v", err)

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// Position is the position of a value in a document. The zero Place, of a value
+// Position is where a value is in a document. The zero Position, of a value
 // that was built in code, gives errors that name only the field.
 type Position struct {
 	file  string
@@ -22,7 +22,7 @@ func isPlainKey(name string) bool {
 	})
 }
 
-// Field returns the place of a struct's field or a map's entry.
+// Field returns the position of a struct's field or a map's entry.
 func (p Position) Field(name string) Position {
 	name = clip(name, maxEcho)
 	switch {
@@ -35,7 +35,7 @@ func (p Position) Field(name string) Position {
 	}
 }
 
-// Index returns the place of a list's item.
+// Index returns the position of a list's item.
 func (p Position) Index(i int) Position {
 	return p.step("[" + strconv.Itoa(i) + "]")
 }
@@ -60,5 +60,5 @@ func contains(outer, inner string) bool {
 	return ok && (outer == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// AtLine returns a place in a file that is not YAML, such as a table.
+// AtLine returns a position in a file that is not YAML, such as a table.
 func AtLine(file string, line int) Position { return Position{file: file, outer: line} }

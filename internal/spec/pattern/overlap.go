@@ -41,7 +41,8 @@ type search struct {
 func (s search) step(r rune) (next search, key string, alive bool) {
 	next.name = s.name + string(r)
 	for i, m := range s.machines {
-		if m = m.step(r); i < 2 && len(m.at) == 0 {
+		m = m.step(r)
+		if i < 2 && len(m.at) == 0 {
 			return search{}, "", false
 		}
 		next.machines, key = append(next.machines, m), key+fmt.Sprint(m.at)

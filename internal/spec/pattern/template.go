@@ -40,7 +40,8 @@ func Fill(template string, isPath bool, valueOf func(variable string) (string, e
 	for i := 0; i < len(pieces) && err == nil; i++ {
 		value := pieces[i].Text
 		if pieces[i].Variable != "" {
-			if value, err = valueOf(pieces[i].Variable); isPath && value == "" && strings.HasSuffix(text.String(), "/") {
+			value, err = valueOf(pieces[i].Variable)
+			if isPath && value == "" && strings.HasSuffix(text.String(), "/") {
 				pieces[i+1].Text = strings.TrimPrefix(pieces[i+1].Text, "/")
 			}
 		}

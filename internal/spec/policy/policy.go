@@ -1,4 +1,4 @@
-// Package policy holds a job to what the operator allows. It does no I/O.
+// Package policy checks a resolved request against the operator's policy. It does no I/O.
 package policy
 
 import (
@@ -52,14 +52,8 @@ func (c checker) allow(allowed []pattern.Glob, at document.Position, kind, value
 		globs = append(globs, glob.String())
 	}
 	if allowed != nil {
-		c.errs.Add(
-			at,
-			"%s does not allow the %s %s; it allows %s",
-			c.name,
-			kind,
-			document.Quote(value),
-			cmp.Or(strings.Join(globs, ", "), "none"),
-		)
+		c.errs.Add(at, "%s does not allow the %s %s; it allows %s",
+			c.name, kind, document.Quote(value), cmp.Or(strings.Join(globs, ", "), "none"))
 	}
 }
 
@@ -92,7 +86,7 @@ func (c checker) buckets(at document.Position, inputs, outputs map[string]api.Lo
 	check(at.Field("outputs"), outputs)
 }
 
-// hardware looks at every machine that an attempt could get, on any target and after any retry.
+// hardware checks every machine that an attempt could get, on any target and after any retry.
 func (c checker) hardware() {
 	for _, target := range c.spec.Targets {
 		configured := c.targets[slices.IndexFunc(c.targets, func(t config.Target) bool { return t.Name == target.Name })]
@@ -168,11 +162,7 @@ func (c checker) extent() {
 	if most := c.Max.Containers; most != nil && containers > *most {
 		c.errs.Add(at, "%s allows at most %d at once, not %d at once", c.name, *most, containers)
 	}
-	c.atMost(
-		int64(c.Max.Timeout),
-		int64(c.spec.Timeout),
-		c.req.At.Field("timeout"),
-		func(n int64) string { return job.FormatDuration(time.Duration(n)) },
-	)
+	formatDuration := func(n int64) string { return job.FormatDuration(time.Duration(n)) }
+	c.atMost(int64(c.Max.Timeout), int64(c.spec.Timeout), c.req.At.Field("timeout"), formatDuration)
 	c.atMost(int64(c.Max.Memory), int64(c.req.Retry.MaxMemory), c.req.At.Field("retry").Field("maxMemory"), job.FormatBytes)
 }

@@ -102,7 +102,7 @@ func TestWhatIsWithinBoundsIsAccepted(t *testing.T) {
 	}
 }
 
-func TestAMachineTypeIsJudgedByTheMachineThatItGives(t *testing.T) {
+func TestAMachineTypeIsCheckedByTheMachineThatItGives(t *testing.T) {
 	t.Parallel()
 	cfg := parse(t, `policy: {machineTypes: ["n2-*", "template://tested"]}`).WithLocalTarget()
 	for asked, want := range map[string]api.State{"n2-standard-*": api.Queued, "template://tested": api.Queued, "c2-*": api.Rejected, "template://n2-a": api.Rejected} {
@@ -158,7 +158,7 @@ func TestAMaximumOfZeroContainersDeniesEveryJob(t *testing.T) {
 	}
 }
 
-func TestTheMaximumJudgesWhatATaskTakesFromItsMachine(t *testing.T) {
+func TestTheMaximumChecksWhatATaskTakesFromItsMachine(t *testing.T) {
 	t.Parallel()
 	cfg := parse(t, `policy: {machineTypes: ["*"], max: {cpu: 8, memory: 32Gi, accelerators: {l4: 0}}}`).WithLocalTarget()
 	for fields, want := range map[string]string{

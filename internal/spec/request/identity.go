@@ -59,7 +59,8 @@ func validateLabels(labels map[string]string, at document.Position, errs *docume
 			continue
 		}
 		encoded, _ := json.Marshal(map[string]string{key: labels[key]}) // Strings always encode.
-		if size += len(encoded); size > maxLabelsSize {
+		size += len(encoded)
+		if size > maxLabelsSize {
 			errs.Add(at, "together are larger than the limit of %d KiB", maxLabelsSize>>10)
 		} else if len(valid) < MaxLabels {
 			valid[key] = labels[key]

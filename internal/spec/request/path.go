@@ -55,10 +55,8 @@ func CheckBucket(name string) error {
 		valid = valid && part != "" && len(part) <= maxPart
 	}
 	if !valid {
-		return fmt.Errorf(
-			"%s is not a bucket name: 3 to 63 lower-case letters, digits, dashes, underscores and dots",
-			document.Quote(name),
-		)
+		return fmt.Errorf("%s is not a bucket name: 3 to 63 lower-case letters, digits, dashes, underscores and dots",
+			document.Quote(name))
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 // MaxSize is the most bytes that a request may have, as written and as JSON.
 const MaxSize = document.MaxSize
 
-// Request is a request with the place where it was written, so that errors can name lines.
+// Request is a request with the position at which it was written, so that errors can name lines.
 type Request struct {
 	api.Request
 	At document.Position `json:"-"`

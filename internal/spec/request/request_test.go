@@ -34,7 +34,7 @@ labels: {V: 1.10, ASK: no, ID: 007}
 		`"resources":{"cpu":"0.5","memory":"1Gi"},"timeout":"1h30m0s","labels":{"ASK":"no","ID":"007","V":"1.10"}}`
 )
 
-var ignorePlaces = cmpopts.IgnoreTypes(document.Position{})
+var ignorePositions = cmpopts.IgnoreTypes(document.Position{})
 
 func savedForms(tb testing.TB) map[string]string {
 	tb.Helper()
@@ -173,7 +173,7 @@ func TestARejectionKeepsOnlyTheValidIdentity(t *testing.T) {
 		"but no mangled letters": {"{\"name\": \"a\", \"key\": \"caf\xe9\"}", request.Request{Request: api.Request{Name: "a"}}},
 	} {
 		got, err := request.Parse("", []byte(tc.text))
-		if diff := cmp.Diff(tc.want, got, ignorePlaces); err == nil || diff != "" {
+		if diff := cmp.Diff(tc.want, got, ignorePositions); err == nil || diff != "" {
 			t.Errorf("%s: error %v, want one; (-want +got):\n%s", name, err, diff)
 		}
 	}
@@ -207,7 +207,7 @@ func FuzzCanonicalFormReadsBack(f *testing.F) {
 			return
 		}
 		second, err := request.Parse("", first.JSON())
-		if diff := cmp.Diff(first, second, ignorePlaces, cmpopts.EquateEmpty()); err != nil || diff != "" {
+		if diff := cmp.Diff(first, second, ignorePositions, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Errorf("Parse(%s): error %v, (-first +second):\n%s", first.JSON(), err, diff)
 		}
 	})

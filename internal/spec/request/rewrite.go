@@ -29,35 +29,52 @@ const (
 func (k Kind) IsPath() bool { return k == Input || k == Output }
 
 // Rewrite returns a copy in which each free-form value is replaced by what edit makes of it.
+// The other fields are copied as they are.
 func (r Request) Rewrite(edit func(kind Kind, at document.Position, text string) string) Request {
 	e := editor(edit)
-	r.Name, r.Labels = e(Text, r.At.Field("name"), r.Name), e.values(Text, r.At.Field("labels"), r.Labels)
-	top := e.role(api.Role{Image: r.Image, Command: r.Command, Args: r.Args, Script: r.Script}, r.Command, r.At)
-	r.Image, r.Command, r.Args, r.Script = top.Image, top.Command, top.Args, top.Script
-	shared := e.task(api.Task{Env: r.Env, Inputs: r.Inputs, Outputs: r.Outputs}, r.At)
-	r.Env, r.Inputs, r.Outputs = shared.Env, shared.Inputs, shared.Outputs
+	r.Name = e(Text, r.At.Field("name"), r.Name)
+	r.Labels = e.values(Text, r.At.Field("labels"), r.Labels)
+	r.Image = e(Code, r.At.Field("image"), r.Image)
+	r.Script = e(Code, r.At.Field("script"), r.Script)
+	r.Command, r.Args = e.commandLine(r.Command, r.Args, r.Command, r.At)
+	r.Env = e.values(Text, r.At.Field("env"), r.Env)
+	r.Inputs = e.values(Input, r.At.Field("inputs"), r.Inputs)
+	r.Outputs = e.values(Output, r.At.Field("outputs"), r.Outputs)
 	r.Roles = maps.Clone(r.Roles)
 	for _, name := range slices.Sorted(maps.Keys(r.Roles)) {
 		r.Roles[name] = e.role(r.Roles[name], r.Role(name).Command, r.At.Field("roles").Field(name))
 	}
 	if r.Array != nil {
-		r.Array = &api.Array{Count: r.Array.Count, Parallelism: r.Array.Parallelism, Tasks: slices.Clone(r.Array.Tasks)}
-		for i, task := range r.Array.Tasks {
-			r.Array.Tasks[i] = e.task(task, r.At.Field("array").Field("tasks").Index(i))
-		}
+		r.Array = new(e.array(*r.Array, r.At.Field("array")))
 	}
 	return r
 }
 
 type editor func(kind Kind, at document.Position, text string) string
 
-func (e editor) task(task api.Task, at document.Position) api.Task {
-	return api.Task{
-		Env:     e.values(Text, at.Field("env"), task.Env),
-		Inputs:  e.values(Input, at.Field("inputs"), task.Inputs),
-		Outputs: e.values(Output, at.Field("outputs"), task.Outputs),
-		Labels:  e.values(Text, at.Field("labels"), task.Labels),
+func (e editor) array(array api.Array, at document.Position) api.Array {
+	array.Tasks = slices.Clone(array.Tasks)
+	for i, task := range array.Tasks {
+		array.Tasks[i] = e.task(task, at.Field("tasks").Index(i))
 	}
+	return array
+}
+
+func (e editor) task(task api.Task, at document.Position) api.Task {
+	task.Env = e.values(Text, at.Field("env"), task.Env)
+	task.Inputs = e.values(Input, at.Field("inputs"), task.Inputs)
+	task.Outputs = e.values(Output, at.Field("outputs"), task.Outputs)
+	task.Labels = e.values(Text, at.Field("labels"), task.Labels)
+	return task
+}
+
+// role takes the command that the role runs, which may be the job's.
+func (e editor) role(role api.Role, runs []string, at document.Position) api.Role {
+	role.Image = e(Code, at.Field("image"), role.Image)
+	role.Script = e(Code, at.Field("script"), role.Script)
+	role.Env = e.values(Text, at.Field("env"), role.Env)
+	role.Command, role.Args = e.commandLine(role.Command, role.Args, runs, at)
+	return role
 }
 
 func (e editor) values(kind Kind, at document.Position, values map[string]string) map[string]string {
@@ -68,26 +85,17 @@ func (e editor) values(kind Kind, at document.Position, values map[string]string
 	return values
 }
 
-// role takes the command that the role's args follow, which may be the job's.
-func (e editor) role(role api.Role, command []string, at document.Position) api.Role {
-	kinds := wordKinds(command, role.Args)
-	role.Image, role.Script = e(Code, at.Field("image"), role.Image), e(Code, at.Field("script"), role.Script)
-	role.Command, role.Args, role.Env = slices.Clone(
-		role.Command,
-	), slices.Clone(
-		role.Args,
-	), e.values(
-		Text,
-		at.Field("env"),
-		role.Env,
-	)
-	for i, word := range role.Command {
-		role.Command[i] = e(kinds[i], at.Field("command").Index(i), word)
+// commandLine edits a command and its args. runs is the command that the args follow: this one, or the one that it inherits.
+func (e editor) commandLine(command, args, runs []string, at document.Position) (newCommand, newArgs []string) {
+	kinds := wordKinds(runs, args)
+	newCommand, newArgs = slices.Clone(command), slices.Clone(args)
+	for i, word := range command {
+		newCommand[i] = e(kinds[i], at.Field("command").Index(i), word)
 	}
-	for i, word := range role.Args {
-		role.Args[i] = e(kinds[len(command)+i], at.Field("args").Index(i), word)
+	for i, word := range args {
+		newArgs[i] = e(kinds[len(runs)+i], at.Field("args").Index(i), word)
 	}
-	return role
+	return newCommand, newArgs
 }
 
 var (

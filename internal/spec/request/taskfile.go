@@ -18,7 +18,8 @@ import (
 // ParseWithTasks reads a request, and fills its array.tasks from a task file.
 func ParseWithTasks(filename string, data []byte, taskFilename string, table []byte) (Request, error) {
 	r, errs := document.Decode[Request](filename, data)
-	if r.Array = cmp.Or(r.Array, new(api.Array)); r.Array.Count > 0 || len(r.Array.Tasks) > 0 {
+	r.Array = cmp.Or(r.Array, new(api.Array))
+	if r.Array.Count > 0 || len(r.Array.Tasks) > 0 {
 		errs.Add(r.At.Field("array"), "already says what its tasks are, so it cannot take a task file too")
 	}
 	tasks, err := ParseTasks(taskFilename, table)
@@ -67,17 +68,12 @@ func ParseTasks(filename string, data []byte) ([]api.Task, error) {
 	for {
 		row, line, err := rows.next()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			errs.Add(
-				document.AtLine(filename, syntax.StartLine),
-				"%v; put quotes around a cell that holds one, and double it",
-				syntax.Err,
-			)
+			errs.Add(document.AtLine(filename, syntax.StartLine), "%v; put quotes around a cell that holds one, and double it",
+				syntax.Err)
 		}
 		if errors.Is(err, io.EOF) && len(tasks) == 0 {
-			errs.Add(
-				document.AtLine(filename, 0),
-				"has no tasks; it needs a row of headings, such as `--env SAMPLE`, and a row for each task",
-			)
+			errs.Add(document.AtLine(filename, 0),
+				"has no tasks; it needs a row of headings, such as `--env SAMPLE`, and a row for each task")
 		}
 		if err != nil || len(errs) > 0 {
 			return tasks, errs.Err()

@@ -152,7 +152,7 @@ func FuzzATaskFileIsRefusedOrSurvivesBeingSent(f *testing.F) {
 			return
 		}
 		received, err := request.Parse("", sent.JSON())
-		if diff := cmp.Diff(sent, received, ignorePlaces, cmpopts.EquateEmpty()); err != nil || diff != "" {
+		if diff := cmp.Diff(sent, received, ignorePositions, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Errorf("Parse(%s): error %v, (-sent +received):\n%s", sent.JSON(), err, diff)
 		}
 	})

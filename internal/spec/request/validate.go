@@ -100,17 +100,15 @@ func validateCommand(command, args []string, script string, at document.Position
 	validateArguments(args, at.Field("args"), errs)
 }
 
-// checkProgram catches a whole command line in the place of the program. A path may hold spaces.
+// checkProgram catches a whole command line given as the program. A path may hold spaces.
 func checkProgram(program string) error {
 	beforeSlash, _, _ := strings.Cut(program, "/")
 	switch {
 	case program == "":
 		return errors.New("must name the program to run")
 	case strings.ContainsFunc(beforeSlash, unicode.IsSpace):
-		return fmt.Errorf(
-			"%s would be taken as the name of one program; put commas between the words, or use `script`",
-			document.Quote(program),
-		)
+		return fmt.Errorf("%s would be taken as the name of one program; put commas between the words, or use `script`",
+			document.Quote(program))
 	}
 	return nil
 }

@@ -65,13 +65,8 @@ func (set variables) addTask(task api.Task, at document.Position, errs *document
 	}
 	// A task's value travels as one argument, behind its index and name.
 	const roomForIndex = 16
-	set.add(
-		"env",
-		task.Env,
-		at,
-		errs,
-		func(name, value string) error { return checkArgument(value, maxArgument-len(name)-roomForIndex) },
-	)
+	checkValue := func(name, value string) error { return checkArgument(value, maxArgument-len(name)-roomForIndex) }
+	set.add("env", task.Env, at, errs, checkValue)
 	set.add("inputs", task.Inputs, at, errs, checkPath)
 	set.add("outputs", task.Outputs, at, errs, checkPath)
 }

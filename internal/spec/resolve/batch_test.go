@@ -147,7 +147,7 @@ func TestATaskGetsTheMachineThatItNames(t *testing.T) {
 	}
 }
 
-func TestAQueueJudgesTheMachineThatATaskTakes(t *testing.T) {
+func TestAQueueChecksTheMachineThatATaskTakes(t *testing.T) {
 	t.Parallel()
 	const limited = oneRegion + "queues: {default: {limits: {cpu: 8}}}"
 	_, err := resolveFields(t, limited, "batch: {machineType: n2-highmem-16}", job.Origin{})

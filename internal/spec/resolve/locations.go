@@ -77,10 +77,8 @@ func locate(o job.Origin, text string) (api.Location, error) {
 	case path.Bucket != "":
 		return api.Location{Bucket: path.Bucket, Name: path.Object}, nil
 	case o.Folder == nil:
-		return api.Location{}, fmt.Errorf(
-			"%s must start with gs://; only a job file in the inbox has a folder for relative paths",
-			document.Quote(text),
-		)
+		return api.Location{}, fmt.Errorf("%s must start with gs://; "+
+			"only a job file in the inbox has a folder for relative paths", document.Quote(text))
 	}
 	location := api.Location{Bucket: o.Folder.Bucket, Name: o.Folder.Name + path.Object}
 	return location, request.CheckObject(location.Name)

@@ -93,11 +93,7 @@ func (r *resolver) checkSize(spec job.Spec) {
 		size += perTask * spec.Array.Count
 	}
 	if size > room && len(r.errs) == 0 {
-		r.errs.Add(
-			r.req.At,
-			"takes %d KiB once its paths and roles are written out, and the limit is %d; split it, or move long values into input files",
-			size>>10,
-			room>>10,
-		)
+		r.errs.Add(r.req.At, "takes %d KiB once its paths and roles are written out, and the limit is %d; "+
+			"split it, or move long values into input files", size>>10, room>>10)
 	}
 }

@@ -46,11 +46,8 @@ func (r *resolver) role(name string) config.Role {
 	if resolved.Needs.Accelerator.Topology != "" {
 		hosts := int(catalog.SliceHosts(resolved.Needs.Accelerator))
 		if hosts > 1 && (name != "" || r.req.Array != nil) {
-			r.errs.Add(
-				at.Field("resources").Field("accelerator"),
-				"this slice has %d hosts, which are a group already; it cannot be used with `roles` or `array`",
-				hosts,
-			)
+			r.errs.Add(at.Field("resources").Field("accelerator"),
+				"this slice has %d hosts, which are a group already; it cannot be used with `roles` or `array`", hosts)
 		}
 		resolved.Replicas *= hosts
 	}
@@ -64,7 +61,8 @@ func (r *resolver) resources(asked api.Resources, at document.Position) (job.Res
 		names   []string
 	)
 	for _, size := range catalog.Sizes() {
-		if names = append(names, size.Name); size.Name == asked.Size {
+		names = append(names, size.Name)
+		if size.Name == asked.Size {
 			builtIn = size.Resources
 		}
 	}

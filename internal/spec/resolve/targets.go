@@ -20,7 +20,8 @@ const maxMemorySteps = 8
 // new configuration cannot alter it in flight.
 func (r *resolver) targets(spec *job.Spec, roles []config.Role) []job.Target {
 	candidates, variants := r.cfg.TargetsFor(r.req, &r.errs), r.variants(roles)
-	if r.checkSecrets(); len(r.errs) > 0 {
+	r.checkSecrets()
+	if len(r.errs) > 0 {
 		return nil
 	}
 	var (
@@ -60,11 +61,8 @@ func (r *resolver) variants(roles []config.Role) []variant {
 	ceiling := int64(retry.MaxMemory)
 	canGrow := func(role config.Role) bool { return role.Needs.Memory < ceiling }
 	if ceiling > 0 && !slices.ContainsFunc(roles, func(role config.Role) bool { return role.Needs.Memory <= ceiling }) {
-		r.errs.Add(
-			r.req.At.Field("retry").Field("maxMemory"),
-			"is below the %s that the job starts with",
-			job.FormatBytes(roles[0].Needs.Memory),
-		)
+		r.errs.Add(r.req.At.Field("retry").Field("maxMemory"), "is below the %s that the job starts with",
+			job.FormatBytes(roles[0].Needs.Memory))
 	}
 	for step := 1; slices.ContainsFunc(roles, canGrow); step++ {
 		roles = slices.Clone(roles)
@@ -127,11 +125,8 @@ func (r *resolver) checkSecrets() {
 			r.errs.Add(at, "must name a secret of the configuration, which has none")
 		case !known:
 			// The name is not repeated: it may be the secret itself, pasted by mistake.
-			r.errs.Add(
-				at,
-				"must name a secret of the configuration; %s",
-				document.Suggest(name, slices.Sorted(maps.Keys(r.cfg.Secrets))),
-			)
+			r.errs.Add(at, "must name a secret of the configuration; %s",
+				document.Suggest(name, slices.Sorted(maps.Keys(r.cfg.Secrets))))
 		}
 	}
 }
@@ -140,13 +135,13 @@ func (r *resolver) secrets(target config.Target) (map[string]string, error) {
 	if len(r.req.Secrets) == 0 {
 		return nil, nil
 	}
-	places := map[string]string{}
+	references := map[string]string{}
 	for _, variable := range slices.Sorted(maps.Keys(r.req.Secrets)) {
 		name := r.req.Secrets[variable]
-		places[variable] = r.cfg.Secrets[name].On(target.Settings.Kind())
-		if places[variable] == "" {
+		references[variable] = r.cfg.Secrets[name].On(target.Settings.Kind())
+		if references[variable] == "" {
 			return nil, fmt.Errorf("the configuration does not say where its backend keeps the secret %s", document.Quote(name))
 		}
 	}
-	return places, nil
+	return references, nil
 }

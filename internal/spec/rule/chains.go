@@ -22,7 +22,7 @@ func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
 	var warnings document.Errors
 	for _, writer := range cfg.Rules {
 		for _, reader := range cfg.Rules {
-			data := slices.DeleteFunc(reader.Triggers(), func(glob pattern.Glob) bool {
+			data := slices.DeleteFunc(reader.Globs(), func(glob pattern.Glob) bool {
 				return IsMarker(glob.String())
 			})
 			for _, out := range outputs(writer, inbox) {

@@ -9,8 +9,8 @@ import (
 	"github.com/chutejobs/chute/internal/spec/pattern"
 )
 
-// feed is a way in which one rule's output can start a rule.
-type feed struct {
+// edge is a way in which one rule's output can start a rule.
+type edge struct {
 	output
 	to      int
 	example string
@@ -19,13 +19,13 @@ type feed struct {
 // CheckLoops refuses each rule whose outputs could start it again, by
 // themselves or through other rules. An error is a [document.Errors].
 func CheckLoops(cfg *config.Config, inbox string) error {
-	feeds := make([][]feed, len(cfg.Rules))
+	edges := make([][]edge, len(cfg.Rules))
 	for from := range cfg.Rules {
-		feeds[from] = feedsOf(cfg, inbox, from)
+		edges[from] = edgesFrom(cfg, inbox, from)
 	}
 	var errs document.Errors
 	for i, r := range cfg.Rules {
-		loop := findLoop(feeds, i, i, map[int]bool{})
+		loop := findLoop(edges, i, i, map[int]bool{})
 		if loop == nil {
 			continue
 		}
@@ -33,25 +33,21 @@ func CheckLoops(cfg *config.Config, inbox string) error {
 		for _, step := range loop {
 			names = append(names, cfg.Rules[step.to].Name)
 		}
-		errs.Add(
-			loop[0].at,
-			"rule %s would start itself in a loop (%s): it can write %s; write to another bucket or folder, or add an `exclude`",
-			document.Quote(r.Name),
-			strings.Join(names, " -> "),
-			document.Quote("gs://"+loop[0].bucket+"/"+loop[0].example),
-		)
+		errs.Add(loop[0].at, "rule %s would start itself in a loop (%s): it can write %s; "+
+			"write to another bucket or folder, or add an `exclude`", document.Quote(r.Name), strings.Join(names, " -> "),
+			document.Quote("gs://"+loop[0].bucket+"/"+loop[0].example))
 	}
 	return errs.Err()
 }
 
-func findLoop(feeds [][]feed, from, goal int, visited map[int]bool) []feed {
+func findLoop(edges [][]edge, from, goal int, visited map[int]bool) []edge {
 	visited[from] = true
-	for _, step := range feeds[from] {
+	for _, step := range edges[from] {
 		if step.to == goal {
-			return []feed{step}
+			return []edge{step}
 		}
 		if !visited[step.to] {
-			if rest := findLoop(feeds, step.to, goal, visited); rest != nil {
+			if rest := findLoop(edges, step.to, goal, visited); rest != nil {
 				return slices.Insert(rest, 0, step)
 			}
 		}
@@ -59,24 +55,24 @@ func findLoop(feeds [][]feed, from, goal int, visited map[int]bool) []feed {
 	return nil
 }
 
-func feedsOf(cfg *config.Config, inbox string, from int) (feeds []feed) {
+func edgesFrom(cfg *config.Config, inbox string, from int) (edges []edge) {
 	for _, out := range outputs(cfg.Rules[from], inbox) {
 		for to, r := range cfg.Rules {
-			if example, found := out.starts(cfg.Rules[from], r, r.Triggers(), inbox); found {
-				feeds = append(feeds, feed{out, to, example})
+			if example, found := out.starts(cfg.Rules[from], r, r.Globs(), inbox); found {
+				edges = append(edges, edge{out, to, example})
 			}
 		}
 	}
-	return feeds
+	return edges
 }
 
-// starts finds a name that the writer's output can have, and that starts the reader through one of the triggers.
-func (out output) starts(writer, reader config.Rule, triggers []pattern.Glob, inbox string) (string, bool) {
-	if watched(reader, inbox) != out.bucket || len(triggers) == 0 {
+// starts finds a name that the writer's output can have, and that starts the reader through one of the globs.
+func (out output) starts(writer, reader config.Rule, globs []pattern.Glob, inbox string) (string, bool) {
+	if watched(reader, inbox) != out.bucket || len(globs) == 0 {
 		return "", false
 	}
-	written := out.expression(writer.Triggers()[0])
-	return pattern.Overlap(written, strings.Join(expressions(triggers), "|"), expressions(reader.Exclude))
+	written := out.expression(writer.Globs()[0])
+	return pattern.Overlap(written, strings.Join(expressions(globs), "|"), expressions(reader.Exclude))
 }
 
 func expressions(globs []pattern.Glob) (all []string) {

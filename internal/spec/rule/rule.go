@@ -33,7 +33,7 @@ type Verdict struct {
 func Evaluate(cfg *config.Config, inbox string, o Object) (verdicts []Verdict) {
 	for i := range cfg.Rules {
 		r, whyNot, before := &cfg.Rules[i], "", len(verdicts)
-		for _, glob := range r.Triggers() {
+		for _, glob := range r.Globs() {
 			captured, matches := glob.Match(o.Name)
 			switch why := cmp.Or(outOfReach(r, inbox, o), unmatched(r, matches), unfit(r, glob, o)); {
 			case why == "":
@@ -66,7 +66,7 @@ func unmatched(r *config.Rule, matches bool) string {
 		return ""
 	}
 	var globs []string
-	for _, glob := range r.Triggers() {
+	for _, glob := range r.Globs() {
 		globs = append(globs, glob.String())
 	}
 	return "the name does not match " + strings.Join(globs, " or ")
@@ -103,7 +103,7 @@ func members(r *config.Rule, o Object, captured map[string]string) (objects []Ob
 	if len(r.Files) == 0 {
 		return []Object{o}
 	}
-	for _, glob := range r.Triggers() {
+	for _, glob := range r.Globs() {
 		objects = append(objects, Object{Bucket: o.Bucket, Name: glob.Name(captured)})
 	}
 	return objects
@@ -116,7 +116,7 @@ func (v Verdict) NeedsFiles() bool { return v.WhyNot == "" && len(v.Rule.Files) 
 // It does not depend on which of them came last.
 func (v Verdict) Complete(found map[string]Object) Verdict {
 	v.Objects = slices.Clone(v.Objects)
-	for i, glob := range v.Rule.Triggers() {
+	for i, glob := range v.Rule.Globs() {
 		o, exists := found[v.Objects[i].Name]
 		why := "it is not there"
 		if exists {
@@ -127,7 +127,7 @@ func (v Verdict) Complete(found map[string]Object) Verdict {
 		}
 		v.Objects[i] = o
 	}
-	v.captured, _ = v.Rule.Triggers()[0].Match(v.Objects[0].Name)
+	v.captured, _ = v.Rule.Globs()[0].Match(v.Objects[0].Name)
 	return v
 }
 
@@ -151,11 +151,8 @@ func (v Verdict) Request() (request.Request, error) {
 		files[name] = v.Objects[i].Location().String()
 	}
 	var errs document.Errors
-	req := v.Rule.Request(
-		func(variable string) (string, error) { return valueOf(variable, v.Objects[0], v.captured) },
-		files,
-		&errs,
-	)
+	lookUp := func(variable string) (string, error) { return valueOf(variable, v.Objects[0], v.captured) }
+	req := v.Rule.Request(lookUp, files, &errs)
 	if err := errs.Err(); err != nil {
 		return req.Identity(), fmt.Errorf("the rule %s cannot run %s: %w", v.Rule.Name, document.Quote(v.Objects[0].Name), err)
 	}

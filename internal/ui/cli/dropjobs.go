@@ -170,14 +170,14 @@ func canMatch(r *config.Rule, output api.Location) bool {
 			_, matches := glob.Match(output.Name)
 			return matches
 		}
-		return slices.ContainsFunc(r.Triggers(), matches) && !slices.ContainsFunc(r.Exclude, matches)
+		return slices.ContainsFunc(r.Globs(), matches) && !slices.ContainsFunc(r.Exclude, matches)
 	}
 	var excluded []string
 	for _, glob := range r.Exclude {
 		excluded = append(excluded, glob.Expression())
 	}
 	inFolder := regexp.QuoteMeta(output.Name) + pattern.AnyText + `[^/]`
-	return slices.ContainsFunc(r.Triggers(), func(glob pattern.Glob) bool {
+	return slices.ContainsFunc(r.Globs(), func(glob pattern.Glob) bool {
 		_, overlaps := pattern.Overlap(inFolder, glob.Expression(), excluded)
 		return overlaps
 	})
