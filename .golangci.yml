@@ -26,27 +26,70 @@ linters:
       require-specific: true
     depguard:
       rules:
+        api-stands-alone:
+          files:
+            - "**/api/*.go"
+            - "!$test"
+          deny:
+            - {pkg: cloud.google.com/go, desc: api imports no cloud client}
+            - {pkg: google.golang.org/api, desc: api imports no cloud client}
+            - {pkg: k8s.io, desc: api imports no cloud client}
+            - {pkg: github.com/chutejobs/chute/internal, desc: api imports nothing else of Chute}
+        client-is-light:
+          files:
+            - "**/client/*.go"
+            - "!$test"
+          deny:
+            - {pkg: k8s.io, desc: client links no Kubernetes code}
+            - {pkg: sigs.k8s.io, desc: client links no Kubernetes code}
+            - {pkg: github.com/chutejobs/chute/internal/backend/drivers, desc: this links the Kubernetes client}
+            - {pkg: github.com/chutejobs/chute/internal/app, desc: this links the Kubernetes client}
         decisions-do-no-io:
           files:
-            - "**/internal/job/*.go"
-            - "**/internal/spec/document/*.go"
-            - "**/internal/spec/request/*.go"
-            - "**/internal/spec/config/*.go"
-            - "**/internal/spec/catalog/*.go"
-            - "**/internal/spec/rule/*.go"
-            - "**/internal/spec/resolve/*.go"
-            - "**/internal/job/quota/*.go"
-            - "**/internal/spec/pattern/*.go"
-            - "**/internal/spec/policy/*.go"
-            - "**/internal/backend/gke/nodefit/*.go"
+            - "**/internal/job/**"
+            - "**/internal/spec/**"
+            - "**/internal/backend/gke/nodefit/**"
           deny:
             - {pkg: cloud.google.com/go, desc: packages that decide import no cloud client}
             - {pkg: google.golang.org/api, desc: packages that decide import no cloud client}
             - {pkg: k8s.io/client-go, desc: packages that decide import no cloud client}
+        job-and-spec-come-first:
+          files:
+            - "**/internal/job/**"
+            - "**/internal/spec/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/chutejobs/chute/internal/control, desc: job and spec depend on nothing that uses them}
+            - {pkg: github.com/chutejobs/chute/internal/backend, desc: job and spec depend on nothing that uses them}
+            - {pkg: github.com/chutejobs/chute/internal/gcp, desc: job and spec depend on nothing that uses them}
+            - {pkg: github.com/chutejobs/chute/internal/ui, desc: job and spec depend on nothing that uses them}
+            - {pkg: github.com/chutejobs/chute/internal/ops, desc: job and spec depend on nothing that uses them}
+            - {pkg: github.com/chutejobs/chute/internal/app, desc: job and spec depend on nothing that uses them}
+            - {pkg: github.com/chutejobs/chute/client, desc: job and spec depend on nothing that uses them}
+        control-knows-no-driver:
+          files:
+            - "**/internal/control/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/chutejobs/chute/internal/backend/drivers, desc: control uses the interfaces of package backend}
+            - {pkg: github.com/chutejobs/chute/internal/ui, desc: control does not depend on its callers}
+            - {pkg: github.com/chutejobs/chute/internal/ops, desc: control does not depend on its callers}
+            - {pkg: github.com/chutejobs/chute/internal/app, desc: control does not depend on its callers}
+        only-wiring-names-a-backend:
+          files:
+            - "!**/internal/backend/batch/**"
+            - "!**/internal/backend/gke/**"
+            - "!**/internal/backend/drivers/**"
+            - "!**/functions/watchbatch.go"
+            - "!**/schemas/**"
+            - "!**/test/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/chutejobs/chute/internal/backend/batch, desc: use the interfaces of package backend}
+            - {pkg: github.com/chutejobs/chute/internal/backend/gke, desc: use the interfaces of package backend}
         edges-hand-out-job-ids:
           files:
             - "**/internal/backend/**"
-            - "**/internal/job/quota/**"
             - "**/internal/control/admission/**"
             - "**/internal/control/watch/**"
             - "**/internal/gcp/store/**"
