@@ -23,7 +23,8 @@ func (r *Record) Format() int {
 // ownFormat leaves out what the drivers store.
 func (s *Spec) ownFormat() int {
 	restartsAlone := slices.ContainsFunc(s.Roles, func(role Role) bool { return role.RestartAlone })
-	if s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || restartsAlone || s.needsFormat2ToMount() {
+	usesAgent := s.Agent != nil || s.Packing != nil || s.Pack != nil
+	if s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || restartsAlone || usesAgent || s.needsFormat2ToMount() {
 		return 2
 	}
 	return 1
