@@ -34,7 +34,11 @@ linters:
             - {pkg: cloud.google.com/go, desc: api imports no cloud client}
             - {pkg: google.golang.org/api, desc: api imports no cloud client}
             - {pkg: k8s.io, desc: api imports no cloud client}
-            - {pkg: github.com/chutejobs/chute/internal, desc: api imports nothing else of Chute}
+            - {pkg: github.com/chutejobs/chute/internal/job, desc: api depends on nothing that uses it}
+            - {pkg: github.com/chutejobs/chute/internal/control, desc: api depends on nothing that uses it}
+            - {pkg: github.com/chutejobs/chute/internal/backend, desc: api depends on nothing that uses it}
+            - {pkg: github.com/chutejobs/chute/internal/gcp, desc: api depends on nothing that uses it}
+            - {pkg: github.com/chutejobs/chute/internal/ui, desc: api depends on nothing that uses it}
         client-is-light:
           files:
             - "**/client/*.go"
