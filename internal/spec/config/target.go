@@ -53,8 +53,12 @@ func (t *Target) UnmarshalJSON(data []byte) (err error) {
 
 func (t Target) validate(at document.Position, errs *document.Errors) {
 	request.CheckChoice(t.WhenFull, []string{"wait", "next"}, at.Field("whenFull"), errs)
+	names := BackendNames()
+	if len(names) == 0 {
+		errs.Add(at, "cannot be read by this program, which has no backend's driver")
+		return
+	}
 	if t.Settings == nil {
-		names := BackendNames()
 		errs.Add(at.Field(names[0]), "is required, such as `batch: {region: us-central1}`, unless the target has `%s`",
 			strings.Join(names[1:], "` or `"))
 		return

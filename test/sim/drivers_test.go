@@ -1,0 +1,3 @@
+package sim
+
+import _ "github.com/chutejobs/chute/internal/backend/drivers" // Requests, configurations and records name them.
