@@ -133,6 +133,7 @@ func connect(ctx context.Context) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Agent = settings.FindAgent
 	clients, err := gcp.Connect(ctx, settings)
 	if err != nil {
 		return nil, err

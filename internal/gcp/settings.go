@@ -41,7 +41,10 @@ type Settings struct {
 	WorkloadAccount string `env:"CHUTE_WORKLOAD_ACCOUNT"`
 	// SmokeBucket is where the jobs of `chute doctor --smoke` write. Empty means the inbox.
 	SmokeBucket string `env:"CHUTE_SMOKE_BUCKET"`
-	Emulators   Emulators
+	// Work is the work bucket, if it does not have the usual name. Read it through WorkBucket.
+	Work      string `env:"CHUTE_WORK_BUCKET"`
+	Agent     AgentObjects
+	Emulators Emulators
 }
 
 // Emulators are the addresses of stand-ins for Google's services. Either all
@@ -70,6 +73,9 @@ func (s Settings) Environment() map[string]string {
 		"CHUTE_CONFIG":            s.ConfigFile,
 		"CHUTE_WORKLOAD_ACCOUNT":  s.WorkloadAccount,
 		"CHUTE_SMOKE_BUCKET":      s.SmokeBucket,
+		"CHUTE_WORK_BUCKET":       s.Work,
+		"CHUTE_AGENT_AMD64":       s.Agent.AMD64,
+		"CHUTE_AGENT_ARM64":       s.Agent.ARM64,
 		"CHUTE_DATABASE":          s.Database(),
 		"CHUTE_REQUESTS_TOPIC":    s.TopicID(Requests),
 		"CHUTE_COMPLETIONS_TOPIC": s.TopicID(Completions),

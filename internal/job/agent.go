@@ -2,6 +2,9 @@ package job
 
 import "time"
 
+// AgentFolder is the folder of the work bucket that holds the agent's programs.
+const AgentFolder = "agent/"
+
 // Agent says where a job's containers find Chute's agent, and what it does for them.
 type Agent struct {
 	// Bucket is the installation's work bucket.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"cloud.google.com/go/storage"
-
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/dev"
 )
@@ -16,7 +14,7 @@ func (c *Cluster) UseDev(namespace, dir string) {
 		mu      sync.Mutex
 		clients *gcp.Clients
 	)
-	c.FindStorage(namespace, func(context.Context) (*storage.Client, error) {
+	c.FindStorage(namespace, func(context.Context) (*gcp.Clients, error) {
 		env, err := dev.Environment(dir)
 		if err != nil {
 			return nil, err
@@ -28,7 +26,7 @@ func (c *Cluster) UseDev(namespace, dir string) {
 		mu.Lock()
 		defer mu.Unlock()
 		if clients != nil && clients.Settings == settings {
-			return clients.Storage, nil
+			return clients, nil
 		}
 		if clients != nil {
 			_ = clients.Close() // Its servers are gone.
@@ -36,6 +34,6 @@ func (c *Cluster) UseDev(namespace, dir string) {
 		if clients, err = gcp.Connect(context.Background(), settings); err != nil {
 			return nil, err
 		}
-		return clients.Storage, nil
+		return clients, nil
 	})
 }

@@ -42,7 +42,7 @@ func onGKE(t *testing.T) subject {
 	access := k.Join(t)
 	config := "targets:\n" + access.Target("only") + secrets
 	c := harness.Start(t, config)
-	k.UseStorage(access.Namespace, c.Cloud.Storage)
+	k.UseStorage(access.Namespace, c.Cloud)
 	_, err := k.Core.Secrets(access.Namespace).Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "token"}, StringData: map[string]string{"value": secret},
 	}, metav1.CreateOptions{})

@@ -41,7 +41,7 @@ func TestTheDeployedFunctions(t *testing.T) {
 
 	t.Run("on the stand-ins", func(t *testing.T) {
 		in := release.Start(t, func(opts *dev.Options) { opts.Deliveries = 3 })
-		k.UseStorage(access.Namespace, in.Cloud.Storage)
+		k.UseStorage(access.Namespace, in.Cloud)
 		expect.NoError(t, os.MkdirAll(filepath.Join(in.Dir, "secrets"), 0o700))
 		expect.NoError(t, os.WriteFile(filepath.Join(in.Dir, "secrets", "token"), []byte(secret), 0o600))
 		_, err := k.Core.Secrets(access.Namespace).Create(t.Context(), &corev1.Secret{

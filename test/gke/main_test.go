@@ -72,7 +72,7 @@ func (s *site) start(more string, change ...func(*dev.Options)) *site {
 func (s *site) startWith(config string, change ...func(*dev.Options)) *site {
 	s.t.Helper()
 	s.Chute = harness.Start(s.t, config, change...)
-	s.cluster.UseStorage(s.access.Namespace, s.Cloud.Storage)
+	s.cluster.UseStorage(s.access.Namespace, s.Cloud)
 	return s
 }
 

@@ -146,6 +146,6 @@ func TestOnGKEAnyNameGivesTheRightFileOrARejection(t *testing.T) {
 	shared := cluster.Shared(t)
 	access := shared.Join(t)
 	c := harness.Start(t, "targets:\n"+access.Target("gke")+echo)
-	shared.UseStorage(access.Namespace, c.Cloud.Storage)
+	shared.UseStorage(access.Namespace, c.Cloud)
 	expectNamesToStayText(t, c, 2)
 }

@@ -31,10 +31,13 @@ const hostsFile = "/etc/cloudbatch-taskgroup-hosts"
 // When it is empty, gcloud finds the image's own.
 const gcloudPython = "CLOUDSDK_PYTHON"
 
-var platform = container.Platform{
-	TaskIndex:    "$BATCH_TASK_INDEX",
-	ReplicaIndex: "${BATCH_NODE_INDEX:-$BATCH_TASK_INDEX}",
-	HostsFile:    "$BATCH_HOSTS_FILE",
+func platformOf(machine job.Machine) container.Platform {
+	return container.Platform{
+		TaskIndex:    "$BATCH_TASK_INDEX",
+		ReplicaIndex: "${BATCH_NODE_INDEX:-$BATCH_TASK_INDEX}",
+		HostsFile:    "$BATCH_HOSTS_FILE",
+		IsArm:        catalog.IsArm(VMOf(machine).Type),
+	}
 }
 
 // Build returns the Batch job for an attempt.
@@ -96,7 +99,7 @@ func retryFaults(spec *batchpb.TaskSpec, budget int) {
 }
 
 func taskSpec(run job.Run) *batchpb.TaskSpec {
-	c, machine := container.For(run, 0, platform), run.Machines[0]
+	c, machine := container.For(run, 0, platformOf(run.Machines[0])), run.Machines[0]
 	memory := catalog.Units(machine.Memory, humanize.MiByte)
 	// PyTorch's loaders need more shared memory than Docker's 64 MiB.
 	options := []string{fmt.Sprintf("--shm-size=%dm", memory), fmt.Sprintf("--memory=%dm", memoryLimitMiB(run))}

@@ -37,6 +37,8 @@ type Platform struct {
 	HostsFile string
 	// HasSubPaths is set if the backend can make a folder within a volume and mount that alone.
 	HasSubPaths bool
+	// IsArm is set if the container's machine has Arm processors.
+	IsArm bool
 }
 
 // For returns the container of one of the run's roles.
@@ -48,6 +50,10 @@ func For(run job.Run, role int, platform Platform) Container {
 	c.platform, c.billingProjects = platform, run.Spec.BillingProjects
 	if program.Script != "" {
 		c.Command = scriptCommand(program.Script)
+	}
+	if pack := run.Spec.Pack; pack != nil {
+		c.runAgent(run.Spec.Agent, pack.Manifest)
+		return c
 	}
 	c.mountFiles(run.Spec)
 	switch {

@@ -15,16 +15,25 @@ import (
 
 	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/catalog"
 )
 
-var platform = container.Platform{
-	TaskIndex:    "$JOB_COMPLETION_INDEX",
-	ReplicaIndex: "$JOB_COMPLETION_INDEX",
-	HasSubPaths:  true,
+func platformOf(machine job.Machine) container.Platform {
+	return container.Platform{
+		TaskIndex:    "$JOB_COMPLETION_INDEX",
+		ReplicaIndex: "$JOB_COMPLETION_INDEX",
+		HasSubPaths:  true,
+		IsArm:        selectsArm(PodOf(machine).NodeSelector),
+	}
+}
+
+func selectsArm(selector map[string]string) bool {
+	return selector[corev1.LabelArchStable] == "arm64" ||
+		catalog.IsArm(selector["cloud.google.com/machine-family"]) || catalog.IsArm(selector[corev1.LabelInstanceTypeStable])
 }
 
 func podTemplate(run job.Run, role int) corev1.PodTemplateSpec {
-	c, machine, target := container.For(run, role, platform), run.Machines[role], TargetOf(run.Target)
+	c, machine, target := container.For(run, role, platformOf(run.Machines[role])), run.Machines[role], TargetOf(run.Target)
 	switch {
 	case machine.Accelerator.Topology != "":
 		c.SetDefault("JAX_PLATFORMS", "tpu,cpu")

@@ -30,6 +30,8 @@ type Volume struct {
 	Folder string
 	// RenameLimit is the most objects in a folder that may be renamed.
 	RenameLimit int
+	// Cache is a folder on the same disk as Source, which keeps one copy of the agent for all tasks.
+	Cache string
 }
 
 // SetOption takes one of gcsfuse's options, named without dashes. Most mean nothing to a copy.

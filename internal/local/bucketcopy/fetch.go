@@ -126,6 +126,9 @@ func (v Volume) fetchObject(ctx context.Context, object *storage.ObjectAttrs) er
 	if target, isLink := object.Metadata[linkTargetKey]; isLink {
 		return v.fetchLink(ctx, rel, target)
 	}
+	if v.Cache != "" && v.showsAgent() {
+		return v.linkCached(ctx, object, rel)
+	}
 	content, err := v.Bucket.Object(object.Name).NewReader(ctx)
 	if errors.Is(err, storage.ErrObjectNotExist) {
 		return nil

@@ -30,6 +30,7 @@ const (
 	Project = "chute-local"
 	Inbox   = "chute-inbox"
 	Results = "chute-results"
+	Work    = "chute-work"
 	// DefaultDir is where the command line looks for a running installation.
 	DefaultDir = ".chute"
 )
@@ -56,6 +57,8 @@ type Options struct {
 	Watch watch.Timing
 	// FunctionsURL, if set, serves each function under its name in another process. The caller then calls Sweep too.
 	FunctionsURL string
+	// AgentAtStart installs the agent before a job needs it, and names it in Settings, for functions in another process.
+	AgentAtStart bool
 	Log          *slog.Logger
 }
 
@@ -86,7 +89,7 @@ func Start(ctx context.Context, opts Options) (_ *Installation, err error) {
 	}
 	in.opts.MaxTasks = cmp.Or(opts.MaxTasks, DefaultMaxTasks())
 	for _, step := range []func(context.Context) error{
-		in.configure, in.claimDir, in.startPubSub, in.startStorage, in.startFirestore, in.startBatch,
+		in.configure, in.claimDir, in.startPubSub, in.startStorage, in.offerAgent, in.startFirestore, in.startBatch,
 		in.startFunctions, in.catchUp, in.startScheduler, in.startControl, in.resetGcloud, in.writeEnv,
 	} {
 		if err := step(ctx); err != nil {
@@ -120,7 +123,7 @@ func (in *Installation) configure(context.Context) error {
 		return err
 	}
 	in.config = cfg.WithLocalTarget()
-	in.Settings = gcp.Settings{Project: Project, Installation: cfg.Installation, Inbox: Inbox}
+	in.Settings = gcp.Settings{Project: Project, Installation: cfg.Installation, Inbox: Inbox, Work: Work}
 	if in.opts.ConfigFile != "" {
 		in.Settings.ConfigFile, err = filepath.Abs(in.opts.ConfigFile)
 	}

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/chutejobs/chute/infra"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/local/jsonl"
@@ -59,16 +61,18 @@ func (in *Installation) startStorage(context.Context) (err error) {
 		return err
 	}
 	watched, topic := rule.Watched(in.config, Inbox), in.Settings.TopicID(gcp.Uploads)
-	topics := map[string]string{}
+	topics := map[string]string{Work: in.Settings.TopicName(gcp.Uploads)}
 	for _, bucket := range watched {
 		topics[bucket] = in.Settings.TopicName(gcp.Uploads)
 	}
 	in.Storage, err = localstorage.Start(localstorage.Options{
 		Topics:  topics,
 		Dir:     in.path("buckets"),
-		Buckets: append(rule.Buckets(in.config, Inbox), Results),
+		Buckets: append(rule.Buckets(in.config, Inbox), Results, Work),
 		OnFinalize: func(n localstorage.Notification) {
-			if slices.Contains(watched, n.Attributes["bucketId"]) && !in.uploads.covers(n) {
+			bucket, object := n.Attributes["bucketId"], n.Attributes["objectId"]
+			isReport := bucket == Work && strings.HasPrefix(object, protocol.PackReports)
+			if (isReport || slices.Contains(watched, bucket)) && !in.uploads.covers(n) {
 				// This fails only while closing, and the next start announces the object again.
 				_ = in.PubSub.Publish(context.Background(), topic, n.Data, n.Attributes)
 			}
@@ -108,7 +112,7 @@ func (in *Installation) startBatch(ctx context.Context) error {
 	in.onClose(objects.Close)
 	in.Batch, err = localbatch.Start(localbatch.Options{
 		Dir: in.path("batch"), SecretsDir: in.path("secrets"), Runner: in.opts.Runner, MaxTasks: int64(in.opts.MaxTasks),
-		Storage: objects, TaskLog: logging.Writer, Log: in.opts.Log,
+		Storage: objects, StorageURL: in.Settings.Emulators.Storage, TaskLog: logging.Writer, Log: in.opts.Log,
 		Notify: func(ctx context.Context, topic string, attributes map[string]string) error {
 			return in.PubSub.Publish(ctx, path.Base(topic), nil, attributes)
 		},

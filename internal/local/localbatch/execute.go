@@ -144,6 +144,7 @@ func (j *liveJob) prepare(ctx context.Context, dir string, index int64, retry in
 			task.Options = append(task.Options, option)
 		}
 	}
+	task.ConnectAgent(j.server.opts.StorageURL)
 	onMachine := j.mounts(dir)
 	if j.spec.GetRequireHostsFile() {
 		hosts := runner.Mount{Source: filepath.Join(dir, "hosts"), Target: hostsFile, ReadOnly: true}

@@ -36,6 +36,8 @@ type Options struct {
 	// MaxTasks bounds the tasks that run at once.
 	MaxTasks int64
 	Storage  *storage.Client
+	// StorageURL is where the agent finds the same storage.
+	StorageURL string
 	// TaskLog opens one stream of a task's output.
 	TaskLog func(locallogging.Stream) io.WriteCloser
 	// Notify publishes a notification. The topic has its full name.

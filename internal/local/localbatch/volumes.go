@@ -30,6 +30,7 @@ func (j *liveJob) volumes(taskDir string) []bucketcopy.Volume {
 		if gcs := spec.GetGcs(); gcs != nil {
 			bucket, folder, _ := strings.Cut(gcs.GetRemotePath(), "/")
 			v.Bucket, v.Folder = j.server.opts.Storage.Bucket(bucket), folder
+			v.Cache = filepath.Join(j.server.opts.Dir, "cache")
 			setOptions(&v, spec.GetMountOptions())
 		}
 		volumes = append(volumes, v)

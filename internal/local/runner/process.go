@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -52,10 +53,10 @@ func (*Process) Notice() string {
 		"Use --runner container to run the image."
 }
 
-// Run implements [Runner]. A variable whose value is a path inside a mount is
+// Run implements [Runner]. A variable or an argument that is a path inside a mount is
 // rewritten to the mount's folder on this machine.
 func (p *Process) Run(ctx context.Context, task Task) (int, error) {
-	argv := task.Commands
+	argv := slices.Clone(task.Commands)
 	if task.Entrypoint != "" {
 		argv = append([]string{task.Entrypoint}, argv...)
 	}
@@ -74,6 +75,9 @@ func (p *Process) Run(ctx context.Context, task Task) (int, error) {
 	env := map[string]string{"PATH": p.path, "HOME": home, "TMPDIR": tmp}
 	for name, value := range task.Env {
 		env[name] = hostPath(value, task.Mounts)
+	}
+	for i, word := range argv {
+		argv[i] = hostPath(word, task.Mounts)
 	}
 	program, found := lookPath(argv[0], env["PATH"])
 	if !found {

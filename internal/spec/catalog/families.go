@@ -27,6 +27,11 @@ func HasGPUs(machineType string) bool {
 	return slices.Contains([]string{"a2", "a3", "a4", "a4x", "g2", "g4"}, family(machineType))
 }
 
+// IsArm reports whether a machine type, or a family, has Arm processors.
+func IsArm(machineType string) bool {
+	return slices.Contains([]string{"t2a", "c4a", "n4a", "a4x"}, family(machineType))
+}
+
 // platformFamilies lists, for a minimum CPU platform, the families on which it can be asked for.
 var platformFamilies = map[string][]string{
 	"Intel Sandy Bridge":    {"n1"},

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/request"
 )
@@ -37,6 +38,9 @@ type Config struct {
 	// What requests may ask for. Without it, only IAM limits a job.
 	Policy Policy `json:"policy,omitzero"`
 
+	// Agent says where jobs find the agent. It comes from the installation, and not from the file. It is
+	// a function so that `chute dev` can wait to install the agent until a job needs it.
+	Agent func() (job.Agent, error) `json:"-"`
 	// At is where the configuration was written.
 	At document.Position `json:"-"`
 }

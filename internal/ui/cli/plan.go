@@ -88,7 +88,7 @@ func (c *cli) configFile(flag string) string {
 func (c *cli) offline(configFlag string) (*config.Config, gcp.Settings, error) {
 	settings, err := c.settings()
 	if errors.Is(err, errNoInstallation) {
-		settings, err = gcp.Settings{Project: dev.Project, Inbox: dev.Inbox}, nil
+		settings, err = gcp.Settings{Project: dev.Project, Inbox: dev.Inbox, Work: dev.Work}, nil
 	}
 	if err != nil {
 		return nil, settings, err
@@ -98,6 +98,9 @@ func (c *cli) offline(configFlag string) (*config.Config, gcp.Settings, error) {
 		return nil, settings, refused(err)
 	}
 	settings.Installation = cmp.Or(c.installation, cfg.Installation)
+	// Only the installation knows the digests in these names.
+	settings.Agent = cmp.Or(settings.Agent, gcp.AgentObjects{AMD64: "agent/AMD64-DIGEST", ARM64: "agent/ARM64-DIGEST"})
+	cfg.Agent = settings.FindAgent
 	return cfg.WithLocalTarget(), settings, nil
 }
 

@@ -174,6 +174,9 @@ func (c *container) runProcess(
 		Stdout:   stdout,
 		Stderr:   stderr,
 	}
+	if clients, err := k.storageOf(c.allowed, c.pod.object.Namespace); err == nil {
+		task.ConnectAgent(clients.Settings.Emulators.Storage)
+	}
 	volumes := c.volumes(dir, buckets)
 	var fillErr error
 	for _, v := range volumes {

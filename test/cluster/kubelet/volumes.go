@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"cloud.google.com/go/storage"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
 )
 
@@ -22,11 +22,11 @@ const (
 )
 
 // A StorageFinder is asked where the buckets are each time that one is mounted.
-type StorageFinder func(context.Context) (*storage.Client, error)
+type StorageFinder func(context.Context) (*gcp.Clients, error)
 
 // UseStorage says where the namespace's Cloud Storage FUSE volumes come from.
-func (k *Kubelet) UseStorage(namespace string, client *storage.Client) {
-	k.FindStorage(namespace, func(context.Context) (*storage.Client, error) { return client, nil })
+func (k *Kubelet) UseStorage(namespace string, clients *gcp.Clients) {
+	k.FindStorage(namespace, func(context.Context) (*gcp.Clients, error) { return clients, nil })
 }
 
 // FindStorage is UseStorage for a server that comes and goes.
@@ -36,7 +36,7 @@ func (k *Kubelet) FindStorage(namespace string, find StorageFinder) {
 	k.storage[namespace] = find
 }
 
-func (k *Kubelet) storageOf(ctx context.Context, namespace string) (*storage.Client, error) {
+func (k *Kubelet) storageOf(ctx context.Context, namespace string) (*gcp.Clients, error) {
 	k.mu.Lock()
 	find := k.storage[namespace]
 	k.mu.Unlock()
@@ -85,11 +85,12 @@ func (p *pod) openBucket(source *corev1.CSIVolumeSource) (bucketVolume, error) {
 			`rpc error: code = InvalidArgument desc = VolumeContext "bucketName" must be provided for ephemeral storage`,
 		)
 	}
-	client, err := p.kubelet.storageOf(p.allowed, p.object.Namespace)
+	clients, err := p.kubelet.storageOf(p.allowed, p.object.Namespace)
 	if err != nil {
 		return v, err
 	}
-	v.Bucket, v.ReadOnly = client.Bucket(name), source.ReadOnly != nil && *source.ReadOnly
+	v.Bucket, v.ReadOnly = clients.Storage.Bucket(name), source.ReadOnly != nil && *source.ReadOnly
+	v.Cache = filepath.Join(p.kubelet.opts.Dir, "cache")
 	// The driver looks at the bucket before it reads the options, so without a billing project.
 	if source.VolumeAttributes["skipCSIBucketAccessCheck"] != "true" {
 		if _, err := v.Bucket.Attrs(p.allowed); err != nil {
