@@ -53,7 +53,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 	objects := gcs.New(clients.Storage).WithBilling(gcs.FixedBilling(cfg.RequesterPays))
 	a.Watcher = &watch.Watcher{
 		Store:         a.Store,
-		Clusters:      a.Backends,
+		Backends:      a.Backends,
 		WakePublisher: a.Events,
 		Reconcile:     a.reconcileFromCache,
 		Timing:        watch.DefaultTiming(),

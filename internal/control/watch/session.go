@@ -22,7 +22,7 @@ const (
 	progressEvery = 2 * time.Second
 )
 
-// watchSession is one call's watch over one namespace.
+// watchSession is one call's watch over the targets that share a WatchKey.
 type watchSession struct {
 	*Watcher
 	target job.Target
@@ -32,7 +32,7 @@ type watchSession struct {
 	queue  workqueue.TypedRateLimitingInterface[string]
 
 	mu sync.Mutex
-	// lastReported holds, by attempt, what the last look was told.
+	// lastReported holds, by attempt, the observation that its last reconcile was given.
 	lastReported map[string]report
 }
 
@@ -56,13 +56,13 @@ func (s *watchSession) run(ctx context.Context) error {
 	// Otherwise client-go writes its errors to standard error, as plain text.
 	watching, stop := context.WithCancel(logr.NewContextWithSlogLogger(ctx, s.log))
 	defer stop()
-	mirror, wait, err := s.Clusters.Watch(watching, s.target, s.queue.Add)
+	cache, wait, err := s.Backends.Watch(watching, s.target, s.queue.Add)
 	if err != nil {
 		// Delivering the wake-up again would not help, and Sweep sends a new one.
 		s.log.WarnContext(ctx, "cannot watch the cluster", "error", err)
 		return nil
 	}
-	s.cache = mirror
+	s.cache = cache
 	s.log.DebugContext(ctx, "watching")
 	var workers sync.WaitGroup
 	for range parallelJobs {
@@ -87,7 +87,7 @@ func (s *watchSession) keepLease(ctx context.Context) error {
 		case <-ticks:
 		}
 		attempt, isLive := s.cache.Live()
-		// A list may take longer than a term, and would do so for the next watcher too.
+		// Keep the lease during the first list. It may take longer than a term, and the next watcher would be no faster.
 		isNeeded := isLive || !s.cache.Listed() && time.Now().Before(windowEnd)
 		var err error
 		switch left := time.Until(s.lease.Until); {
@@ -106,7 +106,7 @@ func (s *watchSession) keepLease(ctx context.Context) error {
 	}
 }
 
-// handOver leaves no gap that matters: the successor begins with a look at every live attempt.
+// handOver leaves no gap that matters: the next watcher begins by reconciling every live attempt.
 func (s *watchSession) handOver(ctx context.Context, attempt string) error {
 	if err := s.extend(ctx, 0); err != nil && !errors.Is(err, job.ErrConflict) {
 		return err
@@ -121,9 +121,10 @@ func (s *watchSession) work(ctx context.Context) {
 		if closed {
 			return
 		}
-		if hint, ours := job.ParseBackendName(attempt); ours && ctx.Err() == nil && s.hasNews(attempt) {
+		hint, ours := job.ParseBackendName(attempt)
+		if ours && ctx.Err() == nil && s.needsReconcile(attempt) {
 			if err := s.reconcile(ctx, attempt, hint); err != nil {
-				s.log.WarnContext(ctx, "the look will be tried again", logs.JobID, hint.JobID, "error", err)
+				s.log.WarnContext(ctx, "the reconcile failed, and will be tried again", logs.JobID, hint.JobID, "error", err)
 				s.queue.AddRateLimited(attempt)
 			} else {
 				s.queue.Forget(attempt)
@@ -133,8 +134,8 @@ func (s *watchSession) work(ctx context.Context) {
 	}
 }
 
-// hasNews reports whether what follows from an attempt's objects differs from what its record was last told.
-func (s *watchSession) hasNews(attempt string) bool {
+// needsReconcile reports whether an attempt has changed since its last reconcile. It postpones mere progress.
+func (s *watchSession) needsReconcile(attempt string) bool {
 	s.mu.Lock()
 	last, known := s.lastReported[attempt]
 	s.mu.Unlock()
@@ -145,8 +146,11 @@ func (s *watchSession) hasNews(attempt string) bool {
 		return false
 	}
 	seen, whole := s.cache.Observe(last.run)
-	if !whole || reflect.DeepEqual(seen, last.seen) {
-		return !whole
+	if !whole {
+		return true
+	}
+	if reflect.DeepEqual(seen, last.seen) {
+		return false
 	}
 	// A running array may wait between any two of its tasks.
 	sameWait := seen.Wait.Reason == last.seen.Wait.Reason || seen.Phase == job.PhaseRunning
@@ -159,23 +163,23 @@ func (s *watchSession) hasNews(attempt string) bool {
 }
 
 func (s *watchSession) reconcile(ctx context.Context, attempt string, hint job.Hint) error {
-	var told report
+	var reported report
 	err := s.Reconcile(ctx, hint, func(run job.Run) (job.Observation, bool) {
 		seen, whole := s.cache.Observe(run)
 		if run.Attempt.BackendName == attempt {
-			told = report{run, seen, time.Now()}
+			reported = report{run, seen, time.Now()}
 		}
 		return seen, whole
 	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case err != nil || told.seen.Phase == "":
+	case err != nil || reported.seen.Phase == "":
 		delete(s.lastReported, attempt)
-	case told.seen.Phase == job.PhaseEnded:
+	case reported.seen.Phase == job.PhaseEnded:
 		s.lastReported[attempt] = report{seen: job.Observation{Phase: job.PhaseEnded}}
 	default:
-		s.lastReported[attempt] = told
+		s.lastReported[attempt] = reported
 	}
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// Waker wakes a namespace's watcher after a launch, unless a wake-up that it sent a moment ago still guarantees one.
+// Waker wakes a target's watcher after a launch, unless a wake-up that it sent a moment ago still guarantees one.
 type Waker struct {
 	Watcher *Watcher
 
@@ -29,7 +29,7 @@ func (w *Waker) Launched(ctx context.Context, run job.Run) {
 func (w *Waker) isDue(key string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if time.Since(w.sent[key]) < w.Watcher.Timing.cover()/2 {
+	if time.Since(w.sent[key]) < w.Watcher.Timing.guarantee()/2 {
 		return false
 	}
 	if w.sent == nil {

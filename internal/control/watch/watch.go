@@ -1,6 +1,6 @@
-// Package watch turns changes in a cluster into looks at jobs, with no process
-// that stays up: a watcher is one call of a function, which holds a lease on a
-// namespace while that has live attempts.
+// Package watch reconciles jobs as their backend changes, for a backend that does not announce its changes.
+// No process stays up: a watcher is one call of a function. It holds a lease on a target's WatchKey,
+// such as a cluster's namespace, while that has live attempts.
 //
 // The lease only saves work. Two watchers at once are harmless, and without any
 // the records' timers still move every job.
@@ -27,8 +27,8 @@ type Timing struct {
 // DefaultTiming ends a window well before a push's ack deadline of 10 minutes.
 func DefaultTiming() Timing { return Timing{Term: 30 * time.Second, Window: 8 * time.Minute} }
 
-// cover is the time for which a handled wake-up guarantees a watcher.
-func (t Timing) cover() time.Duration { return t.Term / 3 }
+// guarantee is the least time for which a watcher runs after a wake-up has been handled.
+func (t Timing) guarantee() time.Duration { return t.Term / 3 }
 
 // Store keeps records and leases.
 type Store interface {
@@ -36,7 +36,7 @@ type Store interface {
 	Lease(ctx context.Context, key string) (job.Lease, error)
 	// SaveLease returns job.ErrConflict unless the lease's version is the stored one.
 	SaveLease(ctx context.Context, key string, lease *job.Lease) error
-	// Watched returns one job for each namespace that has live attempts.
+	// Watched returns one job for each WatchKey that has live attempts.
 	Watched(ctx context.Context) ([]string, error)
 }
 
@@ -51,15 +51,15 @@ type Reconcile func(ctx context.Context, hint job.Hint, seen func(job.Run) (job.
 // Watcher holds what watching needs. Every field is required.
 type Watcher struct {
 	Store         Store
-	Clusters      backend.Watcher
+	Backends      backend.Watcher
 	WakePublisher WakePublisher
 	Reconcile     Reconcile
 	Timing        Timing
 	Log           *slog.Logger
 }
 
-// Watch watches the namespace of the hinted attempt, unless another call does.
-// The namespace comes from the job's record, so a forged hint can point nowhere else.
+// Watch watches the target of the hinted attempt, unless another call does.
+// The target comes from the job's record, so a forged hint can point nowhere else.
 func (w *Watcher) Watch(ctx context.Context, hint job.Hint) error {
 	record, err := w.Store.Get(ctx, hint.JobID)
 	if errors.Is(err, job.ErrNotFound) {
@@ -75,8 +75,11 @@ func (w *Watcher) Watch(ctx context.Context, hint job.Hint) error {
 	}
 	target := record.Run(hint.Attempt).Target
 	s := &watchSession{Watcher: w, target: target, log: w.Log.With("target", target.Name)}
-	if s.lease, err = w.Store.Lease(ctx, target.WatchKey()); err != nil || time.Until(s.lease.Until) > w.Timing.cover() {
+	if s.lease, err = w.Store.Lease(ctx, target.WatchKey()); err != nil {
 		return err
+	}
+	if time.Until(s.lease.Until) > w.Timing.guarantee() {
+		return nil
 	}
 	if err := s.extend(ctx, w.Timing.Term); errors.Is(err, job.ErrConflict) {
 		return nil
@@ -86,7 +89,7 @@ func (w *Watcher) Watch(ctx context.Context, hint job.Hint) error {
 	return s.run(ctx)
 }
 
-// Revive wakes a watcher for each namespace that has live attempts, in case the last one died.
+// Revive wakes a watcher for each WatchKey that has live attempts, in case the last one died.
 func (w *Watcher) Revive(ctx context.Context) error {
 	ids, err := w.Store.Watched(ctx)
 	errs := []error{err}
