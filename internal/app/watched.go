@@ -20,18 +20,15 @@ func (b waking) Launch(ctx context.Context, run job.Run) (job.Observation, error
 	return b.Runner.Launch(ctx, run)
 }
 
-// cached is a backend that asks a watcher's cache before it asks the cluster.
+// cached is a backend that asks a watcher's cache before it asks the backend.
 type cached struct {
 	backend.Runner
 	seen func(job.Run) (job.Observation, bool)
 }
 
 func (b cached) Observe(ctx context.Context, run job.Run) (job.Observation, error) {
-	// The cache does not know whether a group's Service exists, which matters until the launch is recorded.
-	if run.Attempt.BackendUID != "" || !run.Spec.IsGroup() {
-		if seen, ok := b.seen(run); ok {
-			return seen, nil
-		}
+	if seen, ok := b.seen(run); ok {
+		return seen, nil
 	}
 	return b.Runner.Observe(ctx, run)
 }

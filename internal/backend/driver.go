@@ -43,7 +43,7 @@ type Runner interface {
 	Launch(ctx context.Context, run job.Run) (job.Observation, error)
 	// Observe reports the attempt as it is now.
 	Observe(ctx context.Context, run job.Run) (job.Observation, error)
-	// Stop tells the attempt to end, and keeps its name taken. An absent attempt is no error.
+	// Stop asks the attempt to end, and keeps its name taken. An absent attempt is no error.
 	Stop(ctx context.Context, run job.Run) error
 	// Release lets the backend forget an attempt that is over.
 	Release(ctx context.Context, run job.Run) error
@@ -72,7 +72,8 @@ type AccessFault struct {
 // Watcher is the Client of a backend that does not announce its changes. Its targets have a WatchKey.
 type Watcher interface {
 	// Watch follows the live attempts of a target until ctx ends, and wait returns once it has stopped.
-	// changed gets an attempt's backend name whenever something that bears on it has changed; it must not block.
+	// changed gets an attempt's backend name whenever its state may have changed, and that of
+	// every live attempt once the cache is listed. It must not block.
 	Watch(ctx context.Context, target job.Target, changed func(attempt string)) (cache Cache, wait func(), err error)
 }
 

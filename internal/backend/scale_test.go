@@ -41,10 +41,8 @@ var largeRequests = map[string]func(scale int) string{
 // plan takes a request from its text to the objects of both backends.
 func plan(tb testing.TB, text string) {
 	tb.Helper()
-	cfg, err := config.Parse(
-		"chute.yaml",
-		[]byte("targets: [{name: b, batch: {region: us-central1}}, {name: k, gke: {inCluster: true}}]"),
-	)
+	const targets = "targets: [{name: b, batch: {region: us-central1}}, {name: k, gke: {inCluster: true}}]"
+	cfg, err := config.Parse("chute.yaml", []byte(targets))
 	expect.NoError(tb, err)
 	record := intake.Parse("a.job.yaml", []byte(text), "key").Record(cfg, strings.Repeat("a", job.NonceLength), time.Unix(0, 0))
 	if record.Spec == nil {

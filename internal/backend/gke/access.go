@@ -3,7 +3,6 @@ package gke
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +10,9 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/util/yaml"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/chutejobs/chute/infra"
 	"github.com/chutejobs/chute/internal/backend"
@@ -47,10 +46,13 @@ func (b *Backend) CheckAccess(ctx context.Context, target config.Target) *backen
 // Denied asks the cluster about each right in infra/gke/rbac.yaml, and returns
 // those that the caller lacks. The rights on the whole cluster count only for a survey,
 // and those on Volcano's kinds only where it is installed.
-func (b *Backend) Denied(ctx context.Context, place Cluster, survey bool) (denied []string, _ error) {
-	conn, connectErr := b.connect(ctx, place)
-	rights, err := neededRights(place.Namespace, survey)
-	if err := errors.Join(connectErr, err); err != nil {
+func (b *Backend) Denied(ctx context.Context, address Cluster, survey bool) (denied []string, _ error) {
+	conn, err := b.connect(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	rights, err := neededRights(address.Namespace, survey)
+	if err != nil {
 		return nil, err
 	}
 	for _, right := range rights {
@@ -103,17 +105,12 @@ func neededRights(namespace string, survey bool) (rights []authorizationv1.Resou
 }
 
 func (c *connection) allows(ctx context.Context, right authorizationv1.ResourceAttributes) (bool, error) {
-	review := authorizationv1.SelfSubjectAccessReview{
+	review := &authorizationv1.SelfSubjectAccessReview{
 		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right},
 	}
-	question, err := json.Marshal(review)
+	answer, err := c.reviews.Create(ctx, review, metav1.CreateOptions{})
 	if err != nil {
 		return false, err
 	}
-	answer, err := c.jobs.GetClient().Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").
-		SetHeader("Content-Type", "application/json").Body(question).DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(answer, &review)
-	}
-	return review.Status.Allowed, err
+	return answer.Status.Allowed, nil
 }

@@ -19,8 +19,8 @@ import (
 // Room is one snapshot of a cluster's nodes.
 type Room struct {
 	*nodefit.Cluster
-	// placed counts Chute's pods that have a node.
-	placed map[replicaSet]int
+	// scheduled counts Chute's pods that have a node.
+	scheduled map[replicaSet]int
 }
 
 type replicaSet struct{ attempt, role string }
@@ -45,8 +45,8 @@ func (b *Backend) Nodes(ctx context.Context, target config.Target) ([]quota.Node
 }
 
 // ReadNodes reads the nodes, and the pods of every namespace that have not finished.
-func (b *Backend) ReadNodes(ctx context.Context, place Cluster) (*Room, error) {
-	c, err := b.connect(ctx, place)
+func (b *Backend) ReadNodes(ctx context.Context, address Cluster) (*Room, error) {
+	c, err := b.connect(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -61,16 +61,15 @@ func (b *Backend) ReadNodes(ctx context.Context, place Cluster) (*Room, error) {
 	}
 	switch {
 	case apierrors.IsForbidden(err):
-		return nil, errors.New(
-			"listing nodes and pods is not allowed; bind the ClusterRole chute-capacity (infra/gke/rbac.yaml) to this account",
-		)
+		return nil, errors.New("listing nodes and pods is not allowed; " +
+			"bind the ClusterRole chute-capacity (infra/gke/rbac.yaml) to this account")
 	case err != nil:
 		return nil, fmt.Errorf("list the nodes and their pods: %w", err)
 	}
-	room := &Room{Cluster: nodefit.New(nodes, pods), placed: map[replicaSet]int{}}
+	room := &Room{Cluster: nodefit.New(nodes, pods), scheduled: map[replicaSet]int{}}
 	for i := range pods {
 		if pod := &pods[i]; pod.Labels[attemptLabel] != "" && hasNode(pod) {
-			room.placed[replicaSet{pod.Labels[attemptLabel], pod.Labels[roleLabel]}]++
+			room.scheduled[replicaSet{pod.Labels[attemptLabel], pod.Labels[roleLabel]}]++
 		}
 	}
 	return room, nil
@@ -93,7 +92,7 @@ func (r *Room) Reserve(run job.Run) bool { return r.Cluster.Reserve(r.missing(ru
 
 func (r *Room) missing(run job.Run) (all []nodefit.Replicas) {
 	for i, role := range run.Spec.Roles {
-		count := run.Spec.AtOnce(i, run.Indexes.Len()) - r.placed[replicaSet{run.Attempt.BackendName, role.Name}]
+		count := run.Spec.AtOnce(i, run.Indexes.Len()) - r.scheduled[replicaSet{run.Attempt.BackendName, role.Name}]
 		all = append(all, nodefit.Replicas{Pod: asScheduled(podTemplate(run, i)), Count: count})
 	}
 	return all

@@ -1,13 +1,13 @@
 package gke
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -15,13 +15,12 @@ import (
 	container "google.golang.org/api/container/v1"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/client-go/gentype"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -40,20 +39,16 @@ type Google struct {
 // DefaultGoogle uses the application default credentials. RBAC knows an account by its e-mail address only with that scope.
 func DefaultGoogle() Google {
 	return Google{Tokens: func() (oauth2.TokenSource, error) {
-		return google.DefaultTokenSource(
-			context.Background(),
-			container.CloudPlatformScope,
-			"https://www.googleapis.com/auth/userinfo.email",
-		)
+		const emailScope = "https://www.googleapis.com/auth/userinfo.email"
+		return google.DefaultTokenSource(context.Background(), container.CloudPlatformScope, emailScope)
 	}}
 }
 
-// NoGoogle is for a local installation, which must not look for credentials.
+// NoGoogle is for a local installation, which must not search for credentials.
 func NoGoogle() Google {
 	return Google{Tokens: func() (oauth2.TokenSource, error) {
-		return nil, refuse(
-			"a local installation uses no Google credentials; give the target a `kubeconfig` in place of `cluster`",
-		)
+		return nil, refuse("a local installation uses no Google credentials; " +
+			"give the target a `kubeconfig` in place of `cluster`")
 	}}
 }
 
@@ -73,14 +68,10 @@ func (g Google) getCluster(ctx context.Context, name string) (*container.Cluster
 	cluster, err := service.Projects.Locations.Clusters.Get(name).Context(ctx).Do()
 	switch answer, _ := errors.AsType[*googleapi.Error](err); {
 	case answer != nil && answer.Code == http.StatusForbidden:
-		return nil, refuse(
-			fmt.Sprintf(
-				"Chute may not read %s; grant its service account roles/container.clusterViewer, or set the target's `endpoint`",
-				name,
-			),
-		)
+		return nil, refuse("Chute may not read " + name +
+			"; grant its service account roles/container.clusterViewer, or set the target's `endpoint`")
 	case answer != nil && answer.Code == http.StatusNotFound:
-		// A web page is the answer of something on the way, and proves nothing.
+		// An HTML page comes from a proxy, not from the GKE API, and proves nothing.
 		if !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/html") {
 			return nil, noCluster(name)
 		}
@@ -93,27 +84,28 @@ func noCluster(name string) error {
 	return fmt.Errorf("%w: %w", errNoCluster, refusal)
 }
 
-func (g Google) restConfig(ctx context.Context, place Cluster) (*rest.Config, error) {
+func (g Google) restConfig(ctx context.Context, address Cluster) (*rest.Config, error) {
 	tokens, err := g.Tokens()
 	if err != nil {
 		return nil, err
 	}
 	// A DNS endpoint has a certificate from a public authority.
-	config := &rest.Config{Host: "https://" + place.Endpoint}
+	config := &rest.Config{Host: "https://" + address.Endpoint}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &oauth2.Transport{Source: tokens, Base: next} })
-	if place.Endpoint != "" {
+	if address.Endpoint != "" {
 		return config, nil
 	}
-	cluster, err := g.getCluster(ctx, place.Name)
+	cluster, err := g.getCluster(ctx, address.Name)
 	if err != nil {
 		return nil, err
 	}
-	if endpoints := cluster.ControlPlaneEndpointsConfig; endpoints != nil && endpoints.DnsEndpointConfig != nil &&
-		endpoints.DnsEndpointConfig.AllowExternalTraffic {
+	endpoints := cluster.ControlPlaneEndpointsConfig
+	if endpoints != nil && endpoints.DnsEndpointConfig != nil && endpoints.DnsEndpointConfig.AllowExternalTraffic {
 		config.Host = "https://" + endpoints.DnsEndpointConfig.Endpoint
 		return config, nil
 	}
-	if config.Host = "https://" + cluster.Endpoint; cluster.MasterAuth != nil {
+	config.Host = "https://" + cluster.Endpoint
+	if cluster.MasterAuth != nil {
 		config.CAData, err = base64.StdEncoding.DecodeString(cluster.MasterAuth.ClusterCaCertificate)
 	}
 	return config, err
@@ -123,16 +115,18 @@ func refuse(message string) *job.Refusal {
 	return &job.Refusal{Reason: api.ReasonBackendRefused, Message: message}
 }
 
-// connection holds clients for the few kinds that Chute uses. The generated
-// ones would register all of Kubernetes' types at each cold start.
+// connection holds clients for the kinds that Chute uses. All but nodes and allPods are for one namespace.
 type connection struct {
-	jobs     *gentype.ClientWithList[*batchv1.Job, *batchv1.JobList]
-	pods     *gentype.ClientWithList[*corev1.Pod, *corev1.PodList]
-	events   *gentype.ClientWithList[*corev1.Event, *corev1.EventList]
-	services *gentype.ClientWithList[*corev1.Service, *corev1.ServiceList]
-	nodes    *gentype.ClientWithList[*corev1.Node, *corev1.NodeList]
-	allPods  *gentype.ClientWithList[*corev1.Pod, *corev1.PodList]
-	made     time.Time
+	jobs      batchclient.JobInterface
+	pods      coreclient.PodInterface
+	events    coreclient.EventInterface
+	services  coreclient.ServiceInterface
+	podGroups dynamic.ResourceInterface
+	nodes     coreclient.NodeInterface
+	allPods   coreclient.PodInterface
+	reviews   authorizationclient.SelfSubjectAccessReviewInterface
+	discovery *discovery.DiscoveryClient
+	made      time.Time
 	// gkeName is the cluster's name in the GKE API, if that is known.
 	gkeName string
 }
@@ -140,44 +134,40 @@ type connection struct {
 // connectionLife lets a changed kubeconfig, endpoint or certificate take effect.
 const connectionLife = 5 * time.Minute
 
-func (b *Backend) connect(ctx context.Context, place Cluster) (*connection, error) {
+func (b *Backend) connect(ctx context.Context, address Cluster) (*connection, error) {
 	b.mu.Lock()
-	known := b.connections[place]
+	known := b.connections[address]
 	b.mu.Unlock()
 	if known != nil && time.Since(known.made) < connectionLife {
 		return known, nil
 	}
-	config, err := b.restConfig(ctx, place)
+	config, err := b.restConfig(ctx, address)
 	var fresh *connection
 	if err == nil {
-		fresh, err = newConnection(config, place.Namespace)
+		fresh, err = newConnection(config, address.Namespace)
 	}
 	switch {
 	case err != nil && known != nil && !errors.Is(err, errNoCluster):
-		// What worked serves for another life, so that an outage of the GKE API is not met on every call.
+		// Keep the old clients for another period, so that not every call waits for a GKE API that is down.
 		fresh = new(*known)
 		fresh.made = time.Now()
 	case err != nil:
 		return nil, fmt.Errorf("connect to the cluster: %w", err)
 	default:
-		fresh.gkeName = gkeName(place)
+		fresh.gkeName = gkeName(address)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.connections[place] = fresh
+	b.connections[address] = fresh
 	return fresh, nil
 }
 
-func (b *Backend) restConfig(ctx context.Context, place Cluster) (config *rest.Config, err error) {
+func (b *Backend) restConfig(ctx context.Context, address Cluster) (config *rest.Config, err error) {
 	switch {
-	case place.Name != "":
-		return b.google.restConfig(ctx, place)
-	case place.Kubeconfig != "":
-		file, loadErr := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: place.Kubeconfig}).Load()
-		if err = loadErr; err == nil {
-			config, err = clientcmd.NewNonInteractiveClientConfig(*file, place.Context, new(clientcmd.ConfigOverrides), nil).
-				ClientConfig()
-		}
+	case address.Name != "":
+		return b.google.restConfig(ctx, address)
+	case address.Kubeconfig != "":
+		config, err = readKubeconfig(address.Kubeconfig, address.Context)
 	default:
 		config, err = rest.InClusterConfig()
 	}
@@ -187,65 +177,39 @@ func (b *Backend) restConfig(ctx context.Context, place Cluster) (config *rest.C
 	return config, nil
 }
 
-var scheme = sync.OnceValues(func() (*runtime.Scheme, error) {
-	s := runtime.NewScheme()
-	return s, errors.Join(corev1.AddToScheme(s), batchv1.AddToScheme(s))
-})
-
-func newConnection(config *rest.Config, namespace string) (*connection, error) {
-	types, err := scheme()
+func readKubeconfig(path, contextName string) (*rest.Config, error) {
+	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err != nil {
 		return nil, err
 	}
-	// The API server's priority and fairness sets the pace, not a limit in each client.
-	config.QPS, config.UserAgent, config.WarningHandler = -1, "chute", rest.NoWarnings{}
-	config.NegotiatedSerializer = serializer.NewCodecFactory(types).WithoutConversion()
-	client := func(path string, version schema.GroupVersion) (*rest.RESTClient, error) {
-		own := *config
-		own.APIPath, own.GroupVersion = path, &version
-		return rest.RESTClientFor(&own)
-	}
-	core, coreErr := client("/api", corev1.SchemeGroupVersion)
-	batch, batchErr := client("/apis", batchv1.SchemeGroupVersion)
-	if err := errors.Join(coreErr, batchErr); err != nil {
+	return clientcmd.NewNonInteractiveClientConfig(*file, contextName, new(clientcmd.ConfigOverrides), nil).ClientConfig()
+}
+
+func newConnection(config *rest.Config, namespace string) (*connection, error) {
+	config.QPS = -1 // The API server's priority and fairness sets the pace, not a limit in each client.
+	config.UserAgent, config.WarningHandler = "chute", rest.NoWarnings{}
+	shared, err := rest.HTTPClientFor(config)
+	if err != nil {
 		return nil, err
 	}
-	codec := runtime.NewParameterCodec(types)
+	core, coreErr := coreclient.NewForConfigAndClient(config, shared)
+	batch, batchErr := batchclient.NewForConfigAndClient(config, shared)
+	authorization, authorizationErr := authorizationclient.NewForConfigAndClient(config, shared)
+	custom, customErr := dynamic.NewForConfigAndClient(config, shared)
+	groups, groupsErr := discovery.NewDiscoveryClientForConfigAndClient(config, shared)
+	if err := cmp.Or(coreErr, batchErr, authorizationErr, customErr, groupsErr); err != nil {
+		return nil, err
+	}
 	return &connection{
-		jobs:     typed[batchv1.Job, batchv1.JobList]("jobs", batch, codec, namespace),
-		pods:     typed[corev1.Pod, corev1.PodList]("pods", core, codec, namespace),
-		events:   typed[corev1.Event, corev1.EventList]("events", core, codec, namespace),
-		services: typed[corev1.Service, corev1.ServiceList]("services", core, codec, namespace),
-		nodes:    typed[corev1.Node, corev1.NodeList]("nodes", core, codec, ""),
-		allPods:  typed[corev1.Pod, corev1.PodList]("pods", core, codec, ""),
-		made:     time.Now(),
+		jobs:      batch.Jobs(namespace),
+		pods:      core.Pods(namespace),
+		events:    core.Events(namespace),
+		services:  core.Services(namespace),
+		podGroups: custom.Resource(podGroupResource).Namespace(namespace),
+		nodes:     core.Nodes(),
+		allPods:   core.Pods(metav1.NamespaceAll),
+		reviews:   authorization.SelfSubjectAccessReviews(),
+		discovery: groups,
+		made:      time.Now(),
 	}, nil
-}
-
-type objectPointer[T any] interface {
-	*T
-	runtime.Object
-	metav1.Object
-}
-
-type listPointer[L any] interface {
-	*L
-	runtime.Object
-}
-
-func typed[T, L any, PT objectPointer[T], PL listPointer[L]](
-	resource string,
-	client rest.Interface,
-	codec runtime.ParameterCodec,
-	namespace string,
-) *gentype.ClientWithList[PT, PL] {
-	return gentype.NewClientWithList(
-		resource,
-		client,
-		codec,
-		namespace,
-		func() PT { return new(T) },
-		func() PL { return new(L) },
-		gentype.PrefersProtobuf[PT](),
-	)
 }

@@ -48,22 +48,23 @@ func TestAnOutageOfGoogleIsNoRefusalAndIsNotMetOnEveryCall(t *testing.T) {
 	t.Parallel()
 	calls, outage := 0, errors.New("no credentials for now")
 	b := New("chute", Google{Tokens: func() (oauth2.TokenSource, error) {
-		if calls++; calls == 2 {
+		calls++
+		if calls == 2 {
 			return oauth2.StaticTokenSource(new(oauth2.Token)), nil
 		}
 		return nil, outage
 	}})
-	place := Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: "given.invalid"}
-	if _, err := b.connect(t.Context(), place); !errors.Is(err, outage) {
+	address := Cluster{Name: "projects/p/locations/l/clusters/c", Endpoint: "given.invalid"}
+	if _, err := b.connect(t.Context(), address); !errors.Is(err, outage) {
 		t.Fatalf("got %v, want the outage itself", err)
 	}
-	conn, err := b.connect(t.Context(), place)
+	conn, err := b.connect(t.Context(), address)
 	if err != nil {
 		t.Fatal(err)
 	}
 	conn.made = conn.made.Add(-connectionLife)
 	for range 3 {
-		if kept, err := b.connect(t.Context(), place); err != nil || kept.jobs != conn.jobs || calls != 3 {
+		if kept, err := b.connect(t.Context(), address); err != nil || kept.jobs != conn.jobs || calls != 3 {
 			t.Fatalf("got %v after %d calls for credentials, want the old clients after 3", err, calls)
 		}
 	}

@@ -34,7 +34,8 @@ type roleView struct {
 }
 
 func (s snapshot) view(j *jobState) roleView {
-	view, latest := roleView{jobState: j, expired: j.failure.Reason == api.ReasonTimeout}, map[int]*podState{}
+	view := roleView{jobState: j, expired: j.failure.Reason == api.ReasonTimeout}
+	latest := map[int]*podState{}
 	for _, pod := range s.pods {
 		if pod.job != j.name {
 			continue
@@ -55,7 +56,7 @@ func (s snapshot) view(j *jobState) roleView {
 	done := j.done.List()
 	var interrupted, outOfMemory []int
 	for _, position := range slices.Sorted(maps.Keys(latest)) {
-		// A program that is told to stop may exit with 0 without having finished.
+		// A program that is asked to stop may exit with 0 without having finished.
 		pod := *latest[position]
 		if view.cutShort(&pod) {
 			interrupted = append(interrupted, position)
@@ -98,7 +99,7 @@ func (s snapshot) withExitsRead(run job.Run) snapshot {
 		}
 		return outcome
 	}
-	// A mirror shares its states, so they are copied.
+	// The cache shares its states, so they are copied.
 	jobs, pods := slices.Clone(s.jobs), slices.Clone(s.pods)
 	for i, j := range jobs {
 		jobs[i] = new(*j)
@@ -121,8 +122,8 @@ func isLater(a, b *podState) bool {
 
 func (v roleView) allSucceeded() bool { return v.succeeded.Len() == v.completions }
 
-// ended needs no word from the Job controller once every pod has succeeded, which saves the second for which it batches.
-// A stopped Job that its queue has suspended again may never get that word.
+// ended does not wait for the Job's condition once every pod has succeeded, which saves the second for which
+// the Job controller batches. A stopped Job that its queue has suspended again may never get a condition.
 func (v roleView) ended() bool {
 	return !v.busy && (v.complete || v.failed || v.allSucceeded() || v.stopped && v.drained)
 }
@@ -136,7 +137,7 @@ func (s snapshot) views(run job.Run) map[int]roleView {
 			continue
 		}
 		view := s.view(s.jobs[i])
-		// An eviction leaves no pod behind, so the record may be all that knows of the start.
+		// An eviction leaves no pod behind, so only the record may show that the attempt had started.
 		wasSuspended := view.evicted || view.wasSuspendedAfter(run.Attempt.StartedAt)
 		view.evicted = wasSuspended && !view.halted() && !view.allSucceeded()
 		views[role] = view
@@ -158,9 +159,9 @@ func describe(run job.Run, s snapshot) job.Observation {
 	if run.Spec.Array != nil {
 		seen.Done, seen.Failed = views[0].succeeded, views[0].failedTasks()
 	}
-	// While no Job has ended and no container is left to stop, a Job's condition is a moment away.
-	mayBeSettled := func(role int) bool { return views[role].busy || views[role].ended() || views[role].evicted }
-	if slices.ContainsFunc(roles, mayBeSettled) {
+	// If no Job has ended and no container is left to stop, wait for the Job's condition, which comes in a moment.
+	mayBeDecided := func(role int) bool { return views[role].busy || views[role].ended() || views[role].evicted }
+	if slices.ContainsFunc(roles, mayBeDecided) {
 		seen.Outcome = outcome(run, views, roles)
 	}
 	switch {
@@ -181,7 +182,9 @@ func progress(run job.Run, views map[int]roleView) (phase job.Phase, startedAt, 
 	ended, stopping, started, wanted := true, true, 0, 0
 	var starts []time.Time
 	for _, view := range views {
-		ended, stopping, wanted = ended && view.ended(), stopping && (view.ended() || view.halted()), wanted+view.completions
+		ended = ended && view.ended()
+		stopping = stopping && (view.ended() || view.halted())
+		wanted += view.completions
 		positions := view.succeeded.List()
 		for _, pod := range view.pods {
 			if !pod.startedAt.IsZero() {
@@ -189,7 +192,8 @@ func progress(run job.Run, views map[int]roleView) (phase job.Phase, startedAt, 
 			}
 			finishedAt = later(finishedAt, pod.finishedAt)
 		}
-		if started += api.IndexesOf(positions).Len(); view.halted() || len(view.pods) == 0 {
+		started += api.IndexesOf(positions).Len()
+		if view.halted() || len(view.pods) == 0 {
 			finishedAt = later(finishedAt, view.finishedAt)
 		}
 	}

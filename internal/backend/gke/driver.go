@@ -38,8 +38,8 @@ func (driver) Open(clients *gcp.Clients) backend.Client {
 
 var secretKeyForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?/[\w.-]+$`)
 
-func (driver) CheckSecret(place string) error {
-	return config.CheckForm(place, secretKeyForm, "NAME/KEY")
+func (driver) CheckSecret(reference string) error {
+	return config.CheckForm(reference, secretKeyForm, "NAME/KEY")
 }
 
 func (driver) Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {

@@ -33,7 +33,7 @@ type Backend struct {
 	mu          sync.Mutex
 	connections map[Cluster]*connection
 	clusters    map[string]knownPools
-	// notGone says, by name, when the GKE API last failed to say that a cluster is gone.
+	// notGone has, by cluster name, the last time that the GKE API was asked and did not report the cluster as gone.
 	notGone map[string]time.Time
 }
 
@@ -89,7 +89,7 @@ func (b *Backend) create(ctx context.Context, conn *connection, run job.Run) (jo
 		if err != nil {
 			return job.Observation{}, createError(err, run, len(made.jobs) > 0)
 		}
-		// What an earlier call chose stands, so that the roles agree.
+		// If an earlier call created this Job with or without a PodGroup, the other roles follow it.
 		asGang = objects.PodGroup != nil && created.Spec.Template.Annotations[podGroupAnnotation] != ""
 		made.jobs = append(made.jobs, readJob(created))
 	}
@@ -105,13 +105,13 @@ func (b *Backend) create(ctx context.Context, conn *connection, run job.Run) (jo
 	return describe(run, made), nil
 }
 
-// createDependents makes the objects that go when their owner does, and so need no clean-up of their own.
-// The Service is last, so that it proves the launch whole.
+// createDependents creates the objects that Kubernetes deletes with their owner.
+// The Service is last, so its existence proves that the launch is complete.
 func createDependents(ctx context.Context, conn *connection, objects Objects, owner meta) error {
 	owners := []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: owner.name, UID: owner.uid}}
 	if group := objects.PodGroup; group != nil {
 		group.OwnerReferences = owners
-		if err := conn.createPodGroup(ctx, group, false); err != nil {
+		if err := conn.createPodGroup(ctx, group, metav1.CreateOptions{}); err != nil {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ func createDependents(ctx context.Context, conn *connection, objects Objects, ow
 func (b *Backend) adopt(ctx context.Context, conn *connection, run job.Run, name string) (*batchv1.Job, error) {
 	found, err := conn.jobs.Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		// The cause is not wrapped: it is no verdict on the create call.
+		// The cause is not wrapped: it must not be read as a refusal of the create call.
 		return nil, errors.New("read the Job that already exists: " + err.Error())
 	}
 	if !b.owns(run, found) {
@@ -143,7 +143,7 @@ func (b *Backend) owns(run job.Run, found *batchv1.Job) bool {
 // quotaText is how a ResourceQuota refuses. The word alone may be part of a name.
 var quotaText = regexp.MustCompile(`exceeded quota: |status unknown for quota: `)
 
-// createError tells a refusal from what may pass, as a full quota, a conflict and throttling do.
+// createError separates refusals from temporary errors, such as a full quota, a conflict or throttling.
 func createError(err error, run job.Run, partial bool) error {
 	namespace := TargetOf(run.Target).Namespace
 	makeNamespace := "`kubectl create namespace " + namespace + "`"
@@ -153,8 +153,9 @@ func createError(err error, run job.Run, partial bool) error {
 	case apierrors.IsForbidden(err) && quotaText.MatchString(err.Error()):
 		return fmt.Errorf("create the Job: %w", err)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot create resource"):
-		refusal = refuse(fmt.Sprintf("%v; bind the Role chute-dispatcher (infra/gke/rbac.yaml) to that user with "+
-			"`kubectl create rolebinding chute -n %s --role chute-dispatcher --user USER`, after %s if it is missing", err, namespace, makeNamespace))
+		bind := "`kubectl create rolebinding chute -n " + namespace + " --role chute-dispatcher --user USER`"
+		refusal = refuse(fmt.Sprintf("%v; bind the Role chute-dispatcher (infra/gke/rbac.yaml) to that user with %s, "+
+			"after %s if it is missing", err, bind, makeNamespace))
 	case apierrors.IsNotFound(err):
 		refusal = refuse(fmt.Sprintf("%v; make it with %s", err, makeNamespace))
 	case apierrors.IsForbidden(err),
@@ -189,7 +190,8 @@ func (b *Backend) observe(ctx context.Context, run job.Run) (job.Observation, er
 	}
 	if run.Spec.IsGroup() {
 		_, err := conn.services.Get(ctx, run.Attempt.BackendName, metav1.GetOptions{})
-		if s.lacksService = apierrors.IsNotFound(err); err != nil && !s.lacksService {
+		s.lacksService = apierrors.IsNotFound(err)
+		if err != nil && !s.lacksService {
 			return job.Observation{}, fmt.Errorf("read the Service: %w", err)
 		}
 	}
@@ -250,7 +252,7 @@ func (b *Backend) Stop(ctx context.Context, run job.Run) error {
 	conn, s, err := b.findJobs(ctx, run)
 	errs := []error{err}
 	for _, j := range s.jobs {
-		// A Job that another's deadline is ending keeps that deadline, which tells why it ended.
+		// If someone else's deadline is ending the Job, keep that deadline: it is the evidence of why it ended.
 		if !j.stopped && !j.complete && !j.failed && j.failure.Reason != api.ReasonTimeout {
 			errs = append(errs, patch(ctx, conn, j.name, stopPatch(j)))
 		}
@@ -278,31 +280,18 @@ func (b *Backend) Release(ctx context.Context, run job.Run) error {
 	if ended := run.Attempt.FinishedAt; !ended.IsZero() {
 		ttl += max(time.Since(ended), 0)
 	}
+	const format = `{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`
+	release := fmt.Sprintf(format, liveLabel, int64(ttl.Seconds()))
 	var errs []error
 	for _, name := range JobNames(run) {
-		errs = append(errs, patch(
-			ctx,
-			conn,
-			name,
-			fmt.Sprintf(
-				`{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`,
-				liveLabel,
-				int64(ttl.Seconds()),
-			),
-		))
+		errs = append(errs, patch(ctx, conn, name, release))
 	}
 	return b.unlessGone(ctx, run, errors.Join(errs...))
 }
 
 func patch(ctx context.Context, conn *connection, name, change string) error {
-	if _, err := conn.jobs.Patch(
-		ctx,
-		name,
-		types.MergePatchType,
-		[]byte(change),
-		metav1.PatchOptions{},
-	); err != nil &&
-		!apierrors.IsNotFound(err) {
+	_, err := conn.jobs.Patch(ctx, name, types.MergePatchType, []byte(change), metav1.PatchOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("change the Job %s: %w", name, err)
 	}
 	return nil

@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -21,7 +22,7 @@ import (
 // Without one, they are those of any pod that failed, or else of the first.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	conn, pods, err := b.startedPods(ctx, run)
-	if role, position, blamed := run.DecisiveTask(); blamed {
+	if role, position, found := run.DecisiveTask(); found {
 		name := jobName(run, role)
 		pods = slices.DeleteFunc(pods, func(p *podState) bool { return p.job != name || p.position != position })
 		pods = pods[max(0, len(pods)-1):] // The earlier ones lost their nodes.
@@ -31,40 +32,28 @@ func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	}
 	pod := pods[max(0, slices.IndexFunc(pods, func(p *podState) bool { return p.outcome.IsFailure() && !p.deleted }))]
 	var lines []job.LogLine
-	err = readLog(
-		ctx,
-		conn,
-		run,
-		pod,
-		"tailLines",
-		strconv.Itoa(job.LogTailLines),
-		func(line job.LogLine) { lines = append(lines, line) },
-	)
+	tail := corev1.PodLogOptions{TailLines: new(int64(job.LogTailLines))}
+	err = conn.readLog(ctx, run, pod, tail, func(line job.LogLine) { lines = append(lines, line) })
 	return job.JoinLog(lines), err
 }
 
 // Logs hands each line written at or after since to emit, one pod after the other.
 func (b *Backend) Logs(ctx context.Context, run job.Run, since time.Time, emit func(job.LogLine)) error {
 	conn, pods, err := b.startedPods(ctx, run)
-	errs := []error{err}
+	if err != nil {
+		return err
+	}
+	// The API takes whole seconds, so it may send some earlier lines.
+	options := corev1.PodLogOptions{SinceTime: new(metav1.NewTime(later(since, time.Unix(0, 0))))}
+	emitSince := func(line job.LogLine) {
+		if !line.Time.Before(since) {
+			emit(line)
+		}
+	}
+	var errs []error
 	for _, pod := range pods {
 		if pod.finishedAt.IsZero() || !pod.finishedAt.Add(time.Second).Before(since) {
-			errs = append(
-				errs,
-				readLog(
-					ctx,
-					conn,
-					run,
-					pod,
-					"sinceTime",
-					later(since, time.Unix(0, 0)).UTC().Format(time.RFC3339),
-					func(line job.LogLine) {
-						if !line.Time.Before(since) {
-							emit(line)
-						}
-					},
-				),
-			)
+			errs = append(errs, conn.readLog(ctx, run, pod, options, emitSince))
 		}
 	}
 	return errors.Join(errs...)
@@ -90,24 +79,11 @@ func (b *Backend) startedPods(ctx context.Context, run job.Run) (*connection, []
 
 func roleOf(run job.Run, pod *podState) int { return max(0, slices.Index(JobNames(run), pod.job)) }
 
-func readLog(
-	ctx context.Context,
-	conn *connection,
-	run job.Run,
-	pod *podState,
-	limit, value string,
-	emit func(job.LogLine),
+func (c *connection) readLog(
+	ctx context.Context, run job.Run, pod *podState, options corev1.PodLogOptions, emit func(job.LogLine),
 ) error {
-	stream, err := conn.pods.GetClient().
-		Get().
-		Namespace(conn.pods.GetNamespace()).
-		Resource("pods").
-		Name(pod.name).
-		SubResource("log").
-		Param("container", mainContainer).
-		Param("timestamps", "true").
-		Param(limit, value).
-		Stream(ctx)
+	options.Container, options.Timestamps = mainContainer, true
+	stream, err := c.pods.GetLogs(pod.name, &options).Stream(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// outcome is the attempt's fate, if that is settled.
+// outcome returns the attempt's outcome, or zero if that is not decided yet.
 func outcome(run job.Run, views map[int]roleView, roles []int) api.Outcome {
 	succeededAt, succeeded := success(run.Spec, views)
 	failedTasks := views[roles[0]].failedTasks()
@@ -32,7 +32,7 @@ func outcome(run job.Run, views map[int]roleView, roles []int) api.Outcome {
 	}
 }
 
-// taskFailures lists the failures that bear on the attempt's fate. A Job's own words stand in for pods that are gone.
+// taskFailures lists the failures that count for the attempt's outcome. Where the pods are gone, the Job's condition does.
 func taskFailures(
 	run job.Run, views map[int]roleView, roles []int, succeeded bool, succeededAt time.Time,
 ) []job.TaskFailure {
@@ -40,10 +40,9 @@ func taskFailures(
 	for _, role := range roles {
 		before := len(failures)
 		for _, pod := range views[role].pods {
-			// The result must not depend on when Chute looks: a replica that failed before the success still counts.
-			if inTime := run.Spec.IsGroup() && !pod.finishedAt.IsZero() &&
-				pod.finishedAt.Before(succeededAt); pod.outcome.IsFailure() &&
-				(!succeeded || inTime) {
+			// The result must not depend on when Chute reads it: a replica that failed before the success still counts.
+			beforeSuccess := run.Spec.IsGroup() && !pod.finishedAt.IsZero() && pod.finishedAt.Before(succeededAt)
+			if pod.outcome.IsFailure() && (!succeeded || beforeSuccess) {
 				failures = append(failures, job.TaskFailure{
 					Role: role, Position: pod.position, Outcome: pod.outcome, At: pod.finishedAt,
 				})

@@ -13,7 +13,7 @@ var (
 	beingReplaced = api.Outcome{Reason: api.ReasonCancelled, Message: "the pod lost its node, and runs again"}
 )
 
-// withRestartsRead returns the snapshot without the losses that a role with RestartAlone may have.
+// withRestartsRead returns a snapshot in which a lost pod of a role with RestartAlone is no failure.
 func (s snapshot) withRestartsRead(run job.Run) snapshot {
 	names := JobNames(run)
 	s.pods = slices.Clone(s.pods)
@@ -22,7 +22,7 @@ func (s snapshot) withRestartsRead(run job.Run) snapshot {
 		if role < 0 || !run.Spec.Roles[role].RestartAlone {
 			continue
 		}
-		read := *pod // A mirror shares its states.
+		read := *pod // The cache shares its states.
 		switch isRank0 := role == 0 && pod.position == 0; {
 		case isRank0 && pod.restarts > 0 && pod.outcome.Reason == "":
 			// A Job has one policy for all of its indexes, so it replaces rank 0 too if Chute is late.

@@ -17,7 +17,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// This file keeps of each object the little that says how its attempt stands,
+// This file reduces each object to the few fields that decide its attempt's state,
 // so that a watcher can hold tens of thousands.
 
 var (
@@ -38,18 +38,20 @@ func metaOf(object metav1.Object) meta {
 // GetObjectMeta gives a cache the object's key.
 func (m meta) GetObjectMeta() metav1.Object { return &metav1.ObjectMeta{Name: m.name} }
 
+func (m meta) indexKey() string { return m.attempt }
+
 type jobState struct {
 	meta
 	suspension
 	completions int
-	// stopped is set once Chute has told the Job to stop.
+	// stopped is set once Chute has asked the Job to stop.
 	stopped, complete, failed bool
 	// deadline is one that something else gave the Job, such as a webhook, and expiresAt is when it passes.
 	deadline  time.Duration
 	expiresAt time.Time
 	// deleted is set while the Job waits for its pods to go first.
 	deleted bool
-	// failure is the cause in the Job's own words, which come before failed is set.
+	// failure is the cause that the Job's conditions give. It appears before failed is set.
 	failure       api.Outcome
 	done, givenUp api.Indexes
 	finishedAt    time.Time
@@ -130,7 +132,7 @@ type podState struct {
 	created  time.Time
 	// restarts counts the pods that were lost at this position before.
 	restarts int
-	// over is set once no container runs, and deleted once the pod has been told to go.
+	// over is set once no container runs, and deleted once its deletion has been requested.
 	over, deleted, scheduled bool
 	// outcome is that of the main container, if it has ended or is being taken away.
 	outcome api.Outcome
@@ -164,10 +166,8 @@ func readPod(pod *corev1.Pod) *podState {
 	s.position, _ = strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
 	s.restarts, _ = strconv.Atoi(pod.Annotations[batchv1.JobIndexFailureCountAnnotation])
 	var main corev1.ContainerState
-	if i := slices.IndexFunc(
-		pod.Status.ContainerStatuses,
-		func(c corev1.ContainerStatus) bool { return c.Name == mainContainer },
-	); i >= 0 {
+	isMain := func(c corev1.ContainerStatus) bool { return c.Name == mainContainer }
+	if i := slices.IndexFunc(pod.Status.ContainerStatuses, isMain); i >= 0 {
 		main = pod.Status.ContainerStatuses[i].State
 	}
 	switch {
@@ -261,12 +261,12 @@ func exitOutcome(exit *corev1.ContainerStateTerminated) api.Outcome {
 	return outcome
 }
 
-// schedulerAside is what the scheduler says after the cause: the remedies that it tried in vain.
-var schedulerAside = regexp.MustCompile(`(?s)\.?( (no new claims to deallocate|preemption:).*)?$`)
+// schedulerSuffix is what the scheduler says after the cause: the remedies that it tried in vain.
+var schedulerSuffix = regexp.MustCompile(`(?s)\.?( (no new claims to deallocate|preemption:).*)?$`)
 
 func podWait(pod *corev1.Pod) job.Wait {
 	if scheduling := podCondition(pod, corev1.PodScheduled); scheduling.Status == corev1.ConditionFalse {
-		shortage := cmp.Or(schedulerAside.ReplaceAllString(scheduling.Message, ""), scheduling.Reason)
+		shortage := cmp.Or(schedulerSuffix.ReplaceAllString(scheduling.Message, ""), scheduling.Reason)
 		if len(pod.Spec.NodeSelector) > 0 {
 			shortage += "; it needs a node with " + formatSelector(pod.Spec.NodeSelector)
 		}
@@ -293,7 +293,16 @@ type eventState struct {
 }
 
 // explanatoryEvents leaves out the events that every job has. A field selector can only list what it excludes.
-const explanatoryEvents = "reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=Completed,reason!=Scheduled,reason!=FailedScheduling,reason!=Pulled,reason!=Created,reason!=Started,reason!=Killing"
+const explanatoryEvents = "reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=Completed," +
+	"reason!=Scheduled,reason!=FailedScheduling,reason!=Pulled,reason!=Created,reason!=Started,reason!=Killing"
+
+// indexKey leaves out the events that explain nothing.
+func (e *eventState) indexKey() string {
+	if e.wait.Reason == "" {
+		return ""
+	}
+	return string(e.subject.uid)
+}
 
 func readEvent(event *corev1.Event) *eventState {
 	s := &eventState{

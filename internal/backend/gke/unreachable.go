@@ -27,15 +27,15 @@ var errNoCluster = errors.New("the cluster is gone")
 // isGone reports whether a call failed because its cluster no longer exists. That takes two signs: the
 // cluster's API server did not answer, and the GKE API says now that there is no such cluster. The second
 // alone could come of a wrong name beside a right `endpoint`. A denial or an outage is never absence.
-func (b *Backend) isGone(ctx context.Context, place Cluster, failure error) bool {
+func (b *Backend) isGone(ctx context.Context, address Cluster, failure error) bool {
 	switch {
 	case errors.Is(failure, errNoCluster):
 		return true
-	case failure == nil, place.Name == "", isAPIServersAnswer(failure), errors.Is(ctx.Err(), context.Canceled):
+	case failure == nil, address.Name == "", isFromAPIServer(failure), errors.Is(ctx.Err(), context.Canceled):
 		return false
 	}
 	b.mu.Lock()
-	lastAsked := b.notGone[place.Name]
+	lastAsked := b.notGone[address.Name]
 	b.mu.Unlock()
 	if time.Since(lastAsked) < existenceLife {
 		return false
@@ -43,19 +43,19 @@ func (b *Backend) isGone(ctx context.Context, place Cluster, failure error) bool
 	// A call to a deleted cluster's address may well have used up its caller's time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), googleTimeout)
 	defer cancel()
-	_, err := b.google.getCluster(ctx, place.Name)
+	_, err := b.google.getCluster(ctx, address.Name)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !errors.Is(err, errNoCluster) {
-		b.notGone[place.Name] = time.Now()
+		b.notGone[address.Name] = time.Now()
 		return false
 	}
-	delete(b.connections, place)
+	delete(b.connections, address)
 	return true
 }
 
-// isAPIServersAnswer is false for an error page of something in front of the API server.
-func isAPIServersAnswer(err error) bool {
+// isFromAPIServer is false for an error page of something in front of the API server.
+func isFromAPIServer(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && !apierrors.IsUnexpectedServerError(status)
 }

@@ -2,12 +2,14 @@ package gke
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -15,10 +17,13 @@ import (
 const (
 	volcanoScheduler       = "volcano"
 	volcanoGroup           = "scheduling.volcano.sh"
-	volcanoAPI             = volcanoGroup + "/v1beta1"
+	volcanoVersion         = "v1beta1"
+	volcanoAPI             = volcanoGroup + "/" + volcanoVersion
 	podGroupAnnotation     = "scheduling.k8s.io/group-name"
 	volcanoQueueAnnotation = volcanoGroup + "/queue-name"
 )
+
+var podGroupResource = schema.GroupVersionResource{Group: volcanoGroup, Version: volcanoVersion, Resource: "podgroups"}
 
 // PodGroup is the part of Volcano's kind of that name that Chute sets.
 type PodGroup struct {
@@ -27,7 +32,7 @@ type PodGroup struct {
 	Spec              PodGroupSpec `json:"spec"`
 }
 
-// PodGroupSpec says how many pods must fit before any is placed.
+// PodGroupSpec says how many pods must fit before any is scheduled.
 type PodGroupSpec struct {
 	MinMember int    `json:"minMember"`
 	Queue     string `json:"queue,omitempty"`
@@ -60,7 +65,7 @@ func (c *connection) takesPodGroup(ctx context.Context, group *PodGroup) (bool, 
 	if group == nil {
 		return false, nil
 	}
-	switch err := c.createPodGroup(ctx, group, true); {
+	switch err := c.createPodGroup(ctx, group, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); {
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 		return false, nil
 	default:
@@ -69,23 +74,20 @@ func (c *connection) takesPodGroup(ctx context.Context, group *PodGroup) (bool, 
 }
 
 // createPodGroup is safe to repeat.
-func (c *connection) createPodGroup(ctx context.Context, group *PodGroup, dryRun bool) error {
-	body, err := json.Marshal(group)
+func (c *connection) createPodGroup(ctx context.Context, group *PodGroup, options metav1.CreateOptions) error {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(group)
 	if err != nil {
 		return err
 	}
-	request := c.jobs.GetClient().Post().AbsPath("/apis", volcanoAPI, "namespaces", group.Namespace, "podgroups").
-		SetHeader("Content-Type", "application/json").Body(body)
-	if dryRun {
-		request.Param("dryRun", metav1.DryRunAll)
-	}
-	if err := request.Do(ctx).Error(); err != nil && !apierrors.IsAlreadyExists(err) {
+	_, err = c.podGroups.Create(ctx, &unstructured.Unstructured{Object: fields}, options)
+	if err != nil && !apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("create the PodGroup: %w", err)
 	}
 	return nil
 }
 
-// hasVolcano is false in doubt.
+// hasVolcano is false if the cluster does not answer.
 func (c *connection) hasVolcano(ctx context.Context) bool {
-	return c.jobs.GetClient().Get().AbsPath("/apis", volcanoAPI).Do(ctx).Error() == nil
+	_, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, volcanoAPI)
+	return err == nil
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// waitReasons go from the least telling to the most.
+// waitReasons go from the least specific to the most.
 var waitReasons = []api.Reason{
 	"", api.ReasonScheduling, api.ReasonScalingUp, api.ReasonUnschedulable, api.ReasonStockOut,
 	api.ReasonQuota, api.ReasonSuspended, api.ReasonContainerSetup, api.ReasonPodRefused, api.ReasonImagePull,
 }
 
-// wait finds the most telling reason for which some pod does not run. It is zero while all goes as usual.
+// wait finds the most specific reason for which some pod does not run. It is zero while all goes as usual.
 func (s snapshot) wait(views map[int]roleView, roles []int) job.Wait {
 	events := s.eventsBySubject()
 	var waits []job.Wait
@@ -25,7 +25,7 @@ func (s snapshot) wait(views map[int]roleView, roles []int) job.Wait {
 		view := views[role]
 		waits = append(waits, view.wait())
 		if len(view.pods) < view.completions {
-			waits = append(waits, lastWord(events[view.uid], true))
+			waits = append(waits, latestWait(events[view.uid], true))
 		}
 		waits = append(waits, podWaits(view, events)...)
 	}
@@ -38,7 +38,7 @@ func (s snapshot) stall(view roleView) job.Wait {
 	events := s.eventsBySubject()
 	waits := podWaits(view, events)
 	if len(waits) == 0 {
-		waits = append(waits, lastWord(events[view.uid], true))
+		waits = append(waits, latestWait(events[view.uid], true))
 	}
 	return cmp.Or(mostSpecific(waits), job.Wait{Reason: api.ReasonScheduling, Message: "the next tasks' pods are starting"})
 }
@@ -46,7 +46,7 @@ func (s snapshot) stall(view roleView) job.Wait {
 // wrongDiskText is how Compute Engine refuses to attach a type of disk to a type of machine.
 var wrongDiskText = regexp.MustCompile(`disk type cannot be used by|features are not compatible for creating instance`)
 
-// refusal ends a wait that cannot pass, and that holds a node meanwhile. It is zero for any other.
+// refusal returns an outcome if a pod holds a node while it waits for something that cannot happen. Otherwise it is zero.
 func (s snapshot) refusal() api.Outcome {
 	for _, event := range s.events {
 		if event.wait.Reason == api.ReasonContainerSetup && wrongDiskText.MatchString(event.wait.Message) {
@@ -68,7 +68,7 @@ func (s snapshot) eventsBySubject() map[types.UID][]*eventState {
 func podWaits(view roleView, events map[types.UID][]*eventState) (waits []job.Wait) {
 	for _, pod := range view.pods {
 		if pod.isWaiting() {
-			waits = append(waits, explain(pod, lastWord(events[pod.uid], !pod.scheduled)))
+			waits = append(waits, explain(pod, latestWait(events[pod.uid], !pod.scheduled)))
 		}
 	}
 	return waits
@@ -87,8 +87,8 @@ func explain(pod *podState, event job.Wait) job.Wait {
 	return cmp.Or(pod.wait, event)
 }
 
-// lastWord is the latest of an object's events, of those before or after it has a node.
-func lastWord(events []*eventState, beforeScheduling bool) job.Wait {
+// latestWait returns the wait in an object's latest event, of those from before or from after it got a node.
+func latestWait(events []*eventState, beforeScheduling bool) job.Wait {
 	var last eventState
 	for _, event := range events {
 		if event.wait.Reason != "" && event.beforeScheduling() == beforeScheduling &&
