@@ -12,7 +12,7 @@ import (
 )
 
 func TestAScriptIsBashAndAKilledStageEarnsMoreMemory(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		bash := s.Submit(script(`if [[ a == a ]]; then yes STRICT | head -1; else echo LAX; fi`))
 		pipe := s.Submit(script(`sh -c 'echo half; kill -9 $$' | gzip >"$OUT"`) +
 			"outputs: {OUT: gs://chute-results/reads.gz}\nretry: {maxMemory: 4Gi}")
@@ -23,7 +23,7 @@ func TestAScriptIsBashAndAKilledStageEarnsMoreMemory(t *testing.T) {
 }
 
 func TestALaunchersCodeAndTheRequestsOwnMeanOutOfMemory(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		record := s.succeed(script(`case $CHUTE_ATTEMPT in 1) exit 247;; 2) exit 3;; esac`) +
 			"retry: {maxMemory: 8Gi, memoryExitCodes: [3]}")
 		for i, code := range []int{247, 3} {
@@ -35,7 +35,7 @@ func TestALaunchersCodeAndTheRequestsOwnMeanOutOfMemory(t *testing.T) {
 }
 
 func TestACodeThatIsNotRetriedDecidesAnArrayAndKeepsItsLog(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		// The last task fills a whole tail.
 		const tasks = `case $CHUTE_TASK_INDEX in %d) echo broken; exit 1;; %d) echo busy; exit 75;; *) seq 150;; esac`
 		const fields = "retry: {failures: 1, exitCodes: [75]}\narray: {count: 3, parallelism: 1}"
@@ -49,14 +49,12 @@ func TestACodeThatIsNotRetriedDecidesAnArrayAndKeepsItsLog(t *testing.T) {
 }
 
 func TestTheLogTailCanBeThatOfATaskThatExitedWith0(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		a := s.attempt(t, script(`echo "I am $CHUTE_TASK_INDEX"`)+"array: {count: 3}")
 		a.launch()
 		a.await(job.PhaseEnded)
-		a.run.Attempt.Outcome = a.run.AttemptOutcome(
-			job.TaskFailure{Position: 1, Outcome: api.Outcome{Reason: api.ReasonOutputMissing}},
-			1,
-		)
+		cause := job.TaskFailure{Position: 1, Outcome: api.Outcome{Reason: api.ReasonOutputMissing}}
+		a.run.Attempt.Outcome = a.run.AttemptOutcome(cause, 1)
 		tail, err := a.LogTail(t.Context(), a.run)
 		expect.NoError(t, err)
 		expect.Equal(t, "log tail", tail, "[task-1] I am 1\n")
@@ -64,7 +62,7 @@ func TestTheLogTailCanBeThatOfATaskThatExitedWith0(t *testing.T) {
 }
 
 func TestAFailedGroupCountsAndQuotesOnlyTheReplicaThatFailed(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		spoke := filepath.Join(t.TempDir(), "spoke")
 		id := s.Submit(script(fmt.Sprintf(`if [ $RANK = 0 ]; then seq 150; touch '%s'; %s; fi; `+
 			`echo broken; until test -e '%[1]s'; do sleep 0.2; done; exit 7`, spoke, forever)) + "roles: {worker: {replicas: 2}}")
@@ -75,7 +73,7 @@ func TestAFailedGroupCountsAndQuotesOnlyTheReplicaThatFailed(t *testing.T) {
 }
 
 func TestAStopAddsNoFailedTasks(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		a := s.attempt(t, script(`[ "$CHUTE_TASK_INDEX" != 0 ] || exit 7; `+forever)+"array: {count: 4, parallelism: 2}")
 		a.launch()
 		harness.Eventually(t, func() error {

@@ -21,7 +21,7 @@ func (s subject) succeed(request string) job.Record {
 }
 
 func TestArgumentsValuesAndSecretsArriveByteForByte(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		const odd = "$(CHUTE_JOB_ID) $$ ${A} `id` 'q' \"d\" \\n %s ü\n\ttwo lines "
 		quoted, err := json.Marshal(odd)
 		expect.NoError(t, err)
@@ -38,7 +38,7 @@ outputs: {OUT: gs://chute-results/out.txt}`, quoted))
 }
 
 func TestInputsOutputsAndAResult(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		s.Upload("gs://chute-inbox/in/a b.txt", "file ")
 		s.Upload("gs://chute-inbox/in/sub/c.txt", "folder")
 		record := s.succeed(script(`cat "$FILE" "$DIR/c.txt" >"$OUT/both.txt"; echo '{"n": 2}' >"$RESULT"`) +
@@ -52,13 +52,11 @@ func TestInputsOutputsAndAResult(t *testing.T) {
 }
 
 func TestAFailureKeepsItsExitCodeAndTheLast100Lines(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		failing, missing := s.Submit(script("seq 150; exit 42")), s.Submit("image: alpine\ncommand: [no-such-program]")
 		record := s.AwaitEnd(failing, api.Failed, api.ReasonExitCode)
-		if lines := strings.Fields(
-			record.LogTail,
-		); *record.ExitCode != 42 || len(lines) != 100 || lines[0] != "51" ||
-			lines[99] != "150" {
+		lines := strings.Fields(record.LogTail)
+		if *record.ExitCode != 42 || len(lines) != 100 || lines[0] != "51" || lines[99] != "150" {
 			t.Errorf("exit code %d with the lines %v, want 42 with 51 to 150", *record.ExitCode, lines)
 		}
 		harness.Contains(t, s.AwaitEnd(missing, api.Failed, api.ReasonExitCode).LogTail, "no-such-program")
@@ -66,7 +64,7 @@ func TestAFailureKeepsItsExitCodeAndTheLast100Lines(t *testing.T) {
 }
 
 func TestATimeoutStopsAJobOrOneTask(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		single := s.Submit(script(forever) + "timeout: 1s")
 		array := s.Submit(script(`[ "$CHUTE_TASK_INDEX" = 0 ] || `+forever) + "timeout: 5s\narray: {count: 2}")
 		s.AwaitEnd(single, api.Failed, api.ReasonTimeout)
@@ -77,7 +75,7 @@ func TestATimeoutStopsAJobOrOneTask(t *testing.T) {
 }
 
 func TestFollowingALogShowsEachLineOnceAndEndsWithTheJob(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		gate := filepath.Join(t.TempDir(), "gate")
 		id := s.Submit(script("echo first; until test -e '" + gate + "'; do sleep 0.2; done; echo second"))
 		var lines []string
@@ -92,73 +90,60 @@ func TestFollowingALogShowsEachLineOnceAndEndsWithTheJob(t *testing.T) {
 }
 
 func TestACancelEndsARunningJob(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		id := s.Submit(script(forever) + "array: {count: 3, parallelism: 2}")
 		s.AwaitState(id, api.Running, api.ReasonStarted)
 		s.Run("cancel", id)
-		if tasks := s.AwaitEnd(
-			id,
-			api.Cancelled,
-			api.ReasonCancelled,
-		).Tasks; tasks.Counts != (api.Counts{}) ||
-			tasks.FailedIndexes != "" {
-			t.Errorf("the tasks are %+v, want none that runs, succeeded or is blamed", tasks)
+		tasks := s.AwaitEnd(id, api.Cancelled, api.ReasonCancelled).Tasks
+		if tasks.Counts != (api.Counts{}) || tasks.FailedIndexes != "" {
+			t.Errorf("the tasks are %+v, want none that runs, succeeded or failed", tasks)
 		}
 	})
 }
 
 func TestAnArrayGoesOnPastAFailureAndARetryRunsOnlyWhatIsLeft(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
-		mended := filepath.Join(t.TempDir(), "mended")
-		id := s.Submit(
-			script(
-				`echo "of $CHUTE_TASK_COUNT"; case $CHUTE_TASK_INDEX in 1|3|4) test -e '`+mended+`' || exit 9;; esac`,
-			) + "array: {count: 6, parallelism: 3}",
-		)
+	onEachBackend(t, func(t *testing.T, s subject) {
+		fixed := filepath.Join(t.TempDir(), "fixed")
+		line := `echo "of $CHUTE_TASK_COUNT"; case $CHUTE_TASK_INDEX in 1|3|4) test -e '` + fixed + `' || exit 9;; esac`
+		id := s.Submit(script(line) + "array: {count: 6, parallelism: 3}")
 		record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
-		if want := (api.Tasks{Count: 6, Counts: api.Counts{Succeeded: 3, Failed: 3}, FailedIndexes: "1,3-4"}); *record.Tasks != want {
+		want := api.Tasks{Count: 6, Counts: api.Counts{Succeeded: 3, Failed: 3}, FailedIndexes: "1,3-4"}
+		if *record.Tasks != want {
 			t.Errorf("the tasks are %+v, want %+v", *record.Tasks, want)
 		}
 		harness.Contains(t, record.Message, "3 of 6 tasks failed; task-1: failed with exit code 9")
 
-		expect.NoError(t, os.WriteFile(mended, nil, 0o600))
+		expect.NoError(t, os.WriteFile(fixed, nil, 0o600))
 		again := s.AwaitEnd(s.Run("retry", id), api.Succeeded, api.ReasonCompleted)
 		lines := strings.Split(s.Run("logs", again.ID), "\n")
-		if slices.Sort(
-			lines,
-		); !slices.Equal(lines, []string{"[task-1] of 6", "[task-3] of 6", "[task-4] of 6"}) ||
-			again.Tasks.Succeeded != again.Tasks.Count {
+		slices.Sort(lines)
+		wantLines := []string{"[task-1] of 6", "[task-3] of 6", "[task-4] of 6"}
+		if !slices.Equal(lines, wantLines) || again.Tasks.Succeeded != again.Tasks.Count {
 			t.Errorf("the retry ran %q, and its tasks are %+v", lines, again.Tasks)
 		}
 	})
 }
 
 func TestEachTaskGetsItsOwnValuesAndFiles(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		s.Upload("gs://chute-inbox/a/0.txt", "zero")
 		s.Upload("gs://chute-inbox/b/1 1.txt", "one")
 		s.succeed(script(`printf '%s:%s' "$WHO" "$(cat "$IN")" >"$OUT"`) + `array:
   tasks:
     - {env: {WHO: "-- $(id)"}, inputs: {IN: gs://chute-inbox/a/0.txt}, outputs: {OUT: gs://chute-results/t/x/0.txt}}
     - {env: {WHO: "a=b; $$"}, inputs: {IN: gs://chute-inbox/b/1 1.txt}, outputs: {OUT: gs://chute-results/t/y/z/1.txt}}`)
-		if got := s.Read(
-			"gs://chute-results/t/x/0.txt",
-		) + "|" + s.Read(
-			"gs://chute-results/t/y/z/1.txt",
-		); got != "-- $(id):zero|a=b; $$:one" {
+		got := s.Read("gs://chute-results/t/x/0.txt") + "|" + s.Read("gs://chute-results/t/y/z/1.txt")
+		if got != "-- $(id):zero|a=b; $$:one" {
 			t.Errorf("the tasks wrote %q", got)
 		}
 	})
 }
 
 func TestReplicasGetTheirRanks(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
-		record := s.succeed(
-			script(
-				`[ "$MASTER_ADDR" = "${CHUTE_COORDINATOR:?}" ]; echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $RANK/$WORLD_SIZE $MASTER_PORT"`,
-			) +
-				"env: {MASTER_PORT: 1234}\nroles: {worker: {replicas: 2}}",
-		)
+	onEachBackend(t, func(t *testing.T, s subject) {
+		const line = `[ "$MASTER_ADDR" = "${CHUTE_COORDINATOR:?}" ]; ` +
+			`echo "$CHUTE_ROLE $CHUTE_NODE_RANK/$CHUTE_NODE_COUNT $RANK/$WORLD_SIZE $MASTER_PORT"`
+		record := s.succeed(script(line) + "env: {MASTER_PORT: 1234}\nroles: {worker: {replicas: 2}}")
 		harness.Contains(t, s.Run("logs", record.ID), "[worker-0] worker 0/2 0/2 1234", "[worker-1] worker 1/2 1/2 1234")
 		if counts := record.Roles["worker"]; counts != (api.Counts{Succeeded: 2}) {
 			t.Errorf("the workers are %s", counts)

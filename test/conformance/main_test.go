@@ -1,8 +1,9 @@
-// Package conformance holds both adapters to the same behaviour: Batch's against
-// the local Batch server, and GKE's against a real control plane.
+// Package conformance holds every driver to the same behaviour: Batch's against the local
+// Batch server, GKE's against a real control plane, and a third that exists only here.
 package conformance
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,7 +19,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 
 const (
-	secrets = "secrets: {token: {batch: projects/acme/secrets/token/versions/latest, gke: token/value}}\n"
+	secrets = "secrets: {token: {batch: projects/acme/secrets/token/versions/latest, gke: token/value, process: token}}\n"
 	secret  = `s3cret $(HOME) $$`
 	forever = "sleep 3000"
 )
@@ -50,10 +51,19 @@ func onGKE(t *testing.T) subject {
 	return subject{c, config}
 }
 
-// onBoth runs a test once for each backend.
-func onBoth(t *testing.T, test func(*testing.T, subject)) {
+func onProcesses(t *testing.T) subject {
+	dir := startHost(t)
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "token"), []byte(secret), 0o600))
+	config := fmt.Sprintf("targets: [{name: only, process: {dir: %q}}]\n", dir) + secrets
+	return subject{harness.Start(t, config), config}
+}
+
+var subjects = map[string]func(*testing.T) subject{"batch": onBatch, "gke": onGKE, "process": onProcesses}
+
+// onEachBackend runs a test once for each backend.
+func onEachBackend(t *testing.T, test func(*testing.T, subject)) {
 	t.Parallel()
-	for name, start := range map[string]func(*testing.T) subject{"batch": onBatch, "gke": onGKE} {
+	for name, start := range subjects {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, start(t))

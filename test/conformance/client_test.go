@@ -20,7 +20,7 @@ import (
 	"github.com/chutejobs/chute/test/harness"
 )
 
-// attempt is driven through the adapter alone. It has no record, so nothing else touches it.
+// attempt is driven through the driver's client alone. It has no record, so nothing else touches it.
 type attempt struct {
 	backend.Client
 	t   *testing.T
@@ -59,7 +59,7 @@ func (a *attempt) await(phase job.Phase) (seen job.Observation) {
 }
 
 func TestAnAttemptThatWasNeverLaunchedIsAbsentAndNoError(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		a := s.attempt(t, script("true"))
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		expect.NoError(t, a.Release(t.Context(), a.run))
@@ -73,7 +73,7 @@ func TestAnAttemptThatWasNeverLaunchedIsAbsentAndNoError(t *testing.T) {
 }
 
 func TestLaunchesAtOnceAndAfterTheEndRunTheProgramOnce(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		runs := harness.WriteFile(t, "runs", "")
 		a := s.attempt(t, script("echo ran >>'"+runs+"'"))
 		var launches errgroup.Group
@@ -95,10 +95,8 @@ func TestLaunchesAtOnceAndAfterTheEndRunTheProgramOnce(t *testing.T) {
 		expect.NoError(t, a.Release(t.Context(), a.run))
 		expect.NoError(t, a.Release(t.Context(), a.run))
 		late := a.launch()
-		if uids = slices.Compact(
-			append(uids, late.UID),
-		); len(uids) != 1 || uids[0] == "" ||
-			late.Outcome.Reason != api.ReasonCompleted {
+		uids = slices.Compact(append(uids, late.UID))
+		if len(uids) != 1 || uids[0] == "" || late.Outcome.Reason != api.ReasonCompleted {
 			t.Errorf("the launches gave the ids %q, and the last %+v", uids, late)
 		}
 		if text, err := os.ReadFile(runs); string(text) != "ran\n" {
@@ -108,22 +106,22 @@ func TestLaunchesAtOnceAndAfterTheEndRunTheProgramOnce(t *testing.T) {
 }
 
 func TestAStoppedAttemptKeepsItsNameAndIsNoSuccess(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		a := s.attempt(t, script(forever))
 		first := a.launch()
 		a.await(job.PhaseRunning)
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		expect.NoError(t, a.Stop(t.Context(), a.run))
 		a.await(job.PhaseEnded)
-		if late := a.launch(); late.UID != first.UID || late.Phase != job.PhaseEnded ||
-			late.Outcome.Reason != api.ReasonCancelled {
+		late := a.launch()
+		if late.UID != first.UID || late.Phase != job.PhaseEnded || late.Outcome.Reason != api.ReasonCancelled {
 			t.Errorf("a late launch found %+v, want %s, cancelled", late, first.UID)
 		}
 	})
 }
 
 func TestLogsStartAtTheGivenTime(t *testing.T) {
-	onBoth(t, func(t *testing.T, s subject) {
+	onEachBackend(t, func(t *testing.T, s subject) {
 		a := s.attempt(t, script("echo one; sleep 0.2; echo; echo ' two'; printf unfinished"))
 		a.launch()
 		a.await(job.PhaseEnded)
