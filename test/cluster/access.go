@@ -48,8 +48,8 @@ func (a Access) Config() *rest.Config {
 
 // Target returns an item for `targets` in chute.yaml. Each setting is a further field of its `gke`.
 func (a Access) Target(name string, settings ...string) string {
-	place := fmt.Sprintf("kubeconfig: %q, namespace: %s", a.Kubeconfig, a.Namespace)
-	return fmt.Sprintf("  - name: %s\n    gke: {%s}\n", name, strings.Join(append([]string{place}, settings...), ", "))
+	address := fmt.Sprintf("kubeconfig: %q, namespace: %s", a.Kubeconfig, a.Namespace)
+	return fmt.Sprintf("  - name: %s\n    gke: {%s}\n", name, strings.Join(append([]string{address}, settings...), ", "))
 }
 
 func (a Access) writeKubeconfig() error {
@@ -120,11 +120,8 @@ func (c *Cluster) createNamespace(ctx context.Context, name string) error {
 
 func (c *Cluster) newIdentity(ctx context.Context, namespace string) (Access, rbacv1.Subject, error) {
 	accounts := c.Core.ServiceAccounts(identityNamespace)
-	account, err := accounts.Create(
-		ctx,
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "chute-"}},
-		metav1.CreateOptions{},
-	)
+	wanted := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "chute-"}}
+	account, err := accounts.Create(ctx, wanted, metav1.CreateOptions{})
 	if err != nil {
 		return Access{}, rbacv1.Subject{}, fmt.Errorf("create an identity: %w", err)
 	}
@@ -139,11 +136,8 @@ func (c *Cluster) newIdentity(ctx context.Context, namespace string) (Access, rb
 		Namespace: namespace, Kubeconfig: c.path(account.Name + ".kubeconfig"),
 		Token: token.Status.Token, Server: c.Admin.Host, CA: c.certificate.pem,
 	}
-	return access, rbacv1.Subject{
-		Kind:      rbacv1.ServiceAccountKind,
-		Namespace: identityNamespace,
-		Name:      account.Name,
-	}, access.writeKubeconfig()
+	subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: identityNamespace, Name: account.Name}
+	return access, subject, access.writeKubeconfig()
 }
 
 // grant creates the role in document and binds it to subject.
@@ -152,11 +146,9 @@ func (c *Cluster) grant(ctx context.Context, access Access, subject rbacv1.Subje
 	if err != nil {
 		return err
 	}
-	meta, subjects, create := metav1.ObjectMeta{
-		GenerateName: subject.Name + "-",
-	}, []rbacv1.Subject{
-		subject,
-	}, metav1.CreateOptions{}
+	meta := metav1.ObjectMeta{GenerateName: subject.Name + "-"}
+	subjects := []rbacv1.Subject{subject}
+	create := metav1.CreateOptions{}
 	switch role := object.(type) {
 	case *rbacv1.Role:
 		binding := &rbacv1.RoleBinding{

@@ -51,7 +51,10 @@ func newCertificate(dir string) (certificate, error) {
 		pair: tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key},
 		file: filepath.Join(dir, "cluster.crt"), keyFile: filepath.Join(dir, "cluster.key"),
 	}
-	return c, errors.Join(os.WriteFile(c.file, c.pem, 0o600), os.WriteFile(c.keyFile, keyPEM, 0o600))
+	if err := os.WriteFile(c.file, c.pem, 0o600); err != nil {
+		return certificate{}, err
+	}
+	return c, os.WriteFile(c.keyFile, keyPEM, 0o600)
 }
 
 func (c certificate) serverTLS() *tls.Config {

@@ -1,5 +1,5 @@
 // Package cluster runs a real Kubernetes control plane on loopback, for tests,
-// benchmarks and developers. Only the nodes are played, by package kubelet.
+// benchmarks and developers. Only the nodes are simulated, by package kubelet.
 package cluster
 
 import (
@@ -78,15 +78,13 @@ func (c *Cluster) start(ctx context.Context, opts Options) (err error) {
 	if err := c.startControlPlane(ctx); err != nil {
 		return err
 	}
-	c.Kubelet, err = kubelet.Start(
-		kubelet.Options{
-			Core:    c.Core,
-			TLS:     c.certificate.mutualTLS(),
-			Dir:     c.path("pods"),
-			Instant: opts.Instant,
-			Linger:  opts.Linger,
-		},
-	)
+	c.Kubelet, err = kubelet.Start(kubelet.Options{
+		Core:    c.Core,
+		TLS:     c.certificate.mutualTLS(),
+		Dir:     c.path("pods"),
+		Instant: opts.Instant,
+		Linger:  opts.Linger,
+	})
 	if err != nil {
 		return fmt.Errorf("start the kubelet: %w", err)
 	}

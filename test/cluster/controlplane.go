@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -36,11 +35,13 @@ func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
 		Kubeconfig: c.path("admin.kubeconfig"),
 	}
 	tokens := []byte(admin.Token + ",admin,admin,system:masters\n")
-	if err := errors.Join(
-		os.WriteFile(c.path("tokens.csv"), tokens, 0o600),
-		admin.writeKubeconfig(),
-		c.connect(admin.Server, admin.Token),
-	); err != nil {
+	if err := os.WriteFile(c.path("tokens.csv"), tokens, 0o600); err != nil {
+		return err
+	}
+	if err := admin.writeKubeconfig(); err != nil {
+		return err
+	}
+	if err := c.connect(admin.Server, admin.Token); err != nil {
 		return err
 	}
 
@@ -96,9 +97,7 @@ func (c *Cluster) launchAPIServer(port int, etcdURL string) *program {
 		"--etcd-keyfile="+key,
 		"--authorization-mode=RBAC",
 		"--token-auth-file="+c.path("tokens.csv"),
-		"--service-account-issuer="+loopbackURL(
-			port,
-		),
+		"--service-account-issuer="+loopbackURL(port),
 		"--service-account-key-file="+key,
 		"--service-account-signing-key-file="+key,
 		"--kubelet-preferred-address-types=InternalIP",

@@ -22,9 +22,7 @@ func (c *Cluster) AddAcceleratorNodes(ctx context.Context) error {
 			Name: name, Labels: maps.Clone(labels),
 			Taints: []corev1.Taint{{Key: string(device), Value: "present", Effect: corev1.TaintEffectNoSchedule}},
 			Allocatable: corev1.ResourceList{
-				device: resource.MustParse(
-					count,
-				),
+				device:                resource.MustParse(count),
 				corev1.ResourceCPU:    resource.MustParse("96"),
 				corev1.ResourceMemory: resource.MustParse("180Gi"),
 			},

@@ -28,7 +28,7 @@ type program struct {
 	args      []string
 
 	kill context.CancelFunc
-	// alive ends once the process has, and its cause tells why.
+	// alive ends once the process has, and its cause says why.
 	alive context.Context
 }
 
@@ -62,8 +62,8 @@ func (p *program) run(ctx context.Context) error {
 		Entrypoint: programPath(p.name), Commands: p.args, Scratch: p.dir, Stdout: log, Stderr: log,
 	})
 	output, readErr := os.ReadFile(log.Name())
-	lastWords := output[max(0, len(output)-2000):]
-	return errors.Join(err, readErr, fmt.Errorf("%s exited with code %d:\n%s", p.name, code, lastWords))
+	tail := output[max(0, len(output)-2000):]
+	return errors.Join(err, readErr, fmt.Errorf("%s exited with code %d:\n%s", p.name, code, tail))
 }
 
 // whileAlive returns a context that also ends when one of the programs does.

@@ -45,12 +45,8 @@ func (c *Cluster) startProvisioner(ctx context.Context) error {
 
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	_, claims := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(
-			c.Core.RESTClient(),
-			"persistentvolumeclaims",
-			metav1.NamespaceAll,
-			fields.Everything(),
-		),
+		ListerWatcher: cache.NewListWatchFromClient(c.Core.RESTClient(), "persistentvolumeclaims", metav1.NamespaceAll,
+			fields.Everything()),
 		ObjectType: &corev1.PersistentVolumeClaim{},
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(claim any) { c.provision(ctx, claim.(*corev1.PersistentVolumeClaim)) },

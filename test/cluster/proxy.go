@@ -26,9 +26,8 @@ func (c *Cluster) Intercept(tb testing.TB, access Access, intercept Interceptor)
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, FlushInterval: -1,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	}
-	server := httptest.NewUnstartedServer(
-		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { intercept(w, r, apiServer) }),
-	)
+	handler := func(w http.ResponseWriter, r *http.Request) { intercept(w, r, apiServer) }
+	server := httptest.NewUnstartedServer(http.HandlerFunc(handler))
 	server.TLS, server.EnableHTTP2 = c.certificate.serverTLS(), true
 	server.StartTLS()
 	tb.Cleanup(func() {

@@ -45,7 +45,8 @@ func Shared(tb testing.TB) *Cluster {
 	tb.Helper()
 	shared.once.Do(func() {
 		ctx := context.Background()
-		if shared.cluster, shared.err = Start(ctx, Options{}); shared.err == nil {
+		shared.cluster, shared.err = Start(ctx, Options{})
+		if shared.err == nil {
 			shared.err = shared.cluster.AddNode(ctx, Node{Name: "general", Allocatable: corev1.ResourceList{
 				corev1.ResourceCPU: resource.MustParse("200"), corev1.ResourceMemory: resource.MustParse("800Gi"),
 			}})

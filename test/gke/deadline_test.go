@@ -46,15 +46,15 @@ func TestARunningArraySaysWhyTheRestDoNotStart(t *testing.T) {
 	s, g := newSite(t), newGate(t)
 	run := firstRun(t, s.access.Target("gke"), script(g.wait())+"array: {count: 3, parallelism: 1}")
 	backend := gke.New("chute", gke.NoGoogle())
-	mirror, wait, err := backend.Watch(t.Context(), run.Target, func(string) {})
+	cache, wait, err := backend.Watch(t.Context(), run.Target, func(string) {})
 	expect.NoError(t, err)
 	t.Cleanup(wait)
 	await := func(active int, reason api.Reason) {
 		t.Helper()
 		harness.Eventually(t, func() error {
-			mirrored, _ := mirror.Observe(run)
+			cached, _ := cache.Observe(run)
 			read, err := backend.Observe(t.Context(), run)
-			for _, seen := range []job.Observation{mirrored, read} {
+			for _, seen := range []job.Observation{cached, read} {
 				if seen.Phase != job.PhaseRunning || seen.Counts[""].Active != active || seen.Wait.Reason != reason {
 					return fmt.Errorf("saw %+v (%w), want %d active and a wait for %q", seen, err, active, reason)
 				}

@@ -49,7 +49,7 @@ func TestTheAPIServerAcceptsEveryExample(t *testing.T) {
 				Body([]byte(raw)).
 				Do(t.Context()).
 				Error()
-			// Pod Security judges only pods, and the Job controller would make them.
+			// Pod Security checks only pods, and the Job controller would make them.
 			if template := object.Spec.Template; err == nil && object.Kind == "Job" {
 				template.Name = "probe"
 				_, err = s.cluster.Core.Pods(s.access.Namespace).
@@ -107,7 +107,8 @@ func TestJobsLandOnTheNodesThatTheyAskFor(t *testing.T) {
 		for _, pod := range s.pods(tc.id) {
 			nodes = append(nodes, pod.Spec.NodeName)
 		}
-		if slices.Sort(nodes); !slices.Equal(nodes, tc.nodes) {
+		slices.Sort(nodes)
+		if !slices.Equal(nodes, tc.nodes) {
 			t.Errorf("%s ran on %v, want %v", tc.resources, nodes, tc.nodes)
 		}
 		harness.Contains(t, s.Run("logs", tc.id), tc.log...)

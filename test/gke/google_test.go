@@ -68,10 +68,8 @@ func TestAClusterByNameAndItsNodePools(t *testing.T) {
 		label = "NoCapacity: no node pool of main has cloud.google.com/"
 	)
 	s := newSite(t)
-	cfg, err := config.Parse(
-		"chute.yaml",
-		fmt.Appendf(nil, "targets: [{name: gke, gke: {cluster: %s, namespace: %s}}]", clusterName, s.access.Namespace),
-	)
+	cfg, err := config.Parse("chute.yaml",
+		fmt.Appendf(nil, "targets: [{name: gke, gke: {cluster: %s, namespace: %s}}]", clusterName, s.access.Namespace))
 	expect.NoError(t, err)
 	for name, tc := range map[string]struct {
 		cluster, request string

@@ -93,7 +93,7 @@ func TestAJobThatKueueNeverAdmitsEndsAtItsStartDeadline(t *testing.T) {
 	s := startWithKueue(t)
 	id := s.Submit(script("true") + "startDeadline: 10m")
 	s.awaitQueued(id, 1)
-	s.lookLater(id, 10*time.Minute)
+	s.reconcileLater(id, 10*time.Minute)
 	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonNoCapacity).Message, "team-a")
 	expect.Equal(t, "pods", len(s.pods(id)), 0)
 }

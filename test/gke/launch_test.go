@@ -59,7 +59,7 @@ func TestTroubleWithACreateCallUsesNoAttempt(t *testing.T) {
 			id := s.Submit(script("true") + tc.fields)
 			if !tc.applied {
 				s.AwaitState(id, api.Submitting, api.ReasonBackendUnavailable)
-				s.lookLater(id, 10*time.Second)
+				s.reconcileLater(id, 10*time.Second)
 			}
 			record := s.awaitSuccess(id)
 			expectAttempts(t, record, api.ReasonCompleted)
@@ -74,7 +74,7 @@ func TestTroubleWithACreateCallUsesNoAttempt(t *testing.T) {
 	}
 }
 
-func TestARefusalSaysWhatMendsIt(t *testing.T) {
+func TestARefusalSaysWhatFixesIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	stranger, err := s.cluster.Stranger(t.Context())
@@ -82,18 +82,9 @@ func TestARefusalSaysWhatMendsIt(t *testing.T) {
 	stranger.Namespace = s.access.Namespace
 	elsewhere, admin, unreadable := s.access, s.cluster.AdminAccess(), s.access
 	elsewhere.Namespace, admin.Namespace, unreadable.Kubeconfig = "nowhere", "nowhere", "missing.kubeconfig"
-	s.startWith(
-		"targets:\n" + stranger.Target(
-			"stranger",
-		) + elsewhere.Target(
-			"elsewhere",
-		) + admin.Target(
-			"admin",
-		) + unreadable.Target(
-			"unreadable",
-		) +
-			"  - name: named\n    gke: {cluster: projects/acme/locations/us-central1/clusters/main}\n",
-	)
+	const named = "  - name: named\n    gke: {cluster: projects/acme/locations/us-central1/clusters/main}\n"
+	s.startWith("targets:\n" + stranger.Target("stranger") + elsewhere.Target("elsewhere") + admin.Target("admin") +
+		unreadable.Target("unreadable") + named)
 	for target, want := range map[string][]string{
 		"stranger":   {`cannot create resource "jobs"`, "kubectl create rolebinding chute -n " + s.access.Namespace + " --role chute-dispatcher"},
 		"elsewhere":  {"kubectl create namespace nowhere"},
@@ -113,6 +104,6 @@ func TestAQuotaOnJobsIsAWaitAndNoRefusal(t *testing.T) {
 	id := s.Submit(script("true"))
 	harness.Contains(t, s.AwaitState(id, api.Submitting, api.ReasonBackendUnavailable).Message, "exceeded quota: team")
 	expect.NoError(t, s.cluster.Core.ResourceQuotas(s.access.Namespace).Delete(t.Context(), "team", metav1.DeleteOptions{}))
-	s.lookLater(id, 10*time.Second)
+	s.reconcileLater(id, 10*time.Second)
 	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 }

@@ -172,8 +172,8 @@ func (s *site) awaitLog(id, text string) {
 	})
 }
 
-// lookLater looks at a job as Sweep would after the given time.
-func (s *site) lookLater(id string, after time.Duration) {
+// reconcileLater reconciles a job as Sweep would after the given time.
+func (s *site) reconcileLater(id string, after time.Duration) {
 	s.t.Helper()
 	reconciler := *s.Local.App.Reconciler
 	reconciler.Now = func() time.Time { return app.Now().Add(after) }
@@ -192,7 +192,7 @@ func expectAttempts(t *testing.T, record job.Record, want ...api.Reason) {
 	}
 }
 
-// expectOneCompletion allows copies, which are told by their id.
+// expectOneCompletion allows copies, which have the same id.
 func (s *site) expectOneCompletion(id, kind string) {
 	s.t.Helper()
 	events := s.Journal()[id]

@@ -43,23 +43,14 @@ func TestReplicasKnowEachOtherByNamesThatTheServiceGives(t *testing.T) {
 		hosts = append(hosts, pod.Spec.Hostname+"."+pod.Spec.Subdomain)
 	}
 	host := func(replica string) string { return name + "-" + replica + "." + name }
-	if want := []string{
-		host("chief-0"),
-		host("ps-0"),
-		host("worker-0"),
-		host("worker-1"),
-	}; !slices.Equal(hosts, want) ||
+	want := []string{host("chief-0"), host("ps-0"), host("worker-0"), host("worker-1")}
+	if !slices.Equal(hosts, want) ||
 		service.Spec.ClusterIP != corev1.ClusterIPNone {
 		t.Errorf("the Service at %s names %v, want a headless one that names %v", service.Spec.ClusterIP, hosts, want)
 	}
 
-	peers := fmt.Sprintf(
-		`{"chief":["%s:2222"],"ps":["%s:2222"],"worker":["%s:2222","%s:2222"]}`,
-		host("chief-0"),
-		host("ps-0"),
-		host("worker-0"),
-		host("worker-1"),
-	)
+	peers := fmt.Sprintf(`{"chief":["%s:2222"],"ps":["%s:2222"],"worker":["%s:2222","%s:2222"]}`, host("chief-0"),
+		host("ps-0"), host("worker-0"), host("worker-1"))
 	for rank, replica := range []struct {
 		role  string
 		index int
@@ -75,11 +66,8 @@ func TestReplicasKnowEachOtherByNamesThatTheServiceGives(t *testing.T) {
 	s.expectNothingRuns(id)
 
 	// The clean-up of the Jobs takes the Service along.
-	expect.NoError(
-		t,
-		s.cluster.Batch.Jobs(s.access.Namespace).
-			DeleteCollection(t.Context(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}, ofJob(id)),
-	)
+	background := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	expect.NoError(t, s.cluster.Batch.Jobs(s.access.Namespace).DeleteCollection(t.Context(), background, ofJob(id)))
 	harness.Eventually(t, func() error {
 		services, err := s.cluster.Core.Services(s.access.Namespace).List(t.Context(), ofJob(id))
 		if err == nil && len(services.Items) > 0 {
@@ -109,17 +97,8 @@ func TestWhoDecidesAGroupsSuccess(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, g := start(t), newGate(t)
-			id := s.Submit(
-				script(
-					fmt.Sprintf(
-						"case $CHUTE_ROLE-$CHUTE_TASK_INDEX in %s) %s;; %s) ;; *) %s;; esac",
-						tc.deciders,
-						g.wait(),
-						tc.early,
-						forever,
-					),
-				) + "roles: " + tc.roles,
-			)
+			const line = "case $CHUTE_ROLE-$CHUTE_TASK_INDEX in %s) %s;; %s) ;; *) %s;; esac"
+			id := s.Submit(script(fmt.Sprintf(line, tc.deciders, g.wait(), tc.early, forever)) + "roles: " + tc.roles)
 			if record := s.awaitCounts(id, tc.before); record.State != api.Running {
 				t.Errorf("before those who decide have finished:\n%s", harness.Story(record))
 			}
@@ -146,29 +125,15 @@ func TestAFailedReplicaStopsTheGroupAndTheEndIsFinal(t *testing.T) {
 		t.Run(tc.culprit, func(t *testing.T) {
 			t.Parallel()
 			s, g := start(t), newGate(t)
-			id := s.Submit(
-				script(
-					fmt.Sprintf(
-						"[ $CHUTE_ROLE-$CHUTE_TASK_INDEX = %s ] || %s; %s; echo broken; exit 7",
-						tc.culprit,
-						forever,
-						g.wait(),
-					),
-				) +
-					"roles: {worker: {replicas: 2}, ps: {}}",
-			)
+			const line = "[ $CHUTE_ROLE-$CHUTE_TASK_INDEX = %s ] || %s; %s; echo broken; exit 7"
+			id := s.Submit(script(fmt.Sprintf(line, tc.culprit, forever, g.wait())) + "roles: {worker: {replicas: 2}, ps: {}}")
 			s.awaitRunning(id)
 			g.open()
 			record := s.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 			if record.Message != tc.culprit+": failed with exit code 7" || record.LogTail != "["+tc.culprit+"] broken\n" ||
 				!maps.Equal(record.Roles, tc.counts) {
-				t.Errorf(
-					"the counts are %v, want %v and the blame on %s:\n%s",
-					record.Roles,
-					tc.counts,
-					tc.culprit,
-					harness.Story(record),
-				)
+				t.Errorf("the counts are %v, want %v and the failure of %s:\n%s", record.Roles, tc.counts, tc.culprit,
+					harness.Story(record))
 			}
 			s.expectNothingRuns(id)
 
@@ -189,11 +154,8 @@ func TestAFailedReplicaStopsTheGroupAndTheEndIsFinal(t *testing.T) {
 func TestAGroupRestartsWholeWhenItsParameterServerIsPreempted(t *testing.T) {
 	t.Parallel()
 	s := start(t)
-	id := s.Submit(
-		script(
-			`echo "attempt $CHUTE_ATTEMPT"; `+firstAttemptHangs,
-		) + "roles: {worker: {replicas: 2}, ps: {script: " + forever + "}}",
-	)
+	const roles = "roles: {worker: {replicas: 2}, ps: {script: " + forever + "}}"
+	id := s.Submit(script(`echo "attempt $CHUTE_ATTEMPT"; `+firstAttemptHangs) + roles)
 	s.awaitRunning(id)
 	pod := s.awaitPod(id, "ps-0", corev1.PodRunning)
 	expect.NoError(t, s.cluster.ShutDownPod(t.Context(), pod.Namespace, pod.Name))

@@ -43,13 +43,10 @@ func TestAMissingJobIsLostAndNeverASuccess(t *testing.T) {
 			s := start(t)
 			id := s.Submit(script(forever))
 			name := s.awaitRunning(id).Attempts[0].BackendName
-			expect.NoError(
-				t,
-				s.cluster.Batch.Jobs(s.access.Namespace).
-					Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &policy}),
-			)
+			jobs := s.cluster.Batch.Jobs(s.access.Namespace)
+			expect.NoError(t, jobs.Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &policy}))
 			s.AwaitState(id, api.Stopping, api.ReasonLost)
-			s.lookLater(id, job.LaunchWindow+job.LaunchMargin)
+			s.reconcileLater(id, job.LaunchWindow+job.LaunchMargin)
 			harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonLost).Message, name+" was deleted from gke")
 		})
 	}
@@ -118,13 +115,9 @@ func TestTheMainContainerDecidesAndAnInjectedSidecarIsRemoved(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	expect.NoError(t, s.cluster.InjectSidecar(t.Context(), s.access.Namespace))
-	good, bad, array := s.Submit(
-		script("true"),
-	), s.Submit(
-		script("echo why; exit 3"),
-	), s.Submit(
-		script("true")+"array: {count: 3}",
-	)
+	good := s.Submit(script("true"))
+	bad := s.Submit(script("echo why; exit 3"))
+	array := s.Submit(script("true") + "array: {count: 3}")
 	s.awaitSuccess(good)
 	if record := s.AwaitEnd(bad, api.Failed, api.ReasonExitCode); *record.ExitCode != 3 || record.LogTail != "why\n" {
 		t.Errorf("exit code %d with the log %q, want 3 and the main container's", *record.ExitCode, record.LogTail)

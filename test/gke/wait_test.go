@@ -22,11 +22,8 @@ func TestAWaitSaysWhatIsShortAndWhatTheAutoscalerDoes(t *testing.T) {
 	s := start(t)
 	s.awaitWait(s.Submit(script("true")+"resources: {memory: 9Ti}"), api.ReasonUnschedulable, "Insufficient memory")
 	id := s.Submit(script("true") + "resources: {accelerator: a100}")
-	message := s.awaitWait(
-		id,
-		api.ReasonUnschedulable,
-		"it needs a node with cloud.google.com/gke-accelerator=nvidia-tesla-a100",
-	).Message
+	message := s.awaitWait(id, api.ReasonUnschedulable,
+		"it needs a node with cloud.google.com/gke-accelerator=nvidia-tesla-a100").Message
 	if strings.Contains(message, "preemption") || strings.Contains(message, "claims") {
 		t.Errorf("the message has the scheduler's asides: %s", message)
 	}
@@ -51,7 +48,7 @@ func TestAWaitSaysWhatIsShortAndWhatTheAutoscalerDoes(t *testing.T) {
 		s.awaitWait(id, step.want, step.text)
 	}
 	// A direct read says the same as the watch.
-	s.lookLater(id, 0)
+	s.reconcileLater(id, 0)
 	if record, err := s.Get(t.Context(), id); err != nil || record.Reason != api.ReasonQuota {
 		t.Errorf("after a direct read (%v):\n%s", err, harness.Story(record))
 	}
@@ -70,17 +67,13 @@ func TestAnImageThatCannotBePulledFailsAfterAGracePeriod(t *testing.T) {
 	s := start(t)
 	id := s.Submit("image: example.com/unpullable:1")
 	s.awaitWait(id, api.ReasonImagePull, "Back-off")
-	s.lookLater(id, time.Minute)
+	s.reconcileLater(id, time.Minute)
 	if record, err := s.Get(t.Context(), id); err != nil || record.State != api.Pending {
 		t.Errorf("within the grace period (%v):\n%s", err, harness.Story(record))
 	}
-	s.lookLater(id, 3*time.Minute)
-	harness.Contains(
-		t,
-		s.AwaitEnd(id, api.Failed, api.ReasonImagePull).Message,
-		"cannot pull example.com/unpullable:1",
-		"not found",
-	)
+	s.reconcileLater(id, 3*time.Minute)
+	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonImagePull).Message, "cannot pull example.com/unpullable:1",
+		"not found")
 	s.expectNothingRuns(id)
 }
 
@@ -91,7 +84,7 @@ func TestAMissingServiceAccountShowsUntilTheStartDeadline(t *testing.T) {
 	const cause = `serviceaccount "trainer" not found`
 	id := s.Submit(script("true") + "startDeadline: 10m")
 	s.awaitWait(id, api.ReasonPodRefused, cause)
-	s.lookLater(id, 10*time.Minute)
+	s.reconcileLater(id, 10*time.Minute)
 	harness.Contains(t, s.AwaitEnd(id, api.Failed, api.ReasonNoCapacity).Message, "not running on gke within 10m", cause)
 
 	_, err := s.cluster.Core.ServiceAccounts(s.access.Namespace).
@@ -121,10 +114,8 @@ func (s *site) setQuota(name corev1.ResourceName, amount string) {
 	s.t.Helper()
 	quotas := s.cluster.Core.ResourceQuotas(s.access.Namespace)
 	_, err := quotas.Create(s.t.Context(), &corev1.ResourceQuota{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: "team",
-		},
-		Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: resource.MustParse(amount)}},
+		ObjectMeta: metav1.ObjectMeta{Name: "team"},
+		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: resource.MustParse(amount)}},
 	}, metav1.CreateOptions{})
 	expect.NoError(s.t, err)
 	harness.Eventually(s.t, func() error {
@@ -142,7 +133,7 @@ func TestAFullQuotaShowsAndDoesNotUseUpTheTimeout(t *testing.T) {
 	s.setQuota(corev1.ResourceRequestsCPU, "500m")
 	id := s.Submit(script("true") + "timeout: 10m")
 	s.awaitWait(id, api.ReasonQuota, "exceeded quota: team, requested: requests.cpu=1")
-	s.lookLater(id, time.Hour)
+	s.reconcileLater(id, time.Hour)
 	expect.NoError(t, s.cluster.Core.ResourceQuotas(s.access.Namespace).Delete(t.Context(), "team", metav1.DeleteOptions{}))
 	expectAttempts(t, s.awaitSuccess(id), api.ReasonCompleted)
 }
@@ -152,7 +143,7 @@ func TestAJobThatIsStuckOnTheClusterFinishesOnBatch(t *testing.T) {
 	s := newSite(t).start(batchTarget)
 	id := s.Submit(script(`echo "attempt $CHUTE_ATTEMPT"`) + "gke: {nodeSelector: {pool: fast}}")
 	s.awaitWait(id, api.ReasonUnschedulable, "pool=fast")
-	s.lookLater(id, 15*time.Minute)
+	s.reconcileLater(id, 15*time.Minute)
 	record := s.awaitSuccess(id)
 	expectAttempts(t, record, api.ReasonNoCapacity, api.ReasonCompleted)
 	s.expectOneCompletion(id, "succeeded")
@@ -161,7 +152,7 @@ func TestAJobThatIsStuckOnTheClusterFinishesOnBatch(t *testing.T) {
 
 	var steps []string
 	for _, step := range record.History {
-		// A look may or may not catch these.
+		// A reconcile may or may not catch these.
 		if step.Reason != api.ReasonScheduling && step.Reason != api.ReasonStarted {
 			steps = append(steps, fmt.Sprintf("%s (%s)", step.State, step.Reason))
 		}
@@ -173,12 +164,7 @@ func TestAJobThatIsStuckOnTheClusterFinishesOnBatch(t *testing.T) {
 	if !slices.Equal(steps, want) {
 		t.Errorf("the history is %v, want %v", steps, want)
 	}
-	harness.Contains(
-		t,
-		harness.Story(record),
-		"sending attempt 1 to gke",
-		"not running on gke within 15m: no node can take the pod yet",
-		"pool=fast; trying batch",
-		"sending attempt 2 to batch",
-	)
+	harness.Contains(t, harness.Story(record), "sending attempt 1 to gke",
+		"not running on gke within 15m: no node can take the pod yet", "pool=fast; trying batch",
+		"sending attempt 2 to batch")
 }

@@ -39,7 +39,7 @@ func (s *site) startDev(dir string) (kill func()) {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	expect.NoError(s.t, cmd.Start())
 	s.t.Cleanup(func() {
-		_ = cmd.Wait() // It was killed, or told to stop.
+		_ = cmd.Wait() // It was killed, or asked to stop.
 		if s.t.Failed() {
 			s.t.Log(stderr.Tail())
 		}
@@ -60,12 +60,8 @@ func TestADroppedPayloadGoesThroughChuteDevToACompletion(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.startDev(t.TempDir())
-	s.Run(
-		"drop",
-		"../../examples/wordcount/wordcount.job.yaml",
-		"../../examples/wordcount/harbour.txt",
-		"gs://chute-inbox/words/",
-	)
+	s.Run("drop", "../../examples/wordcount/wordcount.job.yaml", "../../examples/wordcount/harbour.txt",
+		"gs://chute-inbox/words/")
 	record := s.awaitSuccess(s.AwaitJobs(store.Filter{}, 1)[0].ID)
 	s.expectOneCompletion(record.ID, "succeeded")
 	harness.Contains(t, string(s.Journal()[record.ID][0].Data), `"result":{"words":113,"distinct":61}`, `"target":"gke"`)
@@ -183,7 +179,8 @@ func TestRestartingTheAPIServerLosesNoCompletion(t *testing.T) {
 type watchCounter struct{ calls, begun, open atomic.Int32 }
 
 func (c *watchCounter) intercept(w http.ResponseWriter, r *http.Request, apiServer http.Handler) {
-	if c.calls.Add(1); r.URL.Query().Get("watch") == "true" {
+	c.calls.Add(1)
+	if r.URL.Query().Get("watch") == "true" {
 		if path.Base(r.URL.Path) == "jobs" {
 			c.begun.Add(1)
 		}

@@ -78,13 +78,9 @@ func instancePolicy(machine job.Machine, bootImage string) *batchpb.AllocationPo
 		policy.BootDisk.DataSource = &batchpb.AllocationPolicy_Disk_Image{Image: bootImage}
 	}
 	if vm.ScratchGB > 0 {
+		disk := &batchpb.AllocationPolicy_Disk{Type: vm.ScratchType, SizeGb: vm.ScratchGB}
 		policy.Disks = []*batchpb.AllocationPolicy_AttachedDisk{
-			{
-				DeviceName: scratchDevice,
-				Attached: &batchpb.AllocationPolicy_AttachedDisk_NewDisk{
-					NewDisk: &batchpb.AllocationPolicy_Disk{Type: vm.ScratchType, SizeGb: vm.ScratchGB},
-				},
-			},
+			{DeviceName: scratchDevice, Attached: &batchpb.AllocationPolicy_AttachedDisk_NewDisk{NewDisk: disk}},
 		}
 	}
 	return policy

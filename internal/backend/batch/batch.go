@@ -38,8 +38,8 @@ func New(clients *gcp.Clients) *Backend {
 
 const mostTries = 3
 
-// againOnThrottle tries a call a few more times, with jitter. Longer trouble is left to the record's timer.
-var againOnThrottle = gax.WithRetry(func() gax.Retryer {
+// retryOnThrottle tries a call a few more times, with jitter. Longer trouble is left to the record's timer.
+var retryOnThrottle = gax.WithRetry(func() gax.Retryer {
 	tries := 0
 	return gax.OnErrorFunc(gax.Backoff{Initial: 200 * time.Millisecond, Multiplier: 3}, func(err error) bool {
 		tries++
@@ -52,7 +52,7 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 	var sent delivery
 	created, err := b.batch.CreateJob(ctx, &batchpb.CreateJobRequest{
 		Parent: b.region(run), JobId: run.Attempt.BackendName, Job: Build(run, b.settings),
-	}, againOnThrottle, sent.trace())
+	}, retryOnThrottle, sent.trace())
 	answer := status.Convert(err)
 	refusal := &job.Refusal{Reason: api.ReasonBackendRefused, Message: answer.Message()}
 	switch answer.Code() {
@@ -61,7 +61,8 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 	case codes.AlreadyExists:
 		return b.adopt(ctx, run)
 	case codes.PermissionDenied:
-		refusal.Message += " (Chute's service account needs roles/batch.jobsEditor, and roles/iam.serviceAccountUser on the job's service account)"
+		refusal.Message += " (Chute's service account needs roles/batch.jobsEditor, " +
+			"and roles/iam.serviceAccountUser on the job's service account)"
 	case codes.InvalidArgument, codes.FailedPrecondition, codes.NotFound, codes.OutOfRange:
 	default:
 		return job.Observation{}, sent.mark(fmt.Errorf("create the Batch job: %w", err))
@@ -73,7 +74,7 @@ func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 	return job.Observation{}, refusal
 }
 
-// delivery follows the tries of one call, whose error tells only of the last.
+// delivery follows the tries of one call, whose error describes only the last.
 type delivery struct {
 	// server is set once a try has had a connection.
 	server peer.Peer
@@ -93,7 +94,7 @@ func (d *delivery) mark(err error) error {
 }
 
 func (b *Backend) adopt(ctx context.Context, run job.Run) (job.Observation, error) {
-	found, err := b.batch.GetJob(ctx, &batchpb.GetJobRequest{Name: b.name(run)}, againOnThrottle)
+	found, err := b.batch.GetJob(ctx, &batchpb.GetJobRequest{Name: b.name(run)}, retryOnThrottle)
 	if err != nil {
 		return job.Observation{}, fmt.Errorf("read the Batch job that already exists: %w", err)
 	}
@@ -122,7 +123,7 @@ func (b *Backend) Stop(ctx context.Context, run job.Run) error {
 		return err
 	}
 	// The operation is not awaited: Batch announces the end, and the record's timer backs that up.
-	if _, err := b.batch.CancelJob(ctx, &batchpb.CancelJobRequest{Name: b.name(run)}, againOnThrottle); err != nil {
+	if _, err := b.batch.CancelJob(ctx, &batchpb.CancelJobRequest{Name: b.name(run)}, retryOnThrottle); err != nil {
 		return fmt.Errorf("cancel the Batch job: %w", err)
 	}
 	return nil
@@ -133,7 +134,7 @@ func (*Backend) Release(context.Context, job.Run) error { return nil }
 
 // find returns nil if there is no job of Chute's under the attempt's name.
 func (b *Backend) find(ctx context.Context, run job.Run) (*batchpb.Job, error) {
-	found, err := b.batch.GetJob(ctx, &batchpb.GetJobRequest{Name: b.name(run)}, againOnThrottle)
+	found, err := b.batch.GetJob(ctx, &batchpb.GetJobRequest{Name: b.name(run)}, retryOnThrottle)
 	switch {
 	case status.Code(err) == codes.NotFound, err == nil && !b.owns(run, found):
 		return nil, nil

@@ -129,14 +129,13 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 		spec.Volumes = append(spec.Volumes, volume)
 	}
 	if VMOf(machine).ScratchGB > 0 {
-		spec.Volumes = append(
-			spec.Volumes,
-			&batchpb.Volume{Source: &batchpb.Volume_DeviceName{DeviceName: scratchDevice}, MountPath: scratchPath},
-		)
+		device := &batchpb.Volume_DeviceName{DeviceName: scratchDevice}
+		spec.Volumes = append(spec.Volumes, &batchpb.Volume{Source: device, MountPath: scratchPath})
 		extra = append(extra, scratchPath+":/tmp")
 	}
 	if run.Spec.IsGroup() {
-		options, extra = append(options, "--network=host"), append(extra, hostsFile+":"+hostsFile+":ro")
+		options = append(options, "--network=host")
+		extra = append(extra, hostsFile+":"+hostsFile+":ro")
 		// Batch starts each task as its own machine comes up, and the frameworks wait only minutes for their peers.
 		allUp := &batchpb.Runnable{Executable: &batchpb.Runnable_Barrier_{Barrier: &batchpb.Runnable_Barrier{Name: "start"}}}
 		spec.Runnables = slices.Insert(spec.Runnables, 0, allUp)
@@ -162,8 +161,6 @@ func labels(run job.Run, installation string) map[string]string {
 }
 
 func isReserved(key string) bool {
-	return slices.ContainsFunc(
-		[]string{"batch-", "goog-", "google-", "chute-"},
-		func(prefix string) bool { return strings.HasPrefix(key, prefix) },
-	)
+	prefixes := []string{"batch-", "goog-", "google-", "chute-"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }

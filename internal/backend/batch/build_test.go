@@ -58,10 +58,8 @@ func TestTheMachineIsAskedForAsBatchSpellsIt(t *testing.T) {
 
 func TestATargetsSettingsReachTheJob(t *testing.T) {
 	t.Parallel()
-	built := batch.Build(
-		firstRun(t, "targets: [private]\nsecrets: {TOKEN: token}\nresources: {memory: 8Gi, disk: 20Gi}"),
-		settings,
-	)
+	built := batch.Build(firstRun(t, "targets: [private]\nsecrets: {TOKEN: token}\nresources: {memory: 8Gi, disk: 20Gi}"),
+		settings)
 	equalJSON(t, built.GetAllocationPolicy(), `{
 		"location": {"allowedLocations": ["zones/us-central1-a", "zones/us-central1-f"]},
 		"serviceAccount": {"email": "private@acme.iam.gserviceaccount.com"},
@@ -75,20 +73,16 @@ func TestATargetsSettingsReachTheJob(t *testing.T) {
 	if got := containerOf(built).GetOptions(); got != "--shm-size=8192m --memory=7424m --cap-add SYS_PTRACE" {
 		t.Errorf("the container's options are %q", got)
 	}
-	if got := batch.Build(firstRun(t, ""), settings).
-		GetAllocationPolicy().
-		GetServiceAccount().
-		GetEmail(); got != settings.WorkloadAccount {
+	byDefault := batch.Build(firstRun(t, ""), settings).GetAllocationPolicy()
+	if got := byDefault.GetServiceAccount().GetEmail(); got != settings.WorkloadAccount {
 		t.Errorf("a target without an account runs as %q", got)
 	}
 }
 
 func TestAScratchDiskDoesNotHideTheBuckets(t *testing.T) {
 	t.Parallel()
-	built := batch.Build(
-		firstRun(t, "inputs: {A: gs://data/a}\noutputs: {B: gs://results/b/}\nbatch: {scratch: {size: 50Gi}}"),
-		settings,
-	)
+	built := batch.Build(firstRun(t, "inputs: {A: gs://data/a}\noutputs: {B: gs://results/b/}\nbatch: {scratch: {size: 50Gi}}"),
+		settings)
 	want := []string{
 		"/mnt/disks/chute-in-0:/mnt/disks/chute-in-0:ro",
 		"/mnt/disks/chute-out-1:/mnt/disks/chute-out-1:rw",
@@ -101,22 +95,19 @@ func TestAScratchDiskDoesNotHideTheBuckets(t *testing.T) {
 
 func TestAnImageThatIsNotRootCanUseTheBuckets(t *testing.T) {
 	t.Parallel()
-	volumes := batch.Build(firstRun(t, "inputs: {A: gs://data/a}\noutputs: {B: gs://results/b/}"), settings).GetTaskGroups()[0].GetTaskSpec().
-		GetVolumes()
+	built := batch.Build(firstRun(t, "inputs: {A: gs://data/a}\noutputs: {B: gs://results/b/}"), settings)
+	volumes := built.GetTaskGroups()[0].GetTaskSpec().GetVolumes()
 	const forAnyone = `"-o allow_other", "--implicit-dirs", "--file-mode=777", "--dir-mode=777"`
-	equalJSON(
-		t,
-		volumes[0],
-		`{"gcs": {"remotePath": "data"}, "mountPath": "/mnt/disks/chute-in-0", "mountOptions": [`+forAnyone+`, "-o ro"]}`,
-	)
+	equalJSON(t, volumes[0],
+		`{"gcs": {"remotePath": "data"}, "mountPath": "/mnt/disks/chute-in-0", "mountOptions": [`+forAnyone+`, "-o ro"]}`)
 	equalJSON(t, volumes[1], `{"gcs": {"remotePath": "results/b"}, "mountPath": "/mnt/disks/chute-out-1",
 		"mountOptions": [`+forAnyone+`, "--rename-dir-limit=200000"]}`)
 }
 
 func TestNoReplicaStartsBeforeAllHaveMachines(t *testing.T) {
 	t.Parallel()
-	runnables := batch.Build(firstRun(t, "roles: {worker: {replicas: 2}}"), settings).GetTaskGroups()[0].GetTaskSpec().
-		GetRunnables()
+	built := batch.Build(firstRun(t, "roles: {worker: {replicas: 2}}"), settings)
+	runnables := built.GetTaskGroups()[0].GetTaskSpec().GetRunnables()
 	if len(runnables) != 2 || runnables[0].GetBarrier() == nil || runnables[1].GetContainer() == nil {
 		t.Errorf("a replica runs %v, want a barrier and then its container", runnables)
 	}

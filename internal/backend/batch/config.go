@@ -91,20 +91,14 @@ func (c *Config) Validate(at document.Position, errs *document.Errors) {
 	for i, location := range c.Locations {
 		if !strings.HasPrefix(strings.TrimPrefix(location, "zones/"), c.Region+"-") &&
 			strings.TrimPrefix(location, "regions/") != c.Region {
-			errs.Add(
-				at.Field("locations").Index(i),
-				"must be a zone of the region, such as %s-a, not %s",
-				c.Region,
-				document.Quote(location),
-			)
+			errs.Add(at.Field("locations").Index(i),
+				"must be a zone of the region, such as %s-a, not %s", c.Region, document.Quote(location))
 		}
 	}
 	errs.Check(at.Field("network"), config.CheckForm(c.Network, networkForm, "projects/P/global/networks/N"))
 	errs.Check(at.Field("subnetwork"), config.CheckForm(c.Subnetwork, subnetworkForm, "projects/P/regions/R/subnetworks/S"))
-	errs.Check(
-		at.Field("serviceAccount"),
-		config.CheckForm(c.ServiceAccount, accountForm, "NAME@PROJECT.iam.gserviceaccount.com"),
-	)
+	const account = "NAME@PROJECT.iam.gserviceaccount.com"
+	errs.Check(at.Field("serviceAccount"), config.CheckForm(c.ServiceAccount, accountForm, account))
 	if c.NoExternalAddress && (c.Network == "" || c.Subnetwork == "") {
 		errs.Add(at.Field("noExternalAddress"), "needs `network` and `subnetwork`")
 	}

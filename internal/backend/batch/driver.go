@@ -34,8 +34,8 @@ func (driver) Open(clients *gcp.Clients) backend.Client { return New(clients) }
 
 var secretVersionForm = regexp.MustCompile(`^projects/[^/]+/secrets/[\w-]+/versions/[\w-]+$`)
 
-func (driver) CheckSecret(place string) error {
-	return config.CheckForm(place, secretVersionForm, "projects/P/secrets/S/versions/V")
+func (driver) CheckSecret(reference string) error {
+	return config.CheckForm(reference, secretVersionForm, "projects/P/secrets/S/versions/V")
 }
 
 func (driver) Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {

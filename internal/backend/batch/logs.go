@@ -40,11 +40,11 @@ var waitOutQuota = gax.WithRetry(func() gax.Retryer {
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	query := b.logQuery(run, time.Time{})
 	query.OrderBy, query.PageSize = "timestamp desc", job.LogTailLines
-	if _, position, blamed := run.DecisiveTask(); blamed {
+	if _, position, found := run.DecisiveTask(); found {
 		query.Filter += fmt.Sprintf(" AND labels.task_id=~%q", taskPattern(strconv.Itoa(position)))
 	}
 	var lines []job.LogLine
-	err := b.readLog(ctx, run, query, againOnThrottle, func(line job.LogLine) bool {
+	err := b.readLog(ctx, run, query, retryOnThrottle, func(line job.LogLine) bool {
 		lines = append(lines, line)
 		return len(lines) < job.LogTailLines
 	})
@@ -78,14 +78,14 @@ func (b *Backend) readLog(
 	ctx context.Context,
 	run job.Run,
 	query *loggingpb.ListLogEntriesRequest,
-	again gax.CallOption,
+	retry gax.CallOption,
 	more func(job.LogLine) bool,
 ) error {
 	if run.Attempt.BackendUID == "" {
 		return nil
 	}
 	// A page can be empty while the search goes on. The iterator ends only at a page without a next-page token.
-	entries := b.logging.ListLogEntries(ctx, query, again)
+	entries := b.logging.ListLogEntries(ctx, query, retry)
 	for {
 		entry, err := entries.Next()
 		switch {

@@ -52,10 +52,8 @@ func some(all map[string]*rapid.Generator[any]) *rapid.Generator[any] {
 // requests are mostly valid, with values at and past each of Batch's limits.
 func requests() *rapid.Generator[any] {
 	type choices = map[string]*rapid.Generator[any]
-	text := rapid.OneOf(
-		rapid.StringMatching(`(goog-|batch-|google-|[0-9_-])?[a-zA-Z0-9é/ ._-]{1,80}`),
-		rapid.StringMatching(`\pL{1,9}`),
-	)
+	text := rapid.OneOf(rapid.StringMatching(`(goog-|batch-|google-|[0-9_-])?[a-zA-Z0-9é/ ._-]{1,80}`),
+		rapid.StringMatching(`\pL{1,9}`))
 	paths := func(name string) *rapid.Generator[any] {
 		return rapid.MapOfN(rapid.StringMatching(name+`[0-3]`), rapid.StringMatching(`gs://(data|more)/([a-c é]{1,2}x/){0,2}(f|d/)`), 0, 4).
 			AsAny()
@@ -71,30 +69,16 @@ func requests() *rapid.Generator[any] {
 		"name":    text.AsAny(),
 		"labels":  rapid.MapOfN(text, text, 0, 33).AsAny(),
 		"targets": oneOf([]string{"private"}, []string{"tuned"}),
-		"inputs": paths(
-			"IN",
-		),
+		"inputs":  paths("IN"),
 		"outputs": paths("OUT"),
 		"secrets": oneOf(fields{"TOKEN": "token"}),
 		"timeout": oneOf("1s", "7d", "8d", "14d", "15d"),
 		"resources": some(choices{
-			"size": oneOf(
-				"small",
-				"large",
-				"highmem",
-				"small-gpu",
-			),
-			"cpu":  oneOf("100m", "1", "7.5", "30", "96", "224", "225"),
-			"disk": sizes,
-			"spot": oneOf(true),
-			"memory": oneOf(
-				"1Mi",
-				"1.8Gi",
-				"3.9Gi",
-				"32G",
-				"700Gi",
-				"4Ti",
-			),
+			"size":        oneOf("small", "large", "highmem", "small-gpu"),
+			"cpu":         oneOf("100m", "1", "7.5", "30", "96", "224", "225"),
+			"disk":        sizes,
+			"spot":        oneOf(true),
+			"memory":      oneOf("1Mi", "1.8Gi", "3.9Gi", "32G", "700Gi", "4Ti"),
 			"accelerator": oneOf(append(accelerators, "v5e-8", "l4:3")...),
 		}),
 		"retry": some(choices{"preemptions": oneOf(0, 10, 20), "onDemand": oneOf(true), "maxMemory": oneOf("64Gi", "8Ti")}),
@@ -105,37 +89,16 @@ func requests() *rapid.Generator[any] {
 					"parallelism": oneOf(0, 3, 5000, 5001).Draw(t, "parallelism"),
 				}
 			}),
-			rapid.Map(
-				rapid.SliceOfN(some(choices{"inputs": paths("A"), "outputs": paths("B")}), 1, 5),
-				func(tasks []any) any { return fields{"tasks": tasks} },
-			),
+			rapid.Map(rapid.SliceOfN(some(choices{"inputs": paths("A"), "outputs": paths("B")}), 1, 5),
+				func(tasks []any) any { return fields{"tasks": tasks} }),
 		),
 		"roles": rapid.MapOfN(rapid.SampledFrom([]string{"worker", "ps"}), some(choices{"replicas": oneOf(2, 1000, 1001)}), 0, 2).
 			AsAny(),
 		"batch": some(choices{
-			"machineType": oneOf(
-				"*",
-				"n2-*,c2-*",
-				"n1-standard-8",
-				"e2-*",
-				"a3-*",
-				"g2-standard-24",
-				"c3-*",
-				"n4-custom-80-163840",
-				"template://ours",
-				"n4-*,c4-*",
-				"c3d-*",
-				"t2d-*",
-				"m3-*",
-				"g2-custom-8-49152",
-				"n2-custom-24-49152",
-				"n2d-custom-96-98304",
-				"e2-custom-4-8192",
-				"c3-standard-44-lssd",
-				"c4-highmem-32-lssd",
-				"c4a-standard-8",
-				"n1-highcpu-4",
-			),
+			"machineType": oneOf("*", "n2-*,c2-*", "n1-standard-8", "e2-*", "a3-*", "g2-standard-24", "c3-*",
+				"n4-custom-80-163840", "template://ours", "n4-*,c4-*", "c3d-*", "t2d-*", "m3-*", "g2-custom-8-49152",
+				"n2-custom-24-49152", "n2d-custom-96-98304", "e2-custom-4-8192", "c3-standard-44-lssd",
+				"c4-highmem-32-lssd", "c4a-standard-8", "n1-highcpu-4"),
 			"scratch": rapid.Custom(func(t *rapid.T) any {
 				return fields{
 					"type": oneOf("local-ssd", "", "pd-standard", "hyperdisk-balanced").Draw(t, "type"),
@@ -169,9 +132,8 @@ func TestARequestIsRejectedOrGivesJobsThatBatchTakes(t *testing.T) {
 			for _, shape := range target.Shapes {
 				run.Machines = shape.Machines
 				built := batch.Build(run, settings)
-				if err := localbatch.Validate(
-					&batchpb.CreateJobRequest{Parent: parent, JobId: run.Attempt.BackendName, Job: built},
-				); err != nil {
+				create := &batchpb.CreateJobRequest{Parent: parent, JobId: run.Attempt.BackendName, Job: built}
+				if err := localbatch.Validate(create); err != nil {
 					t.Fatalf("%s: %v", body, err)
 				}
 				for rule, holds := range laterRules(built) {
@@ -182,7 +144,8 @@ func TestARequestIsRejectedOrGivesJobsThatBatchTakes(t *testing.T) {
 			}
 		}
 	})
-	if t.Logf("%d accepted, %d rejected", accepted, rejected); accepted < rejected/4 {
+	t.Logf("%d accepted, %d rejected", accepted, rejected)
+	if accepted < rejected/4 {
 		t.Error("too few requests are accepted to show anything")
 	}
 }
@@ -200,10 +163,8 @@ func laterRules(built *batchpb.Job) map[string]bool {
 		"the newest families boot from Hyperdisk": !hyperdiskOnly.MatchString(policy.GetMachineType()) ||
 			policy.GetBootDisk().GetType() == "hyperdisk-balanced",
 		"logs need a destination": built.GetLogsPolicy().GetDestination() == batchpb.LogsPolicy_CLOUD_LOGGING,
-		"notifications need a message": !slices.ContainsFunc(
-			built.GetNotifications(),
-			func(n *batchpb.JobNotification) bool { return n.GetMessage() == nil },
-		),
+		"notifications need a message": !slices.ContainsFunc(built.GetNotifications(),
+			func(n *batchpb.JobNotification) bool { return n.GetMessage() == nil }),
 		"only N1 takes attached GPUs": len(policy.GetAccelerators()) == 0 ||
 			strings.HasPrefix(policy.GetMachineType(), "n1-"),
 		"attached GPUs need drivers": len(policy.GetAccelerators()) == 0 || instance.GetInstallGpuDrivers(),

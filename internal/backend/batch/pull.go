@@ -12,18 +12,18 @@ import (
 const (
 	// exitCannotStart is Docker's code for a container that it could not start. A program may use it too.
 	exitCannotStart = 125
-	// pullLogTimeout is all the delay that telling the two apart may add to a failure.
+	// pullLogTimeout bounds the read of the log that shows which of the two it was.
 	pullLogTimeout = 3 * time.Second
 )
 
-// pullErrorText is Docker's word on a failed pull, or Podman's.
+// pullErrorText is how Docker and Podman report a failed pull.
 var pullErrorText = regexp.MustCompile(`(?m)(?:Error response from daemon|Error): ` +
 	`(.*(?:pull access denied|manifest unknown|no matching manifest|failed to resolve reference|toomanyrequests|` +
 	`unauthorized: |https://\S+/v2/|initializing source docker://|image not known).*)$`)
 
-// blameImage looks in the log for the cause of exit code 125, since Batch's events give none.
+// detectFailedPull searches the log for the cause of exit code 125, since Batch's events give none.
 // If the log is late or cannot be read, the exit code stands.
-func (b *Backend) blameImage(ctx context.Context, run job.Run, seen *job.Observation) {
+func (b *Backend) detectFailedPull(ctx context.Context, run job.Run, seen *job.Observation) {
 	if code := seen.Outcome.ExitCode; code == nil || *code != exitCannotStart {
 		return
 	}

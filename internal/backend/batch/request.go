@@ -13,9 +13,8 @@ import (
 
 var (
 	machineForm  = request.LazyPattern(`^[a-z0-9*?\[\]^-]{1,63}$`)
-	resourceForm = request.LazyPattern(
-		`^(projects/[a-z0-9:.-]+/((global|regions/[a-z0-9-]+)/instanceTemplates|reservations)/)?[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`,
-	)
+	resourceForm = request.LazyPattern(`^(projects/[a-z0-9:.-]+/((global|regions/[a-z0-9-]+)/instanceTemplates|reservations)/)?` +
+		`[a-z]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	cpuPlatformForm = request.LazyPattern(`^[A-Za-z0-9 ]{0,63}$`)
 )
 

@@ -115,7 +115,7 @@ func (r resolver) describeVM(role config.Role) (job.Machine, error) {
 }
 
 // takeMachine gives the task the CPUs and memory of the machine type that it named, where the request states none.
-// Policy and queues then judge it by those.
+// Policy and queues then count those.
 func (r resolver) takeMachine(machine *job.Machine, role config.Role, named catalog.MachineType) {
 	if r.sharesMachines(*machine) {
 		if role.DefaultCPU && role.DefaultMemory {
@@ -225,9 +225,14 @@ func (r resolver) warnOverridden(needs job.Resources) {
 		name  string
 		isSet bool
 	}{
-		{"resources.accelerator", needs.Accelerator.Count > 0}, {"resources.spot", needs.Spot}, {"resources.disk", needs.Disk > 0},
-		{"batch.bootDisk", asked.BootDisk > 0}, {"batch.scratch", asked.Scratch != nil}, {"batch.minCpuPlatform", asked.MinCPUPlatform != ""},
-		{"batch.flexStart", asked.FlexStart}, {"batch.reservation", asked.Reservation != ""},
+		{"resources.accelerator", needs.Accelerator.Count > 0},
+		{"resources.spot", needs.Spot},
+		{"resources.disk", needs.Disk > 0},
+		{"batch.bootDisk", asked.BootDisk > 0},
+		{"batch.scratch", asked.Scratch != nil},
+		{"batch.minCpuPlatform", asked.MinCPUPlatform != ""},
+		{"batch.flexStart", asked.FlexStart},
+		{"batch.reservation", asked.Reservation != ""},
 	} {
 		if setting.isSet {
 			r.Warn("on Batch, the instance template overrides %s", setting.name)

@@ -99,10 +99,8 @@ func (s *scripted) GetJob(context.Context, *batchpb.GetJobRequest) (*batchpb.Job
 		TaskGroups: map[string]*batchpb.JobStatus_TaskGroupStatus{"group0": {Counts: counts}},
 	}
 	for i, text := range s.events {
-		found.Status.StatusEvents = append(
-			found.Status.StatusEvents,
-			&batchpb.StatusEvent{Description: text, EventTime: timestamppb.New(minute(i))},
-		)
+		found.Status.StatusEvents = append(found.Status.StatusEvents,
+			&batchpb.StatusEvent{Description: text, EventTime: timestamppb.New(minute(i))})
 	}
 	if s.newestFirst {
 		slices.Reverse(found.GetStatus().GetStatusEvents())

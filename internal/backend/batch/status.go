@@ -68,7 +68,7 @@ func phaseOf(found *batchpb.Job) job.Phase {
 	}
 }
 
-// enteredAt returns when the job first entered a state that starts so.
+// enteredAt returns when the job first entered a state whose name has this prefix.
 // It reads the events' text, since a job's events have no field for its state.
 func enteredAt(events []*batchpb.StatusEvent, state string) time.Time {
 	for _, event := range events {
@@ -118,7 +118,7 @@ func sinceProgress(events []*batchpb.StatusEvent) (texts []string) {
 	return texts
 }
 
-// capacityTrouble finds the latest word on quota or a stock-out. Batch reports both only as text.
+// capacityTrouble finds the latest report of a full quota or a stock-out. Batch reports both only as text.
 func capacityTrouble(events []*batchpb.StatusEvent) (job.Wait, bool) {
 	for _, text := range sinceProgress(events) {
 		switch {

@@ -67,10 +67,8 @@ func TestAFailedJobSaysWhy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test.batch.state = failed
-			if seen := test.batch.observe(
-				t,
-				"",
-			); seen.Phase != job.PhaseEnded || seen.Outcome.Reason != test.reason ||
+			seen := test.batch.observe(t, "")
+			if seen.Phase != job.PhaseEnded || seen.Outcome.Reason != test.reason ||
 				!strings.Contains(seen.Outcome.Message, test.says) {
 				t.Errorf("saw %+v, want an end as %s with %q", seen, test.reason, test.says)
 			}
@@ -81,10 +79,7 @@ func TestAFailedJobSaysWhy(t *testing.T) {
 func TestATaskThatIsPreemptedAndThenSucceedsHasSucceeded(t *testing.T) {
 	t.Parallel()
 	s := &scripted{state: batchpb.JobStatus_SUCCEEDED, tasks: [][]int32{{50001, 0}}, events: []string{
-		moved(
-			"QUEUED",
-			"SCHEDULED",
-		),
+		moved("QUEUED", "SCHEDULED"),
 		moved("SCHEDULED", "RUNNING"),
 		"Task is retried after exit code 50001.",
 		moved("RUNNING", "SUCCEEDED"),

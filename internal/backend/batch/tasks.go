@@ -48,7 +48,7 @@ func (b *Backend) eachTask(
 ) error {
 	tasks := b.batch.ListTasks(ctx, &batchpb.ListTasksRequest{
 		Parent: found.GetName() + "/taskGroups/" + groupName, Filter: "State=" + state.String(), PageSize: taskPageSize,
-	}, againOnThrottle)
+	}, retryOnThrottle)
 	for {
 		task, err := tasks.Next()
 		if errors.Is(err, iterator.Done) || status.Code(err) == codes.NotFound {
@@ -80,14 +80,15 @@ func (b *Backend) explainFailure(ctx context.Context, run job.Run, found *batchp
 			failures = append(failures, job.TaskFailure{Position: position, Outcome: outcome, At: at})
 		}
 	})
-	switch seen.Failed = api.IndexesOf(positions); {
+	seen.Failed = api.IndexesOf(positions)
+	switch {
 	case len(failures) > 0:
 		seen.Outcome = run.AttemptOutcome(run.DecisiveFailure(failures), len(positions))
 	case seen.Phase == job.PhaseEnded:
 		seen.Outcome = jobFailure(run, found.GetStatus().GetStatusEvents())
 	}
 	if err == nil {
-		b.blameImage(ctx, run, seen)
+		b.detectFailedPull(ctx, run, seen)
 	}
 	return err
 }
@@ -124,12 +125,9 @@ func (b *Backend) doneTasks(ctx context.Context, found *batchpb.Job, failed api.
 		return api.FirstIndexes(all).Without(failed), nil
 	}
 	var positions []int
-	err := b.eachTask(
-		ctx,
-		found,
-		batchpb.TaskStatus_SUCCEEDED,
-		func(position int, _ *batchpb.Task) { positions = append(positions, position) },
-	)
+	err := b.eachTask(ctx, found, batchpb.TaskStatus_SUCCEEDED, func(position int, _ *batchpb.Task) {
+		positions = append(positions, position)
+	})
 	// A retry would run the missing ones again. A cancel is not held up for them.
 	if err == nil && len(positions) < succeeded && found.GetStatus().GetState() == batchpb.JobStatus_FAILED {
 		err = fmt.Errorf("only %d of the Batch job's %d succeeded tasks can be listed yet", len(positions), succeeded)

@@ -34,7 +34,7 @@ func bucketSource(mount container.Mount) *corev1.CSIVolumeSource {
 	}
 	attributes := map[string]string{"bucketName": mount.Folder.Bucket, "mountOptions": options}
 	if mount.BillingProject != "" {
-		// The driver's own look at the bucket may name no billing project, and would then be refused.
+		// The driver's own check of the bucket may name no billing project, and would then be refused.
 		attributes["skipCSIBucketAccessCheck"] = "true"
 	}
 	return &corev1.CSIVolumeSource{

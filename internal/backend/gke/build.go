@@ -75,14 +75,15 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 		built.Labels[kueueQueueLabel], built.Spec.Suspend = queue, new(true)
 	}
 	if array := run.Spec.Array; array != nil {
-		index(&built.Spec, run.Indexes.Len(), run.Spec.AtOnce(role, run.Indexes.Len()))
+		makeIndexed(&built.Spec, run.Indexes.Len(), run.Spec.AtOnce(role, run.Indexes.Len()))
 		built.Spec.BackoffLimitPerIndex = new(int32(run.Spec.Retry.Preemptions))
 		built.Spec.PodFailurePolicy = failurePolicy(batchv1.PodFailurePolicyActionCount, batchv1.PodFailurePolicyActionFailIndex)
 		built.Spec.Template.Spec.ActiveDeadlineSeconds = new(int64(run.Spec.Timeout.Seconds()))
 		return built
 	}
-	if replicas := run.Spec.Roles[role].Replicas; run.Spec.IsGroup() {
-		index(&built.Spec, replicas, replicas)
+	if run.Spec.IsGroup() {
+		replicas := run.Spec.Roles[role].Replicas
+		makeIndexed(&built.Spec, replicas, replicas)
 		built.Spec.Template.Spec.Subdomain = run.Attempt.BackendName
 	}
 	if run.Spec.Roles[role].RestartAlone {
@@ -97,14 +98,10 @@ func buildJob(run job.Run, role int, installation string) *batchv1.Job {
 	return built
 }
 
-func index(spec *batchv1.JobSpec, count, parallelism int) {
-	spec.CompletionMode, spec.Completions, spec.Parallelism = new(
-		batchv1.IndexedCompletion,
-	), new(
-		int32(count),
-	), new(
-		int32(parallelism),
-	)
+func makeIndexed(spec *batchv1.JobSpec, count, parallelism int) {
+	spec.CompletionMode = new(batchv1.IndexedCompletion)
+	spec.Completions = new(int32(count))
+	spec.Parallelism = new(int32(parallelism))
 }
 
 func failurePolicy(onDisruption, onExit batchv1.PodFailurePolicyAction) *batchv1.PodFailurePolicy {
@@ -124,7 +121,7 @@ func failurePolicy(onDisruption, onExit batchv1.PodFailurePolicyAction) *batchv1
 func buildService(run job.Run, installation string) *corev1.Service {
 	selector := map[string]string{attemptLabel: run.Attempt.BackendName}
 	if len(run.Spec.Roles) == 1 {
-		selector = map[string]string{"job-name": jobName(run, 0)} // GKE's set-up of a TPU slice looks for this.
+		selector = map[string]string{"job-name": jobName(run, 0)} // GKE's set-up of a TPU slice needs this selector.
 	}
 	return &corev1.Service{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},

@@ -133,11 +133,8 @@ spec:
 func TestADiskOf10GiStaysOnTheNode(t *testing.T) {
 	t.Parallel()
 	pod := Build(runOf(t, "resources: {size: small}"), "chute").Jobs[0].Spec.Template.Spec
-	expectYAML(
-		t,
-		pod.Containers[0].Resources,
-		"{requests: {cpu: 2, memory: 4Gi, ephemeral-storage: 10Gi}, limits: {memory: 4Gi, ephemeral-storage: 10Gi}}",
-	)
+	expectYAML(t, pod.Containers[0].Resources,
+		"{requests: {cpu: 2, memory: 4Gi, ephemeral-storage: 10Gi}, limits: {memory: 4Gi, ephemeral-storage: 10Gi}}")
 	expectYAML(t, pod.Volumes, "[{name: shm, emptyDir: {medium: Memory}}]")
 }
 

@@ -76,7 +76,7 @@ func (b *Backend) ReadNodes(ctx context.Context, address Cluster) (*Room, error)
 }
 
 func hasNode(pod *corev1.Pod) bool {
-	node, stage := nodefit.Standing(pod)
+	node, stage := nodefit.NodeAndStage(pod)
 	return node != "" && stage != job.StageReleasing
 }
 

@@ -35,13 +35,8 @@ func podStatus(phase, main string, more ...string) string {
 }
 
 func exit(code, at int, reason string) string {
-	return fmt.Sprintf(
-		"terminated: {exitCode: %d, reason: %s, startedAt: '%s', finishedAt: '%s'}",
-		code,
-		reason,
-		second(1),
-		second(at),
-	)
+	return fmt.Sprintf("terminated: {exitCode: %d, reason: %s, startedAt: '%s', finishedAt: '%s'}", code, reason,
+		second(1), second(at))
 }
 
 var (
@@ -244,11 +239,8 @@ func TestWhatAnAttemptsObjectsMean(t *testing.T) {
 
 func TestANameWithQuotaInItIsNoQuota(t *testing.T) {
 	t.Parallel()
-	denied := apierrors.NewForbidden(
-		batchv1.Resource("jobs"),
-		"",
-		errors.New(`User "a" cannot create resource "jobs" in the namespace "quota-team"`),
-	)
+	denied := apierrors.NewForbidden(batchv1.Resource("jobs"), "",
+		errors.New(`User "a" cannot create resource "jobs" in the namespace "quota-team"`))
 	if _, refused := errors.AsType[*job.Refusal](createError(denied, runOf(t, ""), false)); !refused {
 		t.Error("a missing grant is taken for a full quota")
 	}

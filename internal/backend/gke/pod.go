@@ -80,7 +80,7 @@ func selectNodes(template *corev1.PodTemplateSpec, pod *Pod) {
 
 const safeToEvictAnnotation = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
-// keepFromScaleDown asks the autoscaler not to evict the pod, unless its node class has its own answer.
+// keepFromScaleDown asks the autoscaler not to evict the pod, unless its node class sets the annotation itself.
 // Autopilot does not allow that for Spot pods or with a custom compute class.
 func keepFromScaleDown(template *corev1.PodTemplateSpec) {
 	selector := template.Spec.NodeSelector
@@ -134,8 +134,8 @@ func environment(c container.Container, run job.Run) (env []corev1.EnvVar) {
 			}
 		}
 	}
-	for name, place := range run.Target.Secrets {
-		secret, key, _ := strings.Cut(place, "/")
+	for name, reference := range run.Target.Secrets {
+		secret, key, _ := strings.Cut(reference, "/")
 		from[name] = &corev1.EnvVarSource{
 			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key},
 		}

@@ -30,7 +30,7 @@ type knownPools struct {
 	asked   time.Time
 }
 
-// checkPools refuses an attempt that no node pool can ever take. In doubt, and without the GKE API, it lets it go on.
+// checkPools refuses an attempt that no node pool can ever take. If it cannot know, it refuses nothing.
 func (b *Backend) checkPools(ctx context.Context, name string, run job.Run) error {
 	for _, machine := range run.Machines {
 		selector := map[string]string{}
@@ -54,15 +54,15 @@ func (b *Backend) checkPools(ctx context.Context, name string, run job.Run) erro
 var gcloudName = regexp.MustCompile(`^gke_([a-z0-9.:-]+)_([a-z0-9-]+)_([a-z0-9-]+)$`)
 
 // gkeName returns the cluster's name in the GKE API, or "" if it is not known to have one.
-func gkeName(place Cluster) string {
-	if place.Kubeconfig == "" {
-		return place.Name
+func gkeName(address Cluster) string {
+	if address.Kubeconfig == "" {
+		return address.Name
 	}
-	file, err := clientcmd.LoadFromFile(place.Kubeconfig)
+	file, err := clientcmd.LoadFromFile(address.Kubeconfig)
 	if err != nil {
 		return ""
 	}
-	names := []string{cmp.Or(place.Context, file.CurrentContext)}
+	names := []string{cmp.Or(address.Context, file.CurrentContext)}
 	if entry := file.Contexts[names[0]]; entry != nil {
 		// People rename contexts, and point them elsewhere, so the name of the cluster comes first.
 		names = []string{entry.Cluster, names[0]}
@@ -146,13 +146,13 @@ func poolLabels(pool *container.NodePool) map[string]string {
 		labels[googleLabel+"gke-accelerator"] = ""
 	}
 	for _, gpu := range config.Accelerators {
-		labels[googleLabel+"gke-accelerator"], labels[googleLabel+"gke-gpu-partition-size"] = gpu.AcceleratorType, gpu.GpuPartitionSize
-		if labels[googleLabel+"gke-max-shared-clients-per-gpu"] = ""; gpu.GpuSharingConfig != nil {
-			labels[googleLabel+"gke-max-shared-clients-per-gpu"] = strconv.FormatInt(
-				gpu.GpuSharingConfig.MaxSharedClientsPerGpu,
-				10,
-			)
+		var clients string
+		if sharing := gpu.GpuSharingConfig; sharing != nil {
+			clients = strconv.FormatInt(sharing.MaxSharedClientsPerGpu, 10)
 		}
+		labels[googleLabel+"gke-accelerator"] = gpu.AcceleratorType
+		labels[googleLabel+"gke-gpu-partition-size"] = gpu.GpuPartitionSize
+		labels[googleLabel+"gke-max-shared-clients-per-gpu"] = clients
 	}
 	maps.Copy(labels, config.Labels)
 	return labels

@@ -29,10 +29,8 @@ func (driver) CheckRequest(req request.Request, errs *document.Errors) {
 // checkNodeSelector refuses what Kubernetes does not take as labels.
 func checkNodeSelector(selector map[string]string, at document.Position, errs *document.Errors) {
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
-		errs.Check(
-			at.Field(key),
-			invalidInKubernetes(slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(selector[key]))),
-		)
+		faults := slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(selector[key]))
+		errs.Check(at.Field(key), invalidInKubernetes(faults))
 	}
 }
 

@@ -15,12 +15,11 @@ import (
 )
 
 const (
-	gkeLabel    = "cloud.google.com/"
 	gpuResource = "nvidia.com/gpu"
 	tpuResource = "google.com/tpu"
 )
 
-// resolver fits one request to one c.
+// resolver fits one request to one target.
 type resolver struct{ config.Resolution }
 
 // Resolve implements config.TargetSettings.
@@ -58,11 +57,14 @@ func (c *Config) Machine(resolution config.Resolution, role config.Role, variant
 		pod.Tolerations = append(pod.Tolerations,
 			Toleration{Key: SpotLabel, Operator: "Equal", Value: "true", Effect: "NoSchedule"})
 	}
-	if err := errors.Join(addSelector(pod, class.NodeSelector), addSelector(pod, r.Request.GKE.NodeSelector)); err != nil {
+	classErr := addSelector(pod, class.NodeSelector)
+	requestErr := addSelector(pod, r.Request.GKE.NodeSelector)
+	if err := errors.Join(classErr, requestErr); err != nil {
 		return job.Machine{}, err
 	}
-	if policy := gkeLabel + "placement-policy-name"; needs.Accelerator.Type == "tpu7x" && role.Replicas > 1 && role.Name == "" &&
-		pod.NodeSelector[policy] == "" {
+	const policy = googleLabel + "placement-policy-name"
+	isMultiHost := role.Replicas > 1 && role.Name == ""
+	if needs.Accelerator.Type == "tpu7x" && isMultiHost && pod.NodeSelector[policy] == "" {
 		return job.Machine{}, fmt.Errorf("a tpu7x slice of several hosts needs the label %s in gke.nodeSelector", policy)
 	}
 	if variant.OnDemand && SelectsSpot(pod.NodeSelector) {
@@ -74,15 +76,16 @@ func (c *Config) Machine(resolution config.Resolution, role config.Role, variant
 	if len(pod.NodeSelector) == 0 {
 		pod.NodeSelector = nil
 	}
-	machine := job.Machine{Resources: needs, Settings: pod}
-	if like, err := catalog.Cheapest(
-		r.Config.MachineTypes(),
-		catalog.Wish{Resources: needs},
-	); err == nil &&
-		needs.Accelerator.Topology == "" {
-		machine.HourlyCost = like.Share(needs)
+	return job.Machine{Resources: needs, Settings: pod, HourlyCost: r.hourlyCost(needs)}, nil
+}
+
+// hourlyCost is the pod's share of the cheapest machine that fits it, or 0 if that is unknown.
+func (r resolver) hourlyCost(needs job.Resources) float64 {
+	cheapest, err := catalog.Cheapest(r.Config.MachineTypes(), catalog.Wish{Resources: needs})
+	if err != nil || needs.Accelerator.Topology != "" {
+		return 0
 	}
-	return machine, nil
+	return cheapest.Share(needs)
 }
 
 func addSelector(pod *Pod, selector map[string]string) error {
@@ -98,17 +101,15 @@ func addSelector(pod *Pod, selector map[string]string) error {
 func (r resolver) selectAccelerator(pod *Pod, accelerator job.Accelerator) error {
 	if tpu, isTPU := catalog.LookUpTPU(accelerator.Type); isTPU {
 		pod.AcceleratorResource = tpuResource
-		pod.NodeSelector[gkeLabel+"gke-tpu-accelerator"] = tpu.Label(accelerator.Topology)
-		pod.NodeSelector[gkeLabel+"gke-tpu-topology"] = accelerator.Topology
+		pod.NodeSelector[googleLabel+"gke-tpu-accelerator"] = tpu.Label(accelerator.Topology)
+		pod.NodeSelector[googleLabel+"gke-tpu-topology"] = accelerator.Topology
 	} else if gpu, isGPU := catalog.LookUpGPU(accelerator.Type); isGPU {
 		pod.AcceleratorResource = gpuResource
-		pod.NodeSelector[gkeLabel+"gke-accelerator"] = gpu.GoogleName
+		pod.NodeSelector[googleLabel+"gke-accelerator"] = gpu.GoogleName
 	}
 	if pod.AcceleratorResource != "" {
-		pod.Tolerations = append(
-			pod.Tolerations,
-			Toleration{Key: pod.AcceleratorResource, Operator: "Exists", Effect: "NoSchedule"},
-		)
+		toleration := Toleration{Key: pod.AcceleratorResource, Operator: "Exists", Effect: "NoSchedule"}
+		pod.Tolerations = append(pod.Tolerations, toleration)
 	}
 	sharing, partition := r.Request.GKE.GPUSharing, r.Request.GKE.GPUPartition
 	switch {
@@ -119,11 +120,11 @@ func (r resolver) selectAccelerator(pod *Pod, accelerator job.Accelerator) error
 	case partition != "" && slices.Contains([]string{"t4", "p4", "v100", "l4"}, accelerator.Type):
 		return fmt.Errorf("%s cannot be partitioned; a100, h100 and later GPUs can", accelerator.Type)
 	case partition != "":
-		pod.NodeSelector[gkeLabel+"gke-gpu-partition-size"] = partition
+		pod.NodeSelector[googleLabel+"gke-gpu-partition-size"] = partition
 	}
 	if sharing != nil {
-		pod.NodeSelector[gkeLabel+"gke-gpu-sharing-strategy"] = cmp.Or(sharing.Strategy, "time-sharing")
-		pod.NodeSelector[gkeLabel+"gke-max-shared-clients-per-gpu"] = strconv.Itoa(sharing.Clients)
+		pod.NodeSelector[googleLabel+"gke-gpu-sharing-strategy"] = cmp.Or(sharing.Strategy, "time-sharing")
+		pod.NodeSelector[googleLabel+"gke-max-shared-clients-per-gpu"] = strconv.Itoa(sharing.Clients)
 	}
 	return nil
 }
@@ -137,7 +138,7 @@ var persistentDiskClasses = []string{"standard", "standard-rwo", "premium-rwo"}
 // checkStorageClass refuses a volume that the pod's node cannot attach. A cluster's default class
 // is a Persistent Disk unless its owner has changed that, so leaving the choice to it gets a warning.
 func (r resolver) checkStorageClass(class string, needs job.Resources, pod *Pod) error {
-	nodes := cmp.Or(pod.NodeSelector["node.kubernetes.io/instance-type"], pod.NodeSelector[gkeLabel+"machine-family"])
+	nodes := cmp.Or(pod.NodeSelector["node.kubernetes.io/instance-type"], pod.NodeSelector[googleLabel+"machine-family"])
 	switch {
 	case needs.Disk <= MaxNodeDisk:
 		return nil

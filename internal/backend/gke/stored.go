@@ -50,7 +50,7 @@ func (c Cluster) NodesKey() string {
 	return c.WatchKey()
 }
 
-// Pod is what places a replica or task on a node, and bounds it there.
+// Pod is what selects the node of a replica or task, and its limits there.
 type Pod struct {
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 	Tolerations  []Toleration      `json:"tolerations,omitempty"`

@@ -192,10 +192,6 @@ func TestPodsAndNodesAreListedInPagesWithATimeOut(t *testing.T) {
 	expect.NoError(t, err)
 	pods, err := c.findPods(t.Context(), c.connectNow(t), c.run)
 	expect.NoError(t, err)
-	expect.Equal(
-		t,
-		"nodes, pods and calls",
-		[]int{len(room.Nodes("")), len(pods), int(calls.Load())},
-		[]int{pages, pages, 3 * pages},
-	)
+	expect.Equal(t, "nodes, pods and calls", []int{len(room.Nodes("")), len(pods), int(calls.Load())},
+		[]int{pages, pages, 3 * pages})
 }

@@ -16,13 +16,13 @@ func fitsOnNode(disk int64, mounts []container.Mount) bool {
 }
 
 func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, machine job.Machine, storageClass string) {
-	add := func(name, path string, readOnly bool, source corev1.VolumeSource) {
+	add := func(name, path string, source corev1.VolumeSource) {
 		main := &template.Spec.Containers[0]
-		main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: readOnly})
+		main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
 		template.Spec.Volumes = append(template.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	}
 	// PyTorch's loaders need more than the default 64 MiB. What they use counts as the pod's memory.
-	add("shm", "/dev/shm", false, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	add("shm", "/dev/shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
 	if !fitsOnNode(machine.Disk, mounts) {
 		claim := corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
@@ -35,14 +35,8 @@ func addVolumes(template *corev1.PodTemplateSpec, mounts []container.Mount, mach
 		}
 		// A new volume belongs to root, and the image's user can be anyone.
 		template.Spec.SecurityContext.FSGroup = new(int64(65534))
-		add(
-			"scratch",
-			"/tmp",
-			false,
-			corev1.VolumeSource{
-				Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}},
-			},
-		)
+		volume := &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: claim}}
+		add("scratch", "/tmp", corev1.VolumeSource{Ephemeral: volume})
 	}
 	addBuckets(template, mounts)
 }

@@ -134,10 +134,8 @@ func (c *container) pullImage() {
 	}
 	c.event(corev1.EventTypeNormal, "Pulling", fmt.Sprintf("Pulling image %q", image))
 	if unpullable {
-		failure := fmt.Sprintf(
-			"failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found",
-			image,
-		)
+		failure := fmt.Sprintf("failed to pull and unpack image %[1]q: failed to resolve reference %[1]q: %[1]s: not found",
+			image)
 		c.event(corev1.EventTypeWarning, "Failed", fmt.Sprintf("Failed to pull image %q: %s", image, failure))
 		c.event(corev1.EventTypeWarning, "Failed", "Error: ErrImagePull")
 		c.setWaiting("ErrImagePull", failure)
@@ -181,7 +179,9 @@ func (c *container) runProcess(
 	var fillErr error
 	for _, v := range volumes {
 		task.Mounts = append(task.Mounts, v.Mount)
-		fillErr = errors.Join(fillErr, v.Fill(c.allowed, env))
+		if err := v.Fill(c.allowed, env); err != nil {
+			fillErr = errors.Join(fillErr, err)
+		}
 	}
 	before, err := bucketcopy.TakeSnapshot(volumes)
 	if c.allowed.Err() != nil {

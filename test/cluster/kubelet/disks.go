@@ -63,7 +63,7 @@ type eviction struct {
 func (e *eviction) Error() string { return e.message }
 
 // UseDisk does what the eviction manager does on finding that a pod, its sidecars' buffers included,
-// has this much on its node's disk. It returns once the pod's status tells of an eviction, if there is one.
+// has this much on its node's disk. It returns once the pod's status shows an eviction, if there is one.
 func (k *Kubelet) UseDisk(ctx context.Context, namespace, name string, used resource.Quantity) error {
 	p := k.find(namespace, name)
 	if p == nil {

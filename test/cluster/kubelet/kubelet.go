@@ -1,4 +1,4 @@
-// Package kubelet plays every node of a test cluster. It runs the containers of
+// Package kubelet simulates every node of a test cluster. It runs the containers of
 // each bound pod as processes on this machine, and reports on them as the real
 // kubelet does.
 //

@@ -50,7 +50,8 @@ type logStream struct {
 
 func (s *logStream) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if s.partial = append(s.partial, line...); bytes.HasSuffix(line, []byte("\n")) {
+		s.partial = append(s.partial, line...)
+		if bytes.HasSuffix(line, []byte("\n")) {
 			s.flush()
 		}
 	}
@@ -99,9 +100,7 @@ func logOptions(query url.Values) (corev1.PodLogOptions, error) {
 		return new(int64(value))
 	}
 	opts := corev1.PodLogOptions{
-		Follow: query.Get(
-			"follow",
-		) == "true",
+		Follow:       query.Get("follow") == "true",
 		Previous:     query.Get("previous") == "true",
 		Timestamps:   query.Get("timestamps") == "true",
 		TailLines:    number("tailLines"),
@@ -135,7 +134,7 @@ func (c *container) checkHasLog(opts corev1.PodLogOptions) error {
 	}
 }
 
-// render takes the tail before it looks at times, and may cut a line short, as the real kubelet does.
+// render takes the tail before it filters by time, and may cut a line short, as the real kubelet does.
 func render(lines []logLine, opts corev1.PodLogOptions) []byte {
 	if opts.TailLines != nil {
 		lines = lines[max(0, int64(len(lines))-*opts.TailLines):]
@@ -158,7 +157,8 @@ func render(lines []logLine, opts corev1.PodLogOptions) []byte {
 		if opts.Timestamps {
 			text = append(line.time.AppendFormat(text, timestampLayout), ' ')
 		}
-		if text = append(text, line.text...); int64(len(text)) >= limit {
+		text = append(text, line.text...)
+		if int64(len(text)) >= limit {
 			return text[:limit]
 		}
 	}

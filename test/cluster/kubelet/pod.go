@@ -31,7 +31,7 @@ type pod struct {
 	// wanted ends when the pod's deletion is requested.
 	wanted          context.Context
 	requestDeletion func()
-	// allowed ends when the containers must die, and its cause tells why.
+	// allowed ends when the containers must die, and its cause says why.
 	allowed context.Context
 	kill    context.CancelCauseFunc
 	// finished is closed once the final phase is written.
@@ -88,17 +88,17 @@ func (p *pod) run() {
 	p.reportEnd()
 }
 
-// retryUntilKilled repeats a step of the pod's start until it works, and tells
-// of each new way in which it fails. It reports whether the step worked.
-func (p *pod) retryUntilKilled(step func() error, tell func(error)) bool {
-	for told := ""; p.allowed.Err() == nil; pause(p.allowed, 500*time.Millisecond) {
+// retryUntilKilled repeats a step of the pod's start until it works, and reports
+// each new way in which it fails. It returns whether the step worked.
+func (p *pod) retryUntilKilled(step func() error, report func(error)) bool {
+	for reported := ""; p.allowed.Err() == nil; pause(p.allowed, 500*time.Millisecond) {
 		err := step()
 		if err == nil {
 			return true
 		}
-		if err.Error() != told && p.allowed.Err() == nil {
-			told = err.Error()
-			tell(err)
+		if err.Error() != reported && p.allowed.Err() == nil {
+			reported = err.Error()
+			report(err)
 		}
 	}
 	return false

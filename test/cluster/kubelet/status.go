@@ -60,10 +60,8 @@ func (p *pod) containerStatuses() (statuses []corev1.ContainerStatus) {
 	for _, c := range p.containers {
 		state := c.currentState()
 		running := state.Running != nil
-		statuses = append(
-			statuses,
-			corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image, State: state, Ready: running, Started: &running},
-		)
+		statuses = append(statuses,
+			corev1.ContainerStatus{Name: c.spec.Name, Image: c.spec.Image, State: state, Ready: running, Started: &running})
 	}
 	slices.SortFunc(statuses, func(a, b corev1.ContainerStatus) int { return strings.Compare(a.Name, b.Name) })
 	return statuses

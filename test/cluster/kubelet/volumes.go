@@ -46,7 +46,7 @@ func (k *Kubelet) storageOf(ctx context.Context, namespace string) (*gcp.Clients
 	return find(ctx)
 }
 
-// bucketVolume is a pod's volume before a container gives it a place.
+// bucketVolume is a pod's volume before a container mounts it.
 type bucketVolume = bucketcopy.Volume
 
 // awaitBuckets returns the pod's buckets by volume name, once all can be
@@ -61,12 +61,8 @@ func (p *pod) awaitBuckets() map[string]bucketVolume {
 			buckets[volume.Name], err = p.openBucket(volume.CSI)
 			return err
 		}, func(err error) {
-			p.event(
-				"",
-				corev1.EventTypeWarning,
-				"FailedMount",
-				fmt.Sprintf("MountVolume.SetUp failed for volume %q : %v", volume.Name, err),
-			)
+			p.event("", corev1.EventTypeWarning, "FailedMount",
+				fmt.Sprintf("MountVolume.SetUp failed for volume %q : %v", volume.Name, err))
 		})
 	}
 	return buckets
@@ -91,7 +87,7 @@ func (p *pod) openBucket(source *corev1.CSIVolumeSource) (bucketVolume, error) {
 	}
 	v.Bucket, v.ReadOnly = clients.Storage.Bucket(name), source.ReadOnly != nil && *source.ReadOnly
 	v.Cache = filepath.Join(p.kubelet.opts.Dir, "cache")
-	// The driver looks at the bucket before it reads the options, so without a billing project.
+	// The driver checks the bucket before it reads the options, so without a billing project.
 	if source.VolumeAttributes["skipCSIBucketAccessCheck"] != "true" {
 		if _, err := v.Bucket.Attrs(p.allowed); err != nil {
 			return v, fmt.Errorf("rpc error: code = NotFound desc = failed to get GCS bucket %q: %w", name, err)

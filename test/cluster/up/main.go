@@ -16,10 +16,10 @@ import (
 )
 
 const instructions = `The cluster is ready. It has a plain node, two with 8 L4 GPUs each (one on Spot) and a v5e-16 slice.
-The nodes are played: a pod ignores its image, and runs its command on this machine, as you.
+The nodes are simulated: a pod ignores its image, and runs its command on this machine, as you.
 
   Use it:   bin/chute dev --dir %[1]s --config %[2]s
-  Look in:  .tools/kubernetes/bin/kubectl --kubeconfig %[3]s get jobs,pods
+  Inspect:  .tools/kubernetes/bin/kubectl --kubeconfig %[3]s get jobs,pods
 
 Press Ctrl-C to stop it. Nothing in it is kept.
 `
@@ -49,12 +49,13 @@ func run(ctx context.Context, dir string) (err error) {
 	c.UseDev(access.Namespace, dir)
 	// A job keeps its kubeconfig's path, so that stays the same for the next cluster.
 	config, kubeconfig := filepath.Join(dir, "cluster.yaml"), filepath.Join(dir, "kubeconfig")
-	err = errors.Join(
-		c.AddNode(ctx, cluster.Node{Name: "general"}),
-		c.AddAcceleratorNodes(ctx),
-		os.Rename(access.Kubeconfig, kubeconfig),
-	)
-	if err != nil {
+	if err := c.AddNode(ctx, cluster.Node{Name: "general"}); err != nil {
+		return err
+	}
+	if err := c.AddAcceleratorNodes(ctx); err != nil {
+		return err
+	}
+	if err := os.Rename(access.Kubeconfig, kubeconfig); err != nil {
 		return err
 	}
 	access.Kubeconfig = filepath.Base(kubeconfig)

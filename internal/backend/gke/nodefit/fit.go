@@ -22,13 +22,13 @@ type Replicas struct {
 func (c *Cluster) Reserve(all ...Replicas) bool {
 	var undo []func()
 	for _, replicas := range all {
-		placed := c.place(replicas)
+		chosen := c.spread(replicas)
 		undo = append(undo, func() {
-			for _, n := range placed {
+			for _, n := range chosen {
 				n.usage.Add(job.StagePipelined, requests(replicas.Pod), -1)
 			}
 		})
-		if len(placed) < replicas.Count {
+		if len(chosen) < replicas.Count {
 			for _, release := range undo {
 				release()
 			}
@@ -39,10 +39,10 @@ func (c *Cluster) Reserve(all ...Replicas) bool {
 }
 
 // Expect counts as pipelined as many of the pods as fit.
-func (c *Cluster) Expect(replicas Replicas) { c.place(replicas) }
+func (c *Cluster) Expect(replicas Replicas) { c.spread(replicas) }
 
-// place spreads pods as the default scheduler does, so that it leaves the same gaps.
-func (c *Cluster) place(replicas Replicas) (placed []*node) {
+// spread chooses a node for each pod as the default scheduler does, so that it leaves the same gaps.
+func (c *Cluster) spread(replicas Replicas) (chosen []*node) {
 	pod, needs := replicas.Pod, requests(replicas.Pod)
 	open := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !n.accepts(pod, needs) })
 	for range replicas.Count {
@@ -52,22 +52,16 @@ func (c *Cluster) place(replicas Replicas) (placed []*node) {
 		}
 		emptiest := slices.MinFunc(open, func(a, b *node) int { return cmp.Compare(a.load(needs), b.load(needs)) })
 		emptiest.usage.Add(job.StagePipelined, needs, 1)
-		placed = append(placed, emptiest)
+		chosen = append(chosen, emptiest)
 	}
-	return placed
+	return chosen
 }
 
 func (n *node) accepts(pod *corev1.Pod, needs job.Amounts) bool {
 	selected, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(n.Node)
+	isHard := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
 	_, repelled := schedulinghelper.FindMatchingUntoleratedTaint(
-		logr.Discard(),
-		n.Spec.Taints,
-		pod.Spec.Tolerations,
-		func(taint *corev1.Taint) bool {
-			return taint.Effect != corev1.TaintEffectPreferNoSchedule
-		},
-		false,
-	)
+		logr.Discard(), n.Spec.Taints, pod.Spec.Tolerations, isHard, false)
 	// A node that time-shares its GPUs offers each several times, but gives a container only one.
 	overshares := n.Labels["cloud.google.com/gke-gpu-sharing-strategy"] == "time-sharing" && needs["nvidia.com/gpu"] > 1
 	return n.closed() == "" && err == nil && selected && !repelled && !overshares

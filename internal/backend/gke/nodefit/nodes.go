@@ -39,15 +39,15 @@ func New(nodes []corev1.Node, pods []corev1.Pod) *Cluster {
 		}
 	}
 	for i := range pods {
-		if name, stage := Standing(&pods[i]); byName[name] != nil {
+		if name, stage := NodeAndStage(&pods[i]); byName[name] != nil {
 			byName[name].usage.Add(stage, requests(&pods[i]), 1)
 		}
 	}
 	return &Cluster{slices.SortedFunc(maps.Values(byName), func(a, b *node) int { return strings.Compare(a.Name, b.Name) })}
 }
 
-// Standing returns the node on which a pod holds room, or "" if it holds none, and how it holds that.
-func Standing(pod *corev1.Pod) (string, job.Stage) {
+// NodeAndStage returns the node on which a pod holds room, or "" if it holds none, and how it holds that.
+func NodeAndStage(pod *corev1.Pod) (string, job.Stage) {
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
 		return "", ""
@@ -105,7 +105,7 @@ func (n *node) closed() string {
 	return ""
 }
 
-// Nodes returns the standing of each node, as the named scheduler sees it.
+// Nodes returns the usage of each node, as the named scheduler sees it.
 func (c *Cluster) Nodes(scheduler string) []quota.Node {
 	all := []quota.Node{}
 	for _, n := range c.nodes {
@@ -115,11 +115,11 @@ func (c *Cluster) Nodes(scheduler string) []quota.Node {
 				sizes[resource] = n.size(scheduler, resource)
 			}
 		}
-		standing := quota.Node{Name: n.Name, Closed: n.closed(), Resources: n.usage.Accounts(sizes)}
+		described := quota.Node{Name: n.Name, Closed: n.closed(), Resources: n.usage.Accounts(sizes)}
 		for _, taint := range n.Spec.Taints {
-			standing.Taints = append(standing.Taints, taint.ToString())
+			described.Taints = append(described.Taints, taint.ToString())
 		}
-		all = append(all, standing)
+		all = append(all, described)
 	}
 	return all
 }

@@ -59,29 +59,14 @@ func requireAccount(t *testing.T, node quota.Node, name string, limit, used, pip
 }
 
 func TestPodsCountByTheirStage(t *testing.T) {
-	running, terminating, nominated, done := podOn(
-		"n",
-		"cpu",
-		"1",
-	), podOn(
-		"n",
-		"cpu",
-		"2",
-	), podOn(
-		"",
-		"cpu",
-		"1500m",
-	), podOn(
-		"n",
-		"cpu",
-		"4",
-	)
+	running, terminating := podOn("n", "cpu", "1"), podOn("n", "cpu", "2")
+	nominated, done := podOn("", "cpu", "1500m"), podOn("n", "cpu", "4")
 	sidecar := needing("cpu", "500m")
 	sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
 	running.Spec.InitContainers = []corev1.Container{sidecar, needing("cpu", "3")}
-	terminating.DeletionTimestamp, nominated.Status.NominatedNodeName, done.Status.Phase = new(
-		metav1.Now(),
-	), "n", corev1.PodSucceeded
+	terminating.DeletionTimestamp = new(metav1.Now())
+	nominated.Status.NominatedNodeName = "n"
+	done.Status.Phase = corev1.PodSucceeded
 	cluster := New([]corev1.Node{readyNode()}, []corev1.Pod{running, terminating, nominated, done, podOn("", "cpu", "8")})
 
 	node := cluster.Nodes("")[0]
@@ -99,7 +84,7 @@ func TestANodeWithFewerHealthyGPUsThanAreInUseTakesNoMore(t *testing.T) {
 		cluster := New([]corev1.Node{node}, []corev1.Pod{podOn("n", gpu, "3")})
 		requireAccount(t, cluster.Nodes("")[0], gpu, healthy, 3, 0, 0, 0, 0)
 		if cluster.Reserve(Replicas{new(podOn("", gpu, "1")), 1}) {
-			t.Errorf("a GPU was placed on a node with %d healthy and 3 in use", healthy)
+			t.Errorf("a GPU was reserved on a node with %d healthy and 3 in use", healthy)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package resolve_test
+package gke_test
 
 import (
 	"fmt"
@@ -91,11 +91,8 @@ func TestEveryTPUSelectsItsHosts(t *testing.T) {
 		"tpu7x-8":         "1 of tpu7x 2x2x1 with 4 google.com/tpu",
 		"tpu7x-32":        "4 of tpu7x 2x2x4 with 4 google.com/tpu",
 	} {
-		m, hosts, err := resolvePod(
-			t,
-			plainCluster,
-			"resources: {accelerator: "+asked+"}\ngke: {nodeSelector: {"+googlePrefix+"placement-policy-name: p}}",
-		)
+		m, hosts, err := resolvePod(t, plainCluster,
+			"resources: {accelerator: "+asked+"}\ngke: {nodeSelector: {"+googlePrefix+"placement-policy-name: p}}")
 		if err != nil {
 			t.Fatalf("%s: %v", asked, err)
 		}
@@ -109,11 +106,8 @@ func TestEveryTPUSelectsItsHosts(t *testing.T) {
 
 func TestSharedAndPartitionedGPUs(t *testing.T) {
 	t.Parallel()
-	machine, _, err := resolvePod(
-		t,
-		plainCluster,
-		"resources: {accelerator: a100}\ngke: {gpuPartition: 1g.5gb, gpuSharing: {clients: 3}}",
-	)
+	machine, _, err := resolvePod(t, plainCluster,
+		"resources: {accelerator: a100}\ngke: {gpuPartition: 1g.5gb, gpuSharing: {clients: 3}}")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -285,11 +279,10 @@ func TestOnlyAJobThatUsesANewerSettingOfGKENeedsFormat2(t *testing.T) {
 	}
 }
 
-func TestBatchWarnsThatNoReplicaRestartsAlone(t *testing.T) {
+func TestAnAcceleratorCanAskForSpot(t *testing.T) {
 	t.Parallel()
-	spec, err := resolveScript(t, "targets: [{name: batch, batch: {region: us-central1}}]",
-		"roles: {worker: {replicas: 2, restartAlone: true}}")
-	if err != nil || !strings.Contains(fmt.Sprint(spec.Warnings), "batch ignores `restartAlone`") {
-		t.Errorf("got the warnings %q (%v)", spec.Warnings, err)
+	machine, _, err := resolvePod(t, plainCluster, `resources: {accelerator: "l4:spot"}`)
+	if err != nil || !machine.Spot || machine.Accelerator.Type != "l4" {
+		t.Errorf("got %+v (%v), want an l4 on Spot", machine.Resources, err)
 	}
 }

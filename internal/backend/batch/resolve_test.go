@@ -1,4 +1,4 @@
-package resolve_test
+package batch_test
 
 import (
 	"fmt"
@@ -9,10 +9,27 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/request"
+	"github.com/chutejobs/chute/internal/spec/resolve"
 	"github.com/chutejobs/chute/test/expect"
 )
 
 const oneRegion = "targets: [{name: us, batch: {region: us-central1}}]\n"
+
+// resolveFields resolves a request that has an image on its first line, and then the fields.
+func resolveFields(t *testing.T, configuration, fields string) (job.Spec, error) {
+	t.Helper()
+	cfg, err := config.Parse("chute.yaml", []byte(configuration))
+	if err != nil {
+		t.Fatal(err)
+	}
+	req, err := request.Parse("a.job.yaml", []byte("image: alpine\n"+fields))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return resolve.Resolve(req, cfg, job.Origin{})
+}
 
 func TestBatchRefusesBeforeAnyCall(t *testing.T) {
 	t.Parallel()
@@ -40,7 +57,7 @@ func TestBatchRefusesBeforeAnyCall(t *testing.T) {
 		"resources: {memory: 8Gi}\nretry: {maxMemory: 4Gi}":                                 "retry.maxMemory: is below the 8.0 GiB",
 		"secrets: {TOKEN: hunter2}":                                                         "secrets.TOKEN: must name a secret of the configuration",
 	} {
-		if _, err := resolveFields(t, oneRegion, fields, job.Origin{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := resolveFields(t, oneRegion, fields); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Resolve(%q) = %v, want an error with %q", fields, err, want)
 		}
 	}
@@ -49,7 +66,7 @@ func TestBatchRefusesBeforeAnyCall(t *testing.T) {
 func TestATargetThatCannotRunTheJobIsSkippedWithAWarning(t *testing.T) {
 	t.Parallel()
 	const both = "targets: [{name: us, batch: {region: us-central1}}, {name: main, gke: {inCluster: true}}]"
-	spec, err := resolveFields(t, both, "targets: [us, main]\nresources: {accelerator: v5e-4}", job.Origin{})
+	spec, err := resolveFields(t, both, "targets: [us, main]\nresources: {accelerator: v5e-4}")
 	if err != nil || len(spec.Targets) != 1 || spec.Targets[0].Name != "main" ||
 		!slices.Contains(spec.Warnings, "us cannot run this job: TPUs are only on GKE, not on Batch") {
 		t.Errorf("Resolve = %+v, %v", spec, err)
@@ -74,7 +91,7 @@ func TestEachRetryHasItsMachineChosenAgain(t *testing.T) {
 		{oneRegion, "resources: {cpu: 4, memory: 3686.3Mi}\nbatch: {machineType: 'n1-*'}", []string{"3: n1-standard-4"}},
 		{ownMachines, "resources: {cpu: 2, memory: 4Gi}\nretry: {maxMemory: 8Gi}", []string{"4: z9-small", "8: n2d-standard-2"}},
 	} {
-		spec, err := resolveFields(t, test.configuration, test.fields, job.Origin{})
+		spec, err := resolveFields(t, test.configuration, test.fields)
 		if err != nil {
 			t.Fatalf("Resolve(%q): %v", test.fields, err)
 		}
@@ -91,7 +108,7 @@ func TestEachRetryHasItsMachineChosenAgain(t *testing.T) {
 func TestTasksThatShareAMachineShareItsPrice(t *testing.T) {
 	t.Parallel()
 	for array, sharing := range map[string]float64{"{count: 100}": 8, "{count: 4}": 4, "{count: 100, parallelism: 2}": 2} {
-		spec, err := resolveFields(t, oneRegion, "script: a\nbatch: {machineType: e2-standard-8}\narray: "+array, job.Origin{})
+		spec, err := resolveFields(t, oneRegion, "script: a\nbatch: {machineType: e2-standard-8}\narray: "+array)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -109,7 +126,6 @@ func TestATemplateWarnsOfEachSettingThatItOverrides(t *testing.T) {
 		`resources: {cpu: 4, accelerator: l4, spot: true, disk: 20Gi}
 script: work
 batch: {machineType: "template://ours", bootDisk: 50Gi, scratch: {}, minCpuPlatform: AMD Milan, reservation: ours}`,
-		job.Origin{},
 	)
 	var want []string
 	for _, setting := range []string{
@@ -141,7 +157,7 @@ func TestATaskGetsTheMachineThatItNames(t *testing.T) {
 		"batch: {machineType: c4d-standard-8}":                   "8 CPU, 2.0 GiB",
 		"batch: {machineType: 'n2-highmem-*'}":                   "1 CPU, 2.0 GiB",
 	} {
-		spec, err := resolveFields(t, oneRegion, "script: work\n"+fields, job.Origin{})
+		spec, err := resolveFields(t, oneRegion, "script: work\n"+fields)
 		expect.NoError(t, err)
 		expect.Equal(t, fields, spec.Targets[0].Shapes[0].Machines[0].Resources.String(), want)
 	}
@@ -150,7 +166,7 @@ func TestATaskGetsTheMachineThatItNames(t *testing.T) {
 func TestAQueueChecksTheMachineThatATaskTakes(t *testing.T) {
 	t.Parallel()
 	const limited = oneRegion + "queues: {default: {limits: {cpu: 8}}}"
-	_, err := resolveFields(t, limited, "batch: {machineType: n2-highmem-16}", job.Origin{})
+	_, err := resolveFields(t, limited, "batch: {machineType: n2-highmem-16}")
 	if err == nil || !strings.Contains(err.Error(), "too large for the queue") {
 		t.Errorf("Resolve = %v, want a refusal by the queue", err)
 	}
@@ -168,7 +184,7 @@ func TestALikelyMistakeGetsAWarning(t *testing.T) {
 		"command: [a]\nresources: {size: small-gpu}":                                   "",
 		"script: a\nresources: {accelerator: l4}\nbatch: {machineType: g2-standard-8}": "",
 	} {
-		spec, err := resolveFields(t, oneRegion, fields, job.Origin{})
+		spec, err := resolveFields(t, oneRegion, fields)
 		expect.NoError(t, err)
 		if got := strings.Join(spec.Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%q: the warnings are %q, want %q", fields, got, want)
@@ -182,8 +198,17 @@ func TestOnlyATargetsTagsImageAndMountOptionsNeedFormat2(t *testing.T) {
 		"networkTags: []": 1, "networkTags: [a]": 2, "bootImage: batch-debian": 2, "mountOptions: [uid=1000]": 2,
 	} {
 		configuration := "targets: [{name: us, batch: {region: us-central1, " + setting + "}}]"
-		spec, err := resolveFields(t, configuration, "batch: {machineType: g2-custom-8-49152}", job.Origin{})
+		spec, err := resolveFields(t, configuration, "batch: {machineType: g2-custom-8-49152}")
 		expect.NoError(t, err)
 		expect.Equal(t, setting, (&job.Record{Spec: &spec}).Format(), want)
+	}
+}
+
+func TestBatchWarnsThatNoReplicaRestartsAlone(t *testing.T) {
+	t.Parallel()
+	spec, err := resolveFields(t, "targets: [{name: batch, batch: {region: us-central1}}]",
+		"script: train\nroles: {worker: {replicas: 2, restartAlone: true}}")
+	if err != nil || !strings.Contains(fmt.Sprint(spec.Warnings), "batch ignores `restartAlone`") {
+		t.Errorf("got the warnings %q (%v)", spec.Warnings, err)
 	}
 }
