@@ -5,13 +5,19 @@
 // The package imports only the standard library, which keeps the agent small.
 package protocol
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // The variables that tell the agent where its manifest is, and what its SHA-256 must be.
 const (
 	ManifestVariable = "CHUTE_MANIFEST"
 	DigestVariable   = "CHUTE_MANIFEST_SHA256"
 )
+
+// FailureCode is the exit code of an agent that has itself failed. It says why in a line that starts with "chute-agent:".
+const FailureCode = 125
 
 // Manifest is the work of one container. Every address in it is a gs:// URI.
 type Manifest struct {
@@ -22,6 +28,26 @@ type Manifest struct {
 	Workdir *Object `json:"workdir,omitempty"`
 	// BillingProjects says, by bucket, who pays for the calls to a requester-pays bucket.
 	BillingProjects map[string]string `json:"billingProjects,omitempty"`
+
+	// TaskVariable names the variable that has the backend's number for this task. Without it, the number is 0.
+	TaskVariable string `json:"taskVariable,omitempty"`
+	// Indexes are those of an array that this attempt runs, such as "0-3,7". Task number n runs the nth of them,
+	// counted from 0, and the agent puts that in CHUTE_TASK_INDEX.
+	Indexes string `json:"indexes,omitempty"`
+	// Table has a line of JSON for each of an array's indexes: a Task.
+	Table *Object `json:"table,omitempty"`
+	// UsageFolder ends in a slash. The agent of a single job writes its Usage there if it can, under UsageName.
+	UsageFolder string `json:"usageFolder,omitempty"`
+}
+
+// UsageName names the object in the UsageFolder for the task with the backend's number.
+func UsageName(task int) string { return strconv.Itoa(task) + ".json" }
+
+// Task is a row of a task table. It adds to the job's values, and replaces those of the same name.
+type Task struct {
+	Env     map[string]string `json:"env,omitempty"`
+	Inputs  map[string]File   `json:"inputs,omitempty"`
+	Outputs map[string]File   `json:"outputs,omitempty"`
 }
 
 // Object is an object whose content is known.
