@@ -17,7 +17,6 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
-	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
@@ -93,7 +92,7 @@ func TestEarlierFormatsOpenWhole(t *testing.T) {
 			dir := t.TempDir()
 			tar(t, "-xzf", fixture+"/folder.tar.gz", "-C", dir)
 			for line := range strings.Lines(read(t, dir, "events.jsonl")) {
-				event := harness.Decode[topics.Completion](t, line)
+				event := harness.Decode[api.Event](t, line)
 				expectWhole(t, line, event)
 				expectWhole(t, string(event.Data), harness.Decode[api.Summary](t, string(event.Data)))
 			}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/ui/cli"
 	"github.com/chutejobs/chute/test/harness"
 )
@@ -67,7 +66,7 @@ func TestEventsPrintsCloudEvents(t *testing.T) {
 	}()
 	awaitText(t, &stderr, "Waiting")
 	id := c.Submit(script("true"))
-	if code := <-done; code != 0 || harness.Decode[topics.Completion](t, stdout.String()).Subject != id {
+	if code := <-done; code != 0 || harness.Decode[api.Event](t, stdout.String()).Subject != id {
 		t.Errorf("exit code %d after:\n%s%s", code, &stdout, &stderr)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/store"
-	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
@@ -19,7 +18,7 @@ const inbox = "gs://chute-inbox/"
 
 // eventTypes returns the last word of the type of each distinct event about a job, in order.
 func eventTypes(c *harness.Chute, id string) (types []string) {
-	sameID := func(a, b topics.Completion) bool { return a.ID == b.ID }
+	sameID := func(a, b api.Event) bool { return a.ID == b.ID }
 	for _, event := range slices.CompactFunc(c.Journal()[id], sameID) {
 		types = append(types, strings.TrimPrefix(event.Type, "chute.job.v1."))
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
-	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/test/expect"
 )
@@ -107,13 +106,13 @@ func (c *Chute) AwaitConfig() {
 }
 
 // Journal returns every copy of every completion event so far, by job id.
-func (c *Chute) Journal() map[string][]topics.Completion {
+func (c *Chute) Journal() map[string][]api.Event {
 	c.tb.Helper()
 	text, err := os.ReadFile(filepath.Join(c.Dir, "events.jsonl"))
 	expect.NoError(c.tb, err)
-	all := map[string][]topics.Completion{}
+	all := map[string][]api.Event{}
 	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		var event topics.Completion
+		var event api.Event
 		expect.NoError(c.tb, json.Unmarshal(line, &event))
 		all[event.Subject] = append(all[event.Subject], event)
 	}

@@ -13,8 +13,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
-	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/runner"
 	"github.com/chutejobs/chute/test/cluster"
@@ -102,8 +102,8 @@ func (v verdict) String() string {
 
 // judge expects each task of an order to run once and the job to succeed.
 // Those of an endless order run at most once, and it is cancelled.
-func judge(orders []order, launches map[string]map[launch]bool, journal map[string][]topics.Completion) (v verdict) {
-	announced := map[string][]topics.Completion{}
+func judge(orders []order, launches map[string]map[launch]bool, journal map[string][]api.Event) (v verdict) {
+	announced := map[string][]api.Event{}
 	for id, copies := range journal {
 		announced[orderOf(id)] = append(announced[orderOf(id)], copies...)
 	}
@@ -121,7 +121,7 @@ func judge(orders []order, launches map[string]map[launch]bool, journal map[stri
 			v.Lost = append(v.Lost, o.name)
 		}
 		if len(runs) > len(times) ||
-			slices.ContainsFunc(copies, func(e topics.Completion) bool { return !reflect.DeepEqual(e, copies[0]) }) {
+			slices.ContainsFunc(copies, func(e api.Event) bool { return !reflect.DeepEqual(e, copies[0]) }) {
 			v.Doubled = append(v.Doubled, o.name)
 		}
 		if len(copies) == 0 {
@@ -165,7 +165,7 @@ func (w *witness) explain(c *harness.Chute, names, ids []string) {
 }
 
 func TestTheJudgeSeesEachBreach(t *testing.T) {
-	success := func(id string) topics.Completion { return topics.Completion{ID: id, Type: "chute.job.v1.succeeded"} }
+	success := func(id string) api.Event { return api.Event{ID: id, Type: "chute.job.v1.succeeded"} }
 	orders := []order{{name: "fine", shape: workers}, {name: "gap", shape: array}, {name: "again", shape: workers}}
 	for _, name := range []string{"unrun", "rerun", "twin", "mute", "stray"} {
 		orders = append(orders, order{name: name, shape: single, endless: name == "stray"})
@@ -176,7 +176,7 @@ func TestTheJudgeSeesEachBreach(t *testing.T) {
 		"gap":   {only: false, {"/2", "b"}: false},
 		"again": {{"worker/0", "a"}: false, {"worker/1", "b"}: false, {"worker/1", "c"}: false},
 		"rerun": {only: false, {"/0", "b"}: false}, "twin": {only: false}, "mute": {only: false}, "stray": {only: true},
-	}, map[string][]topics.Completion{
+	}, map[string][]api.Event{
 		"fine-1": {success("a"), success("a")}, "gap-1": {success("a")}, "again-1": {success("a")},
 		"unrun-1": {success("a")}, "rerun-1": {success("a")},
 		"twin-1": {success("a")}, "twin-2": {success("b")}, "stray-1": {{Type: "chute.job.v1.cancelled"}},

@@ -14,7 +14,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// Due returns up to limit jobs that need a look by the given time, the longest overdue first.
+// Due returns up to limit jobs that are due to be reconciled by the given time, the longest overdue first.
 func (s *Store) Due(ctx context.Context, by time.Time, limit int) ([]string, error) {
 	ids, err := findIDs(ctx, s.allShards().Where("dueAt", "<=", by).OrderBy("dueAt", firestore.Asc).Limit(limit))
 	if err != nil {
@@ -30,7 +30,7 @@ type Filter struct {
 	Queue  string
 	Rule   string
 	Labels map[string]string
-	// tag is one that only the store asks for.
+	// tag is a condition for the store's own queries.
 	tag string
 }
 
@@ -70,26 +70,12 @@ func (f Filter) selects(r *job.Record) bool {
 }
 
 // List yields the jobs that f selects, newest first, reading pageSize at a time.
-// An index serves one condition; the others are checked on the records read.
 func (s *Store) List(ctx context.Context, f Filter, pageSize int) iter.Seq2[job.Record, error] {
-	// Firestore allows 30 alternatives in a query, and the shards take 8, so each tag has a query of its own.
-	var feeds []*feed
-	if groups := f.tagGroups(); len(groups) == 0 {
-		feeds = append(feeds, newFeed(s.allShards(), pageSize))
-	} else {
-		for _, tag := range slices.Compact(slices.Sorted(slices.Values(groups[0]))) {
-			feeds = append(feeds, newFeed(s.allShards().Where("tags", "array-contains", tag), pageSize))
-		}
-	}
 	return func(yield func(job.Record, error) bool) {
-		for {
-			next, found, err := takeNewest(ctx, feeds)
-			if err != nil {
-				yield(job.Record{}, fmt.Errorf("list jobs: %w", err))
-				return
-			}
+		for next, err := range s.candidates(ctx, f, Cursor{}, pageSize) {
 			switch {
-			case !found:
+			case err != nil:
+				yield(job.Record{}, err)
 				return
 			case next.unreadable != nil:
 				s.report(ctx, next.unreadable)
@@ -114,62 +100,6 @@ func (s *Store) tagged(ctx context.Context, tag string) (records []job.Record, _
 		records = append(records, record)
 	}
 	return records, nil
-}
-
-// entry is a job in a list: its record, or why that cannot be decoded.
-type entry struct {
-	place      Cursor
-	record     job.Record
-	unreadable *job.UnreadableError
-}
-
-// feed pages through one query, newest first.
-type feed struct {
-	query    firestore.Query
-	pageSize int
-	page     []entry
-	done     bool
-}
-
-func newFeed(query firestore.Query, pageSize int) *feed {
-	return &feed{query: query.OrderBy("createdAt", firestore.Desc).Limit(pageSize), pageSize: pageSize}
-}
-
-func (f *feed) fill(ctx context.Context) error {
-	if len(f.page) > 0 || f.done {
-		return nil
-	}
-	snapshots, err := run(ctx, f.query)
-	if err != nil {
-		return err
-	}
-	if f.done = len(snapshots) < f.pageSize; !f.done {
-		f.query = f.query.StartAfter(snapshots[len(snapshots)-1])
-	}
-	for _, snapshot := range snapshots {
-		e := entry{place: Cursor{field[time.Time](snapshot, "createdAt"), snapshot.Ref.ID}}
-		e.record, e.unreadable = readRecord(snapshot)
-		f.page = append(f.page, e)
-	}
-	return nil
-}
-
-func takeNewest(ctx context.Context, feeds []*feed) (entry, bool, error) {
-	var newest *feed
-	for _, f := range feeds {
-		if err := f.fill(ctx); err != nil {
-			return entry{}, false, err
-		}
-		if len(f.page) > 0 && (newest == nil || isNewer(f.page[0].place, newest.page[0].place)) {
-			newest = f
-		}
-	}
-	if newest == nil {
-		return entry{}, false, nil
-	}
-	next := newest.page[0]
-	newest.page = newest.page[1:]
-	return next, true, nil
 }
 
 func (s *Store) allShards() firestore.Query {

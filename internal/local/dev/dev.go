@@ -17,6 +17,7 @@ import (
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/discover"
 	"github.com/chutejobs/chute/internal/local/localbatch"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/local/localpubsub"
@@ -27,12 +28,12 @@ import (
 
 // The names that every local installation has.
 const (
-	Project = "chute-local"
+	Project = discover.DevProject
 	Inbox   = "chute-inbox"
 	Results = "chute-results"
 	Work    = "chute-work"
 	// DefaultDir is where the command line looks for a running installation.
-	DefaultDir = ".chute"
+	DefaultDir = discover.DefaultDevDir
 )
 
 // DefaultMaxTasks allows more tasks than cores, since most trial jobs only wait.

@@ -11,21 +11,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caarlos0/env/v11"
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"github.com/kballard/go-shellquote"
+
+	"github.com/chutejobs/chute/internal/gcp/discover"
 )
 
 const (
-	envFile  = "env"
-	lockFile = "lock"
+	envFile  = discover.DevEnvFile
+	lockFile = discover.DevLockFile
 	// URLVariable holds the address of a running installation's own server.
 	URLVariable = "CHUTE_DEV_URL"
 )
-
-// ErrNotRunning means that no installation runs in a folder.
-var ErrNotRunning = errors.New("no `chute dev` is running")
 
 // lock claims the folder until unlock is called or the process dies.
 func lock(ctx context.Context, dir string) (unlock func() error, err error) {
@@ -59,21 +57,5 @@ func (in *Installation) writeEnv(context.Context) error {
 	return renameio.WriteFile(in.path(envFile), []byte(script.String()), 0o600)
 }
 
-// Environment reads the variables of the installation that runs in dir, or returns ErrNotRunning.
-func Environment(dir string) (map[string]string, error) {
-	script, err := os.ReadFile(filepath.Join(dir, envFile))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, ErrNotRunning
-	} else if err != nil {
-		return nil, err
-	}
-	file := flock.New(filepath.Join(dir, lockFile))
-	if free, err := file.TryRLock(); err != nil {
-		return nil, err
-	} else if free {
-		unlockErr := file.Unlock()
-		return nil, errors.Join(ErrNotRunning, unlockErr)
-	}
-	words, err := shellquote.Split(string(script))
-	return env.ToMap(words), err
-}
+// Environment reads the variables of the installation that runs in dir, or returns discover.ErrDevNotRunning.
+func Environment(dir string) (map[string]string, error) { return discover.DevEnvironment(dir) }

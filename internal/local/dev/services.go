@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/infra"
 	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/gcp"
@@ -36,7 +37,12 @@ func (in *Installation) startPubSub(context.Context) error {
 		if topic != completions {
 			return nil
 		}
-		return appendEvent(journal, topics.ReadCompletion(m.Data, m.Attributes))
+		event, err := topics.ReadEvent(m.Data, m.Attributes)
+		if err != nil {
+			in.opts.Log.Warn("events.jsonl leaves out a message that is not a completion", "error", err)
+			return nil
+		}
+		return appendEvent(journal, event)
 	}
 	if in.PubSub, err = localpubsub.Start(opts); err != nil {
 		return err
@@ -47,7 +53,7 @@ func (in *Installation) startPubSub(context.Context) error {
 }
 
 // appendEvent returns once the event is on disk. After an error the event stays in the job's outbox, and is published again.
-func appendEvent(journal *jsonl.File, event topics.Completion) error {
+func appendEvent(journal *jsonl.File, event api.Event) error {
 	encoder := json.NewEncoder(journal)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(event); err != nil {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/chutejobs/chute/internal/gcp/discover"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -20,7 +21,7 @@ func nextStep(err error) string {
 	switch code := status.Code(err); {
 	case errors.Is(err, job.ErrNotFound):
 		return "`chute list` shows the newest jobs."
-	case errors.Is(err, errNoClients), code == codes.Unauthenticated:
+	case errors.Is(err, discover.ErrCredentials), code == codes.Unauthenticated:
 		return signIn
 	case code == codes.PermissionDenied:
 		return "Check --project, and ask its operator to add you to `viewers` or `submitters`."

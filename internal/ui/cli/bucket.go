@@ -42,7 +42,7 @@ func (c *cli) createBucket() *cobra.Command {
 		return nil
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		environment, err := c.environment()
+		environment, err := c.discovery().Environment()
 		if err != nil {
 			return err
 		}

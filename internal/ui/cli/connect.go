@@ -4,47 +4,23 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chutejobs/chute/internal/gcp"
-	"github.com/chutejobs/chute/internal/local/dev"
+	"github.com/chutejobs/chute/internal/gcp/discover"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
-var errNoInstallation = errors.New("there is no installation to talk to: start `chute dev` in this folder, " +
-	"or name a deployment with --project or CHUTE_PROJECT")
-
-var errNoClients = errors.New("cannot use your Google credentials")
-
-// environment is the process's own, or that of a running `chute dev` if no other project is named.
-func (c *cli) environment() (map[string]string, error) {
-	if c.Env["CHUTE_PROJECT"] != "" || c.project != "" && c.project != dev.Project {
-		return c.Env, nil
-	}
-	local, err := dev.Environment(dev.DefaultDir)
-	if errors.Is(err, dev.ErrNotRunning) {
-		return nil, errNoInstallation
-	}
-	return local, err
-}
-
-// namedSettings are those that the environment and the flags give.
-func (c *cli) namedSettings() (gcp.Settings, error) {
-	environment, err := c.environment()
-	if err != nil {
-		return gcp.Settings{}, err
-	}
-	settings, err := gcp.ReadSettings(environment)
-	return settings.Override(c.project, c.installation), err
+// discovery is what the environment and the flags say of the installation.
+func (c *cli) discovery() discover.Options {
+	return discover.Options{Env: c.Env, Project: c.project, Installation: c.installation}
 }
 
 // settings are for a command that calls no service, and so cannot ask which bucket is the inbox.
 func (c *cli) settings() (gcp.Settings, error) {
-	settings, err := c.namedSettings()
+	settings, err := c.discovery().Settings()
 	settings.Inbox = cmp.Or(settings.Inbox, settings.DefaultInbox())
 	return settings, err
 }
@@ -61,51 +37,25 @@ func askForInbox(ctx context.Context, chute *remote.Client) string {
 // connected makes a command's body from a function that needs the installation.
 func (c *cli) connected(body func(context.Context, *remote.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		settings, err := c.namedSettings()
-		if err == nil {
-			err = checkAlive(cmd.Context(), settings)
-		}
+		clients, err := c.discovery().Connect(cmd.Context())
 		if err != nil {
 			return err
 		}
-		clients, err := gcp.Connect(cmd.Context(), settings)
-		if err != nil && settings.Check() == nil && !settings.IsLocal() {
-			return fmt.Errorf("%w: %w", errNoClients, err)
-		} else if err != nil {
-			return err
-		}
+		settings := clients.Settings
 		chute := remote.New(clients).Reporting(newSkipWarner(c.stderr).warn)
-		run := func(ctx context.Context) error {
+		err = discover.WhileDevRuns(cmd.Context(), settings, func(ctx context.Context) error {
 			if settings.Inbox == "" {
 				clients.Settings.Inbox = askForInbox(ctx, chute)
 			}
 			return body(ctx, chute, args)
+		})
+		// A call in progress can fail before WhileDevRuns has noticed the stop.
+		if err != nil && exitCode(err) == exitTrouble && discover.DevStopped(cmd.Context(), settings) {
+			err = discover.ErrDevStopped
 		}
-		return errors.Join(whileDevRuns(cmd.Context(), settings, run), clients.Close())
+		closeErr := clients.Close()
+		return errors.Join(err, closeErr)
 	}
-}
-
-// checkAlive spares the user the minute for which Google's clients would retry a stopped `chute dev`.
-func checkAlive(ctx context.Context, settings gcp.Settings) error {
-	if settings.Emulators.PubSub == "" {
-		if settings.Project == dev.Project {
-			return fmt.Errorf(
-				"%s is the project of `chute dev`, but its addresses are not set; run `source %s/env`",
-				dev.Project,
-				dev.DefaultDir,
-			)
-		}
-		return nil
-	}
-	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", settings.Emulators.PubSub)
-	if err != nil {
-		return fmt.Errorf(
-			"the `chute dev` that this shell's variables name has stopped; start it, then run `source %s/env` again: %w",
-			dev.DefaultDir,
-			err,
-		)
-	}
-	return conn.Close()
 }
 
 func resolveAll(ctx context.Context, chute *remote.Client, texts []string) (ids []string, err error) {

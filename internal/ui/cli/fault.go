@@ -40,7 +40,7 @@ func (c *cli) fault() *cobra.Command {
 		if fault.After > 0 && fault.Kind != localbatch.Preempt {
 			return misused(errors.New("--after is only for preempt"))
 		}
-		environment, err := c.environment()
+		environment, err := c.discovery().Environment()
 		if err != nil {
 			return err
 		}

@@ -114,9 +114,5 @@ func facts(j api.Job) (rows [][]string) {
 }
 
 func printJobs(p *printer, records []job.Record) error {
-	jobs := make([]api.Job, len(records))
-	for i, record := range records {
-		jobs[i] = record.Job
-	}
-	return printJSON(p, jobs)
+	return printJSON(p, remote.Jobs(records))
 }

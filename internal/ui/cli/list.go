@@ -32,10 +32,7 @@ func (c *cli) list() *cobra.Command {
 		}
 		skipped := newSkipWarner(c.stderr)
 		chute = chute.Reporting(skipped.warn)
-		list := func() ([]job.Record, error) {
-			records, err := chute.List(ctx, filter, int(*limit))
-			return records, cmp.Or(err, chute.Explain(ctx, records))
-		}
+		list := func() ([]job.Record, error) { return chute.ListExplained(ctx, filter, int(*limit)) }
 		if *watch {
 			return c.watch(ctx, chute, list, output)
 		}

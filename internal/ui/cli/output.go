@@ -128,19 +128,16 @@ func (p *printer) paint(c colour, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
+var toneColours = map[display.Tone]colour{
+	display.Waiting:   yellow,
+	display.Running:   blue,
+	display.Succeeded: green,
+	display.Failed:    red,
+	display.Cancelled: grey,
+}
+
 func (p *printer) state(state api.State) string {
-	switch state {
-	case api.Succeeded:
-		return p.paint(green, string(state))
-	case api.Failed, api.Rejected:
-		return p.paint(red, string(state))
-	case api.Cancelled:
-		return p.paint(grey, string(state))
-	case api.Running:
-		return p.paint(blue, string(state))
-	default:
-		return p.paint(yellow, string(state))
-	}
+	return p.paint(toneColours[display.ToneOf(state)], string(state))
 }
 
 // Short names for what nearly every line of output needs.

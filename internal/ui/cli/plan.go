@@ -16,6 +16,7 @@ import (
 	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/discover"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
@@ -87,7 +88,7 @@ func (c *cli) configFile(flag string) string {
 // offline returns what an installation would work with. Without a project, that is a local one.
 func (c *cli) offline(configFlag string) (*config.Config, gcp.Settings, error) {
 	settings, err := c.settings()
-	if errors.Is(err, errNoInstallation) {
+	if errors.Is(err, discover.ErrNoInstallation) {
 		settings, err = gcp.Settings{Project: dev.Project, Inbox: dev.Inbox, Work: dev.Work}, nil
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/discover"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/rule"
@@ -53,7 +54,7 @@ func (c *cli) planObject(cmd *cobra.Command, uri, configFlag, target string, out
 		plans, err = planRules(ctx, chute.Files, cfg, settings, at, target)
 		return err
 	})(cmd, nil)
-	if errors.Is(err, errNoInstallation) || errors.Is(err, job.ErrNoObject) {
+	if errors.Is(err, discover.ErrNoInstallation) || errors.Is(err, job.ErrNoObject) {
 		c.warn("%s was not found, so this takes it and the rest of its set to be files of 1 MiB; the real ids will differ", at)
 		plans, err = planRules(cmd.Context(), imagined{}, cfg, settings, at, target)
 	}

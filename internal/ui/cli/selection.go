@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/ui/display"
 )
 
 // selection holds the flags that select jobs.
@@ -53,26 +53,20 @@ func endStates() []api.State {
 
 // parseStates reads the values of a flag that takes some of the allowed states, in any letter case.
 func parseStates(flag string, names []string, allowed []api.State) ([]api.State, error) {
-	var states []api.State
-	for _, name := range names {
-		i := slices.IndexFunc(allowed, func(state api.State) bool { return strings.EqualFold(string(state), name) })
-		if i < 0 {
-			return nil, misused(fmt.Errorf("%s: %q is not one of %v", flag, name, allowed))
-		}
-		states = append(states, allowed[i])
-	}
-	return states, nil
+	states, err := display.ParseStates(names, allowed)
+	return states, inFlag(flag, err)
 }
 
 // pairs reads the values of a flag that takes KEY=VALUE.
 func pairs(flag string, values []string) (map[string]string, error) {
-	all := map[string]string{}
-	for _, pair := range values {
-		key, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return nil, misused(fmt.Errorf("%s: %q is not of the form KEY=VALUE", flag, pair))
-		}
-		all[key] = value
+	all, err := display.ParsePairs(values)
+	return all, inFlag(flag, err)
+}
+
+// inFlag makes a usage error of a fault in a flag's value, if there is one.
+func inFlag(flag string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return all, nil
+	return misused(fmt.Errorf("%s: %w", flag, err))
 }

@@ -35,7 +35,7 @@ type activityPage struct {
 func (activityPage) template() string { return "activity.html" }
 
 type total struct {
-	Tone tone
+	Tone display.Tone
 	Jobs int
 }
 
@@ -59,16 +59,16 @@ func (c *console) activity(ctx context.Context, r *http.Request) (view, error) {
 
 // tally counts jobs by tone, and sums their cost.
 type tally struct {
-	jobs map[tone]int
+	jobs map[display.Tone]int
 	all  int
 	cost float64
 }
 
 func (t *tally) add(r *job.Record) {
 	if t.jobs == nil {
-		t.jobs = map[tone]int{}
+		t.jobs = map[display.Tone]int{}
 	}
-	t.jobs[toneOf(r.State)]++
+	t.jobs[display.ToneOf(r.State)]++
 	t.all++
 	t.cost += r.EstimatedCost
 }
@@ -95,7 +95,7 @@ func chart(records []job.Record) activityPage {
 			page.Columns = append(page.Columns, step.draw(i, display.Clock(page.From.Add(time.Duration(i)*page.Step)), tallest))
 		}
 	}
-	for _, t := range tones() {
+	for _, t := range display.Tones() {
 		if sum.jobs[t] > 0 {
 			page.Totals = append(page.Totals, total{t, sum.jobs[t]})
 		}
@@ -110,15 +110,10 @@ func (t *tally) draw(position int, when string, tallest tally) column {
 		parts []segment
 		said  []string
 	)
-	for _, shade := range []tone{waiting, running, cancelled, failed, succeeded} {
+	for _, shade := range []display.Tone{display.Waiting, display.Running, display.Cancelled, display.Failed, display.Succeeded} {
 		if n := t.jobs[shade]; n > 0 {
-			parts, said = append(
-				parts,
-				segment{Tone: shade, Share: float64(n) / float64(tallest.all)},
-			), append(
-				said,
-				fmt.Sprint(n, " ", shade),
-			)
+			parts = append(parts, segment{Tone: shade, Share: float64(n) / float64(tallest.all)})
+			said = append(said, fmt.Sprint(n, " ", shade))
 		}
 	}
 	slices.Reverse(said)
@@ -129,7 +124,7 @@ func (t *tally) draw(position int, when string, tallest tally) column {
 	}
 	if t.cost > 0 {
 		share := t.cost / tallest.cost
-		c.Cost = []segment{{running, 1 - share, share, when + ": " + job.FormatCost(t.cost)}}
+		c.Cost = []segment{{display.Running, 1 - share, share, when + ": " + job.FormatCost(t.cost)}}
 	}
 	return c
 }

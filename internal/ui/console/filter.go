@@ -9,6 +9,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/ui/display"
 )
 
 // selection is the part of an address that selects jobs.
@@ -57,21 +58,27 @@ func listURL(path string, query url.Values) string {
 }
 
 func (s selection) filter() (store.Filter, error) {
-	filter := store.Filter{Queue: s.Queue, Rule: s.Rule, Labels: map[string]string{}}
-	for _, state := range api.States() {
-		if s.State == string(state) || s.State == string(toneOf(state)) {
-			filter.States = append(filter.States, state)
-		}
+	states, err := s.states()
+	if err != nil {
+		return store.Filter{}, badRequest{err}
 	}
-	if s.State != "" && filter.States == nil {
-		return filter, badRequest{fmt.Errorf("the state %q is none of %v, and none of %v", s.State, tones(), api.States())}
+	labels, err := display.ParsePairs(s.Labels)
+	if err != nil {
+		return store.Filter{}, badRequest{fmt.Errorf("the label %w", err)}
 	}
-	for _, label := range s.Labels {
-		key, value, ok := strings.Cut(label, "=")
-		if !ok {
-			return filter, badRequest{fmt.Errorf("the label %q is not of the form KEY=VALUE", label)}
-		}
-		filter.Labels[key] = value
+	return store.Filter{States: states, Queue: s.Queue, Rule: s.Rule, Labels: labels}, nil
+}
+
+func (s selection) states() ([]api.State, error) {
+	if s.State == "" {
+		return nil, nil
 	}
-	return filter, nil
+	if states := display.Tone(s.State).States(); states != nil {
+		return states, nil
+	}
+	states, err := display.ParseStates([]string{s.State}, api.States())
+	if err != nil {
+		return nil, fmt.Errorf("the state %q is none of %v, and none of %v", s.State, display.Tones(), api.States())
+	}
+	return states, nil
 }

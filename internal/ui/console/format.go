@@ -40,37 +40,9 @@ func (c *console) functions() template.FuncMap {
 		"cost":    job.FormatCost,
 		"number":  func(n int) string { return humanize.Comma(int64(n)) },
 		"percent": func(share float64) string { return strconv.FormatFloat(100*share, 'f', 3, 64) + "%" },
-		"tone":    toneOf,
+		"tone":    display.ToneOf,
 		"prose":   prose,
 		"only":    func(name, value string) string { return listURL("/", url.Values{name: {value}}) },
-	}
-}
-
-// A tone is a colour of the style sheet, and the group of states that has it.
-type tone string
-
-const (
-	waiting   tone = "waiting"
-	running   tone = "running"
-	succeeded tone = "succeeded"
-	failed    tone = "failed"
-	cancelled tone = "cancelled"
-)
-
-func tones() []tone { return []tone{waiting, running, succeeded, failed, cancelled} }
-
-func toneOf(state api.State) tone {
-	switch state {
-	case api.Running, api.Stopping:
-		return running
-	case api.Succeeded:
-		return succeeded
-	case api.Failed, api.Rejected:
-		return failed
-	case api.Cancelled:
-		return cancelled
-	default:
-		return waiting
 	}
 }
 
@@ -94,7 +66,7 @@ func prose(message string) (phrases []phrase) {
 
 // segment is a stretch of a bar, in shares of the whole.
 type segment struct {
-	Tone         tone
+	Tone         display.Tone
 	Start, Share float64
 	Title        string
 }

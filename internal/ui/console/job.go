@@ -14,6 +14,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/display"
 )
 
 const (
@@ -97,22 +98,15 @@ func progressOf(r *job.Record) (all []progress) {
 		if r.State.Terminal() {
 			counts.Active = 0 // The last look at the backend can be older than the end.
 		}
-		part := func(t tone, n int) segment {
+		part := func(t display.Tone, n int) segment {
 			return segment{
 				Tone:  t,
 				Share: float64(n) / float64(max(count, 1)),
 				Title: fmt.Sprint(humanize.Comma(int64(n)), " ", t),
 			}
 		}
-		all = append(
-			all,
-			progress{
-				title,
-				count,
-				counts,
-				stack(part(succeeded, counts.Succeeded), part(failed, counts.Failed), part(running, counts.Active)),
-			},
-		)
+		bar := stack(part(display.Succeeded, counts.Succeeded), part(display.Failed, counts.Failed), part(display.Running, counts.Active))
+		all = append(all, progress{title, count, counts, bar})
 	}
 	switch {
 	case r.Tasks != nil:

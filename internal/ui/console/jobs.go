@@ -15,13 +15,14 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/display"
 )
 
 const pageSize = 50
 
 type jobsPage struct {
 	selection
-	Tones         []tone
+	Tones         []display.Tone
 	Queues, Rules []string
 	Rows          []row
 	// Paged is set on any page but the first.
@@ -57,7 +58,7 @@ func rowsOf(records []job.Record, now time.Time) (rows []row) {
 }
 
 func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
-	page := jobsPage{selection: readSelection(r.URL.Query()), Tones: tones(), Paged: r.FormValue("after") != ""}
+	page := jobsPage{selection: readSelection(r.URL.Query()), Tones: display.Tones(), Paged: r.FormValue("after") != ""}
 	filter, err := page.filter()
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/job/quota"
+	"github.com/chutejobs/chute/internal/ui/display"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -44,9 +45,9 @@ func gauges(accounts []quota.Account) (all []gauge) {
 		}
 		used, pipelined, releasing := a.Shares()
 		g.Bar = stack(
-			segment{Tone: running, Share: used, Title: g.Used + " used"},
-			segment{Tone: waiting, Share: pipelined, Title: g.Pipelined + " pipelined"},
-			segment{Tone: cancelled, Share: releasing, Title: g.Releasing + " releasing"},
+			segment{Tone: display.Running, Share: used, Title: g.Used + " used"},
+			segment{Tone: display.Waiting, Share: pipelined, Title: g.Pipelined + " pipelined"},
+			segment{Tone: display.Cancelled, Share: releasing, Title: g.Releasing + " releasing"},
 		)
 		all = append(all, g)
 	}

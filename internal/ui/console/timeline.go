@@ -13,7 +13,7 @@ import (
 )
 
 // queued is the tone of the time before an attempt, which Chute spends and not the backend.
-const queued tone = "queued"
+const queued display.Tone = "queued"
 
 // timeline has a job's attempts on one scale, from its creation to its end or the present.
 type timeline struct {
@@ -42,7 +42,7 @@ func drawTimeline(r *job.Record, settings gcp.Settings, now time.Time) (t timeli
 	for _, a := range r.Attempts {
 		l := lane{Attempt: a, Links: backend.Links(r.Run(a.Number), settings)}
 		l.Waited, l.Ran = a.Durations(end)
-		draw := func(shade tone, what string, from, to time.Time) {
+		draw := func(shade display.Tone, what string, from, to time.Time) {
 			if share := place(to) - place(from); share > 0 {
 				l.Bar = append(l.Bar, segment{shade, place(from), share, what + " for " + display.Span(to.Sub(from))})
 			}
@@ -50,7 +50,7 @@ func drawTimeline(r *job.Record, settings gcp.Settings, now time.Time) (t timeli
 		finished := cmp.Or(a.FinishedAt, end)
 		started := cmp.Or(a.StartedAt, finished)
 		draw(queued, "queued", free, a.SubmittedAt)
-		draw(waiting, "waited for a machine", a.SubmittedAt, started)
+		draw(display.Waiting, "waited for a machine", a.SubmittedAt, started)
 		draw(l.Tone(), "ran", started, finished)
 		t.Lanes, free = append(t.Lanes, l), finished
 	}
@@ -65,14 +65,11 @@ func drawTimeline(r *job.Record, settings gcp.Settings, now time.Time) (t timeli
 func (t timeline) Legend() []segment {
 	return slices.DeleteFunc([]segment{
 		{Tone: queued, Title: "queued"},
-		{Tone: waiting, Title: "waiting for a machine"},
-		{Tone: running, Title: "running"},
-		{
-			Tone:  succeeded,
-			Title: "ran and succeeded",
-		},
-		{Tone: failed, Title: "ran and failed"},
-		{Tone: cancelled, Title: "ran until cancelled"},
+		{Tone: display.Waiting, Title: "waiting for a machine"},
+		{Tone: display.Running, Title: "running"},
+		{Tone: display.Succeeded, Title: "ran and succeeded"},
+		{Tone: display.Failed, Title: "ran and failed"},
+		{Tone: display.Cancelled, Title: "ran until cancelled"},
 	}, func(key segment) bool {
 		return !slices.ContainsFunc(t.Lanes, func(l lane) bool {
 			return slices.ContainsFunc(l.Bar, func(s segment) bool { return s.Tone == key.Tone })
@@ -81,17 +78,17 @@ func (t timeline) Legend() []segment {
 }
 
 // Tone is that of the attempt's outcome, or of what it does now.
-func (l lane) Tone() tone {
+func (l lane) Tone() display.Tone {
 	switch {
 	case l.IsFailure():
-		return failed
+		return display.Failed
 	case l.Reason == api.ReasonCompleted:
-		return succeeded
+		return display.Succeeded
 	case l.Reason == api.ReasonCancelled:
-		return cancelled
+		return display.Cancelled
 	case l.StartedAt.IsZero():
-		return waiting
+		return display.Waiting
 	default:
-		return running
+		return display.Running
 	}
 }

@@ -1,4 +1,5 @@
-// Package display writes values for people. The command line and the console share it.
+// Package display writes values for people, and reads the filters that they type.
+// The command line and the console share it.
 package display
 
 import (

@@ -1,5 +1,6 @@
 // Package remote does what a person asks of an installation, with that person's
-// own credentials. The command line and the console share it.
+// own credentials. It is the one implementation behind package client, the command line and the
+// console, so it imports no driver and no stand-in.
 //
 // It changes jobs only by publishing, so it needs no more than read access to the store.
 package remote
@@ -53,7 +54,7 @@ func (c *Client) Resolve(ctx context.Context, text string) (string, error) {
 		return text, nil
 	}
 	if !idPrefix.MatchString(text) {
-		return "", fmt.Errorf("%q: %w; an id looks like align-3f9a1c2b7d4e5a60", text, job.ErrNotFound)
+		return "", NotAnID(text)
 	}
 	const shown = 3
 	switch ids, err := c.Store.WithPrefix(ctx, text, shown); {
@@ -66,6 +67,11 @@ func (c *Client) Resolve(ctx context.Context, text string) (string, error) {
 	default:
 		return ids[0], nil
 	}
+}
+
+// NotAnID returns job.ErrNotFound for a text that cannot be a job's id.
+func NotAnID(text string) error {
+	return fmt.Errorf("%q: %w; an id looks like align-3f9a1c2b7d4e5a60", text, job.ErrNotFound)
 }
 
 // ErrAmbiguous means that a prefix does not name one job.

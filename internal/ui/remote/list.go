@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -20,6 +21,25 @@ func (c *Client) List(ctx context.Context, filter store.Filter, limit int) ([]jo
 		}
 	}
 	return records, nil
+}
+
+// ListExplained is List, with the current reason for each wait as Explain gives it.
+func (c *Client) ListExplained(ctx context.Context, filter store.Filter, limit int) ([]job.Record, error) {
+	records, err := c.List(ctx, filter, limit)
+	if err != nil {
+		return nil, err
+	}
+	err = c.Explain(ctx, records)
+	return records, err
+}
+
+// Jobs returns the public part of each record.
+func Jobs(records []job.Record) []api.Job {
+	jobs := make([]api.Job, len(records))
+	for i, record := range records {
+		jobs[i] = record.Job
+	}
+	return jobs
 }
 
 // Reporting returns a client on the same connections that tells report of each

@@ -21,8 +21,13 @@ const intakePatience = 2 * time.Minute
 var ErrNotTaken = errors.New("the message was published, but the installation has not acted on it yet; " +
 	"`chute doctor` looks for the cause")
 
-// ErrRejected means that a request cannot run, and that no record of its own says so.
+// ErrRejected means that a request cannot run. Submit returns it only if the rejection has no record of its own.
 var ErrRejected = errors.New("the request was rejected")
+
+// Rejection returns ErrRejected with its cause.
+func Rejection(reason api.Reason, message string) error {
+	return fmt.Errorf("%w (%s):\n%s", ErrRejected, reason, message)
+}
 
 // UnconfirmedError means that a request may become a job, though it was not seen to.
 type UnconfirmedError struct {
@@ -135,7 +140,7 @@ func (c *Client) answer(ctx context.Context, reply string) (job.Record, bool, er
 	case err != nil || answer.Reason == "":
 		return record, true, err
 	case record.State != api.Rejected:
-		return job.Record{}, true, fmt.Errorf("%w (%s):\n%s", ErrRejected, answer.Reason, answer.Message)
+		return job.Record{}, true, Rejection(answer.Reason, answer.Message)
 	}
 	record.Reason, record.Message = answer.Reason, answer.Message
 	return record, true, nil
