@@ -89,7 +89,8 @@ func IndexesOf(list []int) Indexes {
 		for last+1 < len(list) && list[last+1] == list[last]+1 {
 			last++
 		}
-		ranges, first = append(ranges, formatRange(list[first], list[last])), last+1
+		ranges = append(ranges, formatRange(list[first], list[last]))
+		first = last + 1
 	}
 	return Indexes(strings.Join(ranges, ","))
 }
@@ -105,8 +106,9 @@ func bounds(text string) (first, last int) {
 	// The text comes from this package or from the Job controller, so it parses.
 	from, to, isRange := strings.Cut(text, "-")
 	first, _ = strconv.Atoi(from)
-	if last = first; isRange {
-		last, _ = strconv.Atoi(to)
+	if !isRange {
+		return first, first
 	}
+	last, _ = strconv.Atoi(to)
 	return first, last
 }

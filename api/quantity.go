@@ -97,10 +97,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	const maxDays = 365
 	parts := durationForm.FindStringSubmatch(string(text))
 	if parts == nil {
-		return fmt.Errorf(
-			"%s is not a duration; write one with a unit, such as 45s, 90m, 1h30m or 2d",
-			document.Quote(string(text)),
-		)
+		quoted := document.Quote(string(text))
+		return fmt.Errorf("%s is not a duration; write one with a unit, such as 45s, 90m, 1h30m or 2d", quoted)
 	}
 	// The standard library has no days or weeks, so they are read as hours and scaled.
 	weeks, weeksErr := time.ParseDuration("0" + parts[1] + "h")

@@ -87,7 +87,8 @@ func TestInitKeepsTheUsersFiles(t *testing.T) {
 	t.Parallel()
 	mine := harness.WriteFile(t, "chute.yaml", "installation: mine")
 	out := harness.Command(t, nil, "init", filepath.Dir(mine))
-	if harness.Contains(t, out.Stderr, "Kept your "+mine, "Wrote "); out.Code != 0 || read(t, mine) != "installation: mine" {
+	harness.Contains(t, out.Stderr, "Kept your "+mine, "Wrote ")
+	if out.Code != 0 || read(t, mine) != "installation: mine" {
 		t.Errorf("exit code %d, and the file is now:\n%s", out.Code, read(t, mine))
 	}
 	if out := harness.Command(t, nil, "init", mine); out.Code != 1 || !strings.Contains(out.Stderr, "not a directory") {
@@ -178,13 +179,9 @@ func TestAJobsTextCannotSteerTheTerminal(t *testing.T) {
 func TestPrefixesAndCompletion(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	first, second, other := c.Submit(
-		script("merge-a", "true"),
-	), c.Submit(
-		script("merge-b", "true"),
-	), c.Submit(
-		script("zip", "true"),
-	)
+	first := c.Submit(script("merge-a", "true"))
+	second := c.Submit(script("merge-b", "true"))
+	other := c.Submit(script("zip", "true"))
 	harness.Contains(t, c.Run("get", "z"), other)
 	harness.Contains(t, c.Try(1, "get", "merge").Stderr, first, second, "type more")
 	harness.Contains(t, c.Run("__complete", "logs", ""), first, second, other)

@@ -19,8 +19,8 @@ import (
 	"github.com/chutejobs/chute/test/harness"
 )
 
-// patience only ends a test that hangs. It is longer than the harness's, whose error says more.
-const patience = 6 * time.Minute
+// hangTimeout only ends a test that hangs. It is longer than the harness's, whose error says more.
+const hangTimeout = 6 * time.Minute
 
 var closeBrowser = func() {}
 
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 
 var browser = sync.OnceValues(func() (context.Context, error) {
 	ctx, cancel := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.WindowSize(1280, 800), chromedp.WSURLReadTimeout(patience),
+		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.WindowSize(1280, 800), chromedp.WSURLReadTimeout(hangTimeout),
 		// No name resolves, so neither a page nor Chromium's own services can leave loopback.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
 	)...)
@@ -56,7 +56,7 @@ func openTab(t *testing.T, base string) tab {
 	ctx, err := browser()
 	expect.NoError(t, err)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, hangTimeout)
 	var listening sync.WaitGroup
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {

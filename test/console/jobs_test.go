@@ -32,10 +32,8 @@ func script(fields, line string) string {
 // gate returns a shell command that waits until the test calls open.
 func gate(t *testing.T) (command string, open func()) {
 	file := filepath.Join(t.TempDir(), "open")
-	return fmt.Sprintf(
-		"until [ -e '%s' ]; do sleep 0.1; done",
-		file,
-	), func() { expect.NoError(t, os.WriteFile(file, nil, 0o600)) }
+	open = func() { expect.NoError(t, os.WriteFile(file, nil, 0o600)) }
+	return fmt.Sprintf("until [ -e '%s' ]; do sleep 0.1; done", file), open
 }
 
 func TestTheListIsLiveAndKeepsTheFocus(t *testing.T) {
@@ -97,12 +95,9 @@ rules: [{name: notes, match: "*.txt", job: {image: alpine, command: ["true"]}}]`
 
 func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 	c, b := start(t, "")
-	id := c.Submit(
-		script(
-			"name: align; retry: {failures: 1}",
-			`echo "try $CHUTE_ATTEMPT"; sleep 0.3; echo "no index in try $CHUTE_ATTEMPT" >&2; exit 7`,
-		),
-	)
+	fields := "name: align; retry: {failures: 1}"
+	command := `echo "try $CHUTE_ATTEMPT"; sleep 0.3; echo "no index in try $CHUTE_ATTEMPT" >&2; exit 7`
+	id := c.Submit(script(fields, command))
 	record := c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	b.visit("/")
 	b.follow("a.job")
@@ -111,7 +106,8 @@ func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 	whole := record.FinishedAt.Sub(record.CreatedAt).Seconds()
 	for i, attempt := range record.Attempts {
 		drawn := evaluate[[2]float64](b, `(() => {
-			const bar = document.querySelectorAll('#attempts .bar')[%d], outer = bar.getBoundingClientRect(), run = bar.lastChild.getBoundingClientRect();
+			const bar = document.querySelectorAll('#attempts .bar')[%d];
+			const outer = bar.getBoundingClientRect(), run = bar.lastChild.getBoundingClientRect();
 			return [(run.left - outer.left) / outer.width, run.width / outer.width];
 		})()`, i)
 		want := [2]float64{
@@ -193,12 +189,9 @@ func TestAWaitingJobLeadsToItsQueue(t *testing.T) {
 func TestAnArrayShowsItsProgress(t *testing.T) {
 	c, b := start(t, "")
 	wait, open := gate(t)
-	id := c.Submit(
-		script(
-			"array: {count: 5}",
-			`echo "task says $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 2 ] || `+wait+`; [ "$CHUTE_TASK_INDEX" != 3 ]`,
-		),
-	)
+	fields := "array: {count: 5}"
+	command := `echo "task says $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 2 ] || ` + wait + `; [ "$CHUTE_TASK_INDEX" != 3 ]`
+	id := c.Submit(script(fields, command))
 	b.visit("/jobs/" + id)
 	b.await("#progress", "2 succeeded", "3 running")
 	open()

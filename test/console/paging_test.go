@@ -37,12 +37,9 @@ func pastJobs(n int) []job.Record {
 	records, now := make([]job.Record, n), time.Now().Truncate(time.Second)
 	for i := range records {
 		r := &records[i]
-		r.ID, r.Queue, r.CreatedAt = api.JobID(
-			"past",
-			fmt.Sprint(i),
-		), []string{"even", "odd"}[i%2], now.Add(
-			-time.Duration(i/7)*time.Second,
-		)
+		r.ID = api.JobID("past", fmt.Sprint(i))
+		r.Queue = []string{"even", "odd"}[i%2]
+		r.CreatedAt = now.Add(-time.Duration(i/7) * time.Second)
 		r.State, r.FinishedAt, r.Labels = api.Succeeded, r.CreatedAt, map[string]string{"half": r.Queue, "all": "yes"}
 		if i%(n/120) == 0 {
 			r.State = []api.State{api.Failed, api.Rejected}[i/(n/120)%2]
@@ -50,10 +47,9 @@ func pastJobs(n int) []job.Record {
 			r.State = api.Cancelled
 		}
 	}
-	slices.SortFunc(
-		records,
-		func(a, b job.Record) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID)) },
-	)
+	slices.SortFunc(records, func(a, b job.Record) int {
+		return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(b.ID, a.ID))
+	})
 	return records
 }
 
@@ -98,24 +94,12 @@ func TestPagesMissNothingAndCostTheSameAtAnyDepth(t *testing.T) {
 			}
 		}
 		if !slices.Equal(got, want) || mostReads > test.mostReads {
-			t.Errorf(
-				"%s: got %d jobs for up to %d reads a page, want %d in order for up to %d",
-				test.path,
-				len(got),
-				mostReads,
-				len(want),
-				test.mostReads,
-			)
+			t.Errorf("%s: got %d jobs for up to %d reads a page, want %d in order for up to %d",
+				test.path, len(got), mostReads, len(want), test.mostReads)
 		}
 		slices.Sort(times)
-		t.Logf(
-			"%s: %d pages, at most %d reads each, median %s, slowest %s",
-			test.path,
-			len(times),
-			mostReads,
-			times[len(times)/2],
-			times[len(times)-1],
-		)
+		median, slowest := times[len(times)/2], times[len(times)-1]
+		t.Logf("%s: %d pages, at most %d reads each, median %s, slowest %s", test.path, len(times), mostReads, median, slowest)
 	}
 }
 

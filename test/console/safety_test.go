@@ -22,14 +22,10 @@ func TestUsersTextStaysText(t *testing.T) {
 	c, b := start(t, "")
 	const markup = `"'><u id=made>&amp;`
 	quoted := strconv.Quote(markup)
-	failed := c.Submit(
-		fmt.Sprintf(
-			"{name: %[1]s, key: %[1]s, labels: {note: %[1]s}, env: {TEXT: %[1]s}, outputs: {OUT: %[2]q}, image: alpine, script: %[3]q}",
-			quoted,
-			"gs://chute-results/"+markup,
-			`echo "$TEXT"; printf '\033[31mred\033[0m \342\200\256 10%%\r99%%\a\n\342\200\256 turned\n'; exit 1`,
-		),
-	)
+	const request = "{name: %[1]s, key: %[1]s, labels: {note: %[1]s}, env: {TEXT: %[1]s}, " +
+		"outputs: {OUT: %[2]q}, image: alpine, script: %[3]q}"
+	const command = `echo "$TEXT"; printf '\033[31mred\033[0m \342\200\256 10%%\r99%%\a\n\342\200\256 turned\n'; exit 1`
+	failed := c.Submit(fmt.Sprintf(request, quoted, "gs://chute-results/"+markup, command))
 	c.AwaitEnd(failed, api.Failed, api.ReasonExitCode)
 	rejected := c.Submit("{" + quoted + ": 1}")
 	for path, selectors := range map[string][]string{
@@ -63,7 +59,8 @@ func serveUI(t *testing.T, c *harness.Chute) *url.URL {
 	done := make(chan int)
 	go func() { done <- cli.Run(ctx, []string{"ui"}, cli.Terminal{Out: &stdout, Err: &stderr, Env: c.Env}) }()
 	t.Cleanup(func() {
-		if stop(); <-done != 0 {
+		stop()
+		if <-done != 0 {
 			t.Errorf("chute ui failed: %s", &stderr)
 		}
 	})

@@ -26,7 +26,7 @@ import (
 
 var screenshots = flag.String("screenshots", "", "save a picture of every page in this `folder`")
 
-func (b tab) look(name, path, selector string, parts ...string) {
+func (b tab) checkPage(name, path, selector string, parts ...string) {
 	b.t.Helper()
 	b.visit(path)
 	b.await(selector, parts...)
@@ -48,17 +48,14 @@ func (b tab) fits(name string) {
 		if width := evaluate[int64](b, "document.documentElement.scrollWidth"); width > screen.width {
 			b.t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
 		}
-		if background := evaluate[string](
-			b,
-			"getComputedStyle(document.body).backgroundColor",
-		); (background == "rgb(15, 18, 22)") != (screen.scheme == "dark") {
+		background := evaluate[string](b, "getComputedStyle(document.body).backgroundColor")
+		if (background == "rgb(15, 18, 22)") != (screen.scheme == "dark") {
 			b.t.Errorf("%s has the background %s in the %s scheme", name, background, screen.scheme)
 		}
 		if *screenshots != "" {
 			const tallest = 1200
-			b.do(
-				chromedp.EmulateViewport(screen.width, min(tallest, evaluate[int64](b, "document.documentElement.scrollHeight"))),
-			)
+			height := min(tallest, evaluate[int64](b, "document.documentElement.scrollHeight"))
+			b.do(chromedp.EmulateViewport(screen.width, height))
 			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 			expect.NoError(b.t, err)
 			expect.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.name+".png"), picture, 0o600))
@@ -87,7 +84,8 @@ func stretched(r job.Record, key string, created time.Time, took time.Duration) 
 	return r
 }
 
-const alignment = `echo "[bwa] reading reference GRCh38 (3.1 Gbp)"; for n in 1 2 3; do echo "[bwa] aligned $((n * 400000)) read pairs"; sleep 0.5; done`
+const alignment = `echo "[bwa] reading reference GRCh38 (3.1 Gbp)"; ` +
+	`for n in 1 2 3; do echo "[bwa] aligned $((n * 400000)) read pairs"; sleep 0.5; done`
 
 func TestEveryPageWithADaysWork(t *testing.T) {
 	t.Parallel()
@@ -95,22 +93,20 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	expect.NoError(t, err)
 	c := harness.Start(t, string(config), func(o *dev.Options) { o.MaxTasks = 32 })
 	b := openTab(t, c.Local.URL)
-	b.look("empty", "/", "#jobs", "No jobs yet")
+	b.checkPage("empty", "/", "#jobs", "No jobs yet")
 
-	const align = "name: align; queue: genomics; resources: {cpu: 16, memory: 64Gi, spot: true}; labels: {study: ST-2041, sample: s%d}"
+	const align = "name: align; queue: genomics; resources: {cpu: 16, memory: 64Gi, spot: true}; " +
+		"labels: {study: ST-2041, sample: s%d}"
 	c.Upload("gs://chute-inbox/reads/s42.fq.gz", "reads")
 	c.Upload("gs://chute-inbox/photos/2026/harbour.jpg", "photo")
 	thumbnail := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Succeeded, api.ReasonCompleted)
 	aligned := c.AwaitEnd(c.Submit(script(fmt.Sprintf(align, 41), alignment)), api.Succeeded, api.ReasonCompleted)
 	rejected := c.Submit("name: merge\nimage: alpine\ntimout: 1h\nresources: {memory: 32}")
 	c.Run("dev", "fault", "preempt", "--job", "align")
-	failed := c.AwaitEnd(c.Submit(script(
-		fmt.Sprintf(
-			align,
-			42,
-		)+"; retry: {failures: 1}; inputs: {READS: gs://chute-inbox/reads/s42.fq.gz}; outputs: {OUT: gs://chute-results/aligned/s42/}",
-		alignment+`; echo "[bwa] s42.fq.gz: unexpected end of file" >&2; exit 1`,
-	)), api.Failed, api.ReasonExitCode)
+	failing := fmt.Sprintf(align, 42) + "; retry: {failures: 1}; " +
+		"inputs: {READS: gs://chute-inbox/reads/s42.fq.gz}; outputs: {OUT: gs://chute-results/aligned/s42/}"
+	const truncated = alignment + `; echo "[bwa] s42.fq.gz: unexpected end of file" >&2; exit 1`
+	failed := c.AwaitEnd(c.Submit(script(failing, truncated)), api.Failed, api.ReasonExitCode)
 
 	var past []job.Record
 	random := rand.New(rand.NewPCG(1, 2))
@@ -122,10 +118,8 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 			model, took = aligned, 25*time.Minute
 		}
 		age := time.Hour + time.Duration((random.Float64()+random.Float64())*9*float64(time.Hour))
-		past = append(
-			past,
-			stretched(model, fmt.Sprint(i), time.Now().Add(-age), time.Duration((0.6+random.Float64()*0.8)*float64(took))),
-		)
+		took = time.Duration((0.6 + random.Float64()*0.8) * float64(took))
+		past = append(past, stretched(model, fmt.Sprint(i), time.Now().Add(-age), took))
 	}
 	long := stretched(failed, "s42", time.Now().Add(-55*time.Minute), 47*time.Minute)
 	save(t, c, append(past, long))
@@ -134,27 +128,25 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v7"), "sleep 600")), api.Running, api.ReasonStarted)
 	c.Run("dev", "fault", "stock-out", "--job", "train")
 	pending := c.AwaitState(c.Submit(script(fmt.Sprintf(train, "ranker-v8"), "sleep 600")), api.Pending, api.ReasonStockOut)
-	array := c.Submit(
-		script(
-			"name: call-variants; queue: genomics; resources: {cpu: 4, memory: 16Gi}; array: {count: 24, parallelism: 6}; labels: {study: ST-2041}",
-			`echo "calling region $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 13 ] || sleep 600; [ "$CHUTE_TASK_INDEX" != 7 ]`,
-		),
-	)
+	fields := "name: call-variants; queue: genomics; resources: {cpu: 4, memory: 16Gi}; " +
+		"array: {count: 24, parallelism: 6}; labels: {study: ST-2041}"
+	command := `echo "calling region $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 13 ] || sleep 600; [ "$CHUTE_TASK_INDEX" != 7 ]`
+	array := c.Submit(script(fields, command))
 	queued := c.Submit(script(fmt.Sprintf(train, "ranker-v9"), "sleep 600"))
 
-	b.look("array", "/jobs/"+array, "main", "calling region 18", "12 succeeded")
-	b.look("jobs", "/", "#activity", "succeeded")
-	b.look("filtered", "/?state=failed&label=study%3DST-2041", "#activity", "succeeded")
-	b.look("failed", "/jobs/"+long.ID, "#lines", "unexpected end of file")
-	b.look("succeeded", "/jobs/"+thumbnail.ID, "#lines", "wrote a thumbnail")
-	b.look("rejected", "/jobs/"+rejected, "#why", "did you mean")
-	b.look("pending", "/jobs/"+pending.ID, "#log", "No output so far")
-	b.look("queued", "/jobs/"+queued, "#why", "needs 2 l4")
+	b.checkPage("array", "/jobs/"+array, "main", "calling region 18", "12 succeeded")
+	b.checkPage("jobs", "/", "#activity", "succeeded")
+	b.checkPage("filtered", "/?state=failed&label=study%3DST-2041", "#activity", "succeeded")
+	b.checkPage("failed", "/jobs/"+long.ID, "#lines", "unexpected end of file")
+	b.checkPage("succeeded", "/jobs/"+thumbnail.ID, "#lines", "wrote a thumbnail")
+	b.checkPage("rejected", "/jobs/"+rejected, "#why", "did you mean")
+	b.checkPage("pending", "/jobs/"+pending.ID, "#log", "No output so far")
+	b.checkPage("queued", "/jobs/"+queued, "#why", "needs 2 l4")
 	b.do(chromedp.Click(chromedp.CSS("#cancel")))
 	b.fits("question")
-	b.look("queues", "/queues", "#clusters", "No target")
-	b.look("found", "/find?id=train", "#jobs", queued)
-	b.look("missing", "/find?id=nothing", "main", "No such job")
+	b.checkPage("queues", "/queues", "#clusters", "No target")
+	b.checkPage("found", "/find?id=train", "#jobs", queued)
+	b.checkPage("missing", "/find?id=nothing", "main", "No such job")
 }
 
 func TestRolesAndNodesOnACluster(t *testing.T) {
@@ -166,19 +158,15 @@ func TestRolesAndNodesOnACluster(t *testing.T) {
 		Allocatable: corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("4")},
 	}))
 	access := k.Join(t)
-	c := harness.Start(
-		t,
-		fmt.Sprintf("targets: [{name: gke-main, gke: {kubeconfig: %q, namespace: %s}}]", access.Kubeconfig, access.Namespace),
-	)
+	const config = "targets: [{name: gke-main, gke: {kubeconfig: %q, namespace: %s}}]"
+	c := harness.Start(t, fmt.Sprintf(config, access.Kubeconfig, access.Namespace))
 	b := openTab(t, c.Local.URL)
-	id := c.Submit(
-		script(
-			"name: train; roles: {worker: {replicas: 3, resources: {cpu: 4, memory: 16Gi, accelerator: l4}}, ps: {replicas: 1}}",
-			`echo "rank $CHUTE_NODE_RANK has joined"; sleep 600`,
-		),
-	)
-	b.look("roles", "/jobs/"+id, "main", "3 running", "1 running", "worker: 4 CPU", "worker-2 rank", "ps-0 rank")
-	b.look("clusters", "/queues", "#cluster-gke-main > .gauges", "nvidia.com/gpu", "13 used", "32")
+	fields := "name: train; roles: {worker: {replicas: 3, resources: {cpu: 4, memory: 16Gi, accelerator: l4}}, " +
+		"ps: {replicas: 1}}"
+	command := `echo "rank $CHUTE_NODE_RANK has joined"; sleep 600`
+	id := c.Submit(script(fields, command))
+	b.checkPage("roles", "/jobs/"+id, "main", "3 running", "1 running", "worker: 4 CPU", "worker-2 rank", "ps-0 rank")
+	b.checkPage("clusters", "/queues", "#cluster-gke-main > .gauges", "nvidia.com/gpu", "13 used", "32")
 	b.do(chromedp.Click(chromedp.CSS("#clusters summary")))
 	b.await("#clusters details[open]", "2 nodes", "gpu-1")
 	b.fits("nodes")

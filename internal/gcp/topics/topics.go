@@ -29,7 +29,7 @@ const (
 	AttrKey = "key"
 	// AttrFilename names a request's file in error messages.
 	AttrFilename = "filename"
-	// AttrReply is a token under which the sender looks for a receipt with the answer.
+	// AttrReply is a token. Intake stores its answer under it, as a receipt for the sender to read.
 	AttrReply = "chuteReply"
 	// AttrRule, set to CurrentRule, has a retry use the job's rule as it is now.
 	AttrRule = "rule"
@@ -105,7 +105,7 @@ func (p *Publisher) Wake(ctx context.Context, hint job.Hint) error {
 	return p.publish(ctx, gcp.Wake, nil, map[string]string{AttrJobID: hint.JobID, attrAttempt: strconv.Itoa(hint.Attempt)})
 }
 
-// ReadWake is the reverse of Wake.
+// ReadWake decodes a message that Wake published.
 func ReadWake(attributes map[string]string) job.Hint {
 	attempt, _ := strconv.Atoi(attributes[attrAttempt]) // 0 stands for the latest.
 	return job.Hint{JobID: attributes[AttrJobID], Attempt: attempt}

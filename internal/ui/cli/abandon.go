@@ -21,7 +21,7 @@ func (c *cli) abandon() *cobra.Command {
 		ValidArgsFunction: c.completeIDs,
 	}
 	output := addFormat(cmd)
-	target := cmd.Flags().String("target", "", "abandon every job that waits for a word from this target")
+	target := cmd.Flags().String("target", "", "abandon every job that waits for an answer from this target")
 	cmd.Args = func(_ *cobra.Command, ids []string) error {
 		if (*target == "") == (len(ids) == 0) {
 			return errors.New("either name jobs, or a target with --target")

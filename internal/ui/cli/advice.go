@@ -33,7 +33,7 @@ func nextStep(err error) string {
 	return ""
 }
 
-// dsubFlags are dsub's flags that have no twin here, with what to do instead.
+// dsubFlags are dsub's flags that Chute lacks, with what to do instead.
 var dsubFlags = map[string]string{
 	"min-ram":           "use --memory with a unit, such as 8Gi",
 	"disk-size":         "use --disk with a unit, such as 200Gi",

@@ -13,7 +13,10 @@ import (
 // No stand-in checks credentials, so these errors are made by hand.
 func TestGooglesErrorsGetANextStep(t *testing.T) {
 	for code, want := range map[codes.Code]string{
-		codes.Unauthenticated: "gcloud auth", codes.PermissionDenied: "submitters", codes.NotFound: "--installation", codes.Unavailable: "connection",
+		codes.Unauthenticated:  "gcloud auth",
+		codes.PermissionDenied: "submitters",
+		codes.NotFound:         "--installation",
+		codes.Unavailable:      "connection",
 	} {
 		err := errors.Join(fmt.Errorf("list jobs: %w", status.Error(code, "no")), nil)
 		if got := nextStep(err); !strings.Contains(got, want) {

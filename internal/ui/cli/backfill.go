@@ -62,12 +62,8 @@ func checkBackfill(b remote.Backfill, inbox string) error {
 	case len(names) == 0:
 		return fmt.Errorf("no rule of the installation watches gs://%s", b.Prefix.Bucket)
 	case b.Rule != "" && !slices.Contains(names, b.Rule):
-		return fmt.Errorf(
-			"no rule %s watches gs://%s; %s",
-			document.Quote(b.Rule),
-			b.Prefix.Bucket,
-			document.Suggest(b.Rule, names),
-		)
+		suggestion := document.Suggest(b.Rule, names)
+		return fmt.Errorf("no rule %s watches gs://%s; %s", document.Quote(b.Rule), b.Prefix.Bucket, suggestion)
 	}
 	return nil
 }
@@ -111,13 +107,8 @@ func (t *backfillTally) finish(err error) error {
 	if t.dryRun {
 		verb = "would start"
 	}
-	t.stderr.Printf(
-		"%s %s %s; %d existed already.\n",
-		english.Plural(t.objects, "object", ""),
-		verb,
-		english.Plural(t.started, "job", ""),
-		t.existed,
-	)
+	objects, jobs := english.Plural(t.objects, "object", ""), english.Plural(t.started, "job", "")
+	t.stderr.Printf("%s %s %s; %d existed already.\n", objects, verb, jobs, t.existed)
 	if err == nil && t.rejected > 0 {
 		return refused(fmt.Errorf("%s cannot run", english.Plural(t.rejected, "more job", "")))
 	}

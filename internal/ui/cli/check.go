@@ -44,7 +44,8 @@ func (c *cli) check() *cobra.Command {
 		if loops == nil {
 			c.warnOfChains(cfg, bucket)
 		}
-		if err := errors.Join(loops, deployable(cfg, len(text))); err != nil {
+		undeployable := deployable(cfg, len(text))
+		if err := errors.Join(loops, undeployable); err != nil {
 			return refused(err)
 		}
 		c.stdout.Printf("%s\n", cfg.Installation)

@@ -1,5 +1,5 @@
-// Package cli is the chute command. Results go to standard output, and all that
-// is said about them to standard error.
+// Package cli is the chute command. Results go to standard output, and progress,
+// warnings and errors to standard error.
 package cli
 
 import (
@@ -34,7 +34,7 @@ const exitCodesHelp = `Exit codes:
   4    --timeout passed
   130  interrupted`
 
-// Terminal is the command's surroundings.
+// Terminal holds the command's standard streams and environment variables.
 type Terminal struct {
 	In       io.Reader
 	Out, Err io.Writer
@@ -46,8 +46,8 @@ type cli struct {
 	Terminal
 	stdout, stderr        *printer
 	project, installation string
-	// begun is set once the arguments have been accepted.
-	begun bool
+	// argsAccepted tells a usage error from a later one.
+	argsAccepted bool
 }
 
 // Run runs the command and returns its exit code.
@@ -56,7 +56,8 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 	root := c.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err = errors.Join(err, c.stdout.err); err == nil {
+	err = errors.Join(err, c.stdout.err)
+	if err == nil {
 		return exitOK
 	}
 	if ctx.Err() != nil {
@@ -64,7 +65,7 @@ func Run(ctx context.Context, args []string, terminal Terminal) int {
 	}
 	c.stderr.Printf("%s %s\n", c.stderr.paint(red, "error:"), harmless(err.Error()))
 	code := exitCode(err)
-	if !c.begun || code == exitUsage {
+	if !c.argsAccepted || code == exitUsage {
 		c.stderr.Printf("Run `%s --help` to see how it is used.\n", cmd.CommandPath())
 		return exitUsage
 	}
@@ -112,22 +113,24 @@ func (c *cli) root() *cobra.Command {
 		Long: "Chute runs containers on GKE or Google Batch, from an upload or a message.\n\n" +
 			"It talks to the installation that --project names, else to the one that CHUTE_PROJECT\n" +
 			"names, else to a `chute dev` that runs in ./.chute.\n\n" + exitCodesHelp,
-		Example:       "  chute init && chute dev\n  chute run --image alpine -- echo hello\n  chute list --project acme --state failed",
+		Example: "  chute init && chute dev\n  chute run --image alpine -- echo hello\n" +
+			"  chute list --project acme --state failed",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			c.begun = err == nil
+			requiredErr, groupsErr := cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()
+			err := errors.Join(requiredErr, groupsErr)
+			c.argsAccepted = err == nil
 			return err
 		},
 	}
 	root.SetIn(c.In)
 	root.SetOut(c.Out)
 	root.SetErr(c.Err)
-	root.PersistentFlags().StringVar(&c.project, "project", "", "Google Cloud project (default $CHUTE_PROJECT)")
-	root.PersistentFlags().
-		StringVar(&c.installation, "installation", "", "installation in the project (default $CHUTE_INSTALLATION, or chute)")
+	flags := root.PersistentFlags()
+	flags.StringVar(&c.project, "project", "", "Google Cloud project (default $CHUTE_PROJECT)")
+	flags.StringVar(&c.installation, "installation", "", "installation in the project (default $CHUTE_INSTALLATION, or chute)")
 	addGroup(root, "Start jobs", c.run(), c.submit(), c.drop(), c.backfill(), c.retry(), c.plan())
 	addGroup(root, "Follow jobs", c.get(), c.list(), c.wait(), c.logs(), c.events(), c.cancel(), c.ui())
 	addGroup(root, "Set up and operate", c.initialize(), c.dev(), c.queues(), c.capacity(), c.check(), c.doctor(),

@@ -13,9 +13,9 @@ import (
 
 // completeIDs offers the ids that start with what is typed, or the newest if nothing is.
 func (c *cli) completeIDs(cmd *cobra.Command, args []string, prefix string) (ids []string, _ cobra.ShellCompDirective) {
-	const most, patience = 50, 5 * time.Second
+	const most, timeout = 50, 5 * time.Second
 	err := c.connected(func(ctx context.Context, chute *remote.Client, _ []string) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if prefix != "" {
 			ids, err = chute.Store.WithPrefix(ctx, prefix, most)

@@ -15,7 +15,7 @@ import (
 func (c *cli) doctor() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check an installation, and say how to mend each fault",
+		Short: "Check an installation, and say how to fix each fault",
 		Long: "Checks topics, subscriptions, dead letters, indexes, notifications and the scheduler. Each function is\n" +
 			"sent a message, and answers with its own access to buckets and targets. Exits with 1 if there is a fault.\n" +
 			"A call that is denied is made again until --patience has passed, since a new grant takes some minutes.",
@@ -33,8 +33,9 @@ func (c *cli) doctor() *cobra.Command {
 				c.showFinding(finding, output)
 			}
 		}}
-		if d.Examine(ctx); *smoke && d.Faults() > 0 {
-			c.stderr.Printf("No job is run until these faults are mended.\n")
+		d.Examine(ctx)
+		if *smoke && d.Faults() > 0 {
+			c.stderr.Printf("No job is run until these faults are fixed.\n")
 		} else if *smoke {
 			c.stderr.Printf("Running two jobs on each target, of which one fails on purpose.\n" +
 				"A new machine takes some minutes.\n")
@@ -55,13 +56,8 @@ func (c *cli) showFinding(finding doctor.Finding, output *format) {
 	case finding.Fault == "":
 		c.stdout.Printf("%s     %s\n", c.stdout.paint(green, "ok"), cell(finding.Subject))
 	default:
-		c.stdout.Printf(
-			"%s  %s: %s\n       %s\n",
-			c.stdout.paint(red, "FAULT"),
-			cell(finding.Subject),
-			cell(finding.Fault),
-			cell(finding.Fix),
-		)
+		label := c.stdout.paint(red, "FAULT")
+		c.stdout.Printf("%s  %s: %s\n       %s\n", label, cell(finding.Subject), cell(finding.Fault), cell(finding.Fix))
 	}
 }
 

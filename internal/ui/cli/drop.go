@@ -89,18 +89,14 @@ func planUploads(sources []string, destination string) ([]*upload, error) {
 
 func (c *cli) upload(ctx context.Context, objects *storage.Client, uploads []*upload) error {
 	for _, jobFiles := range []bool{false, true} {
-		round := slices.DeleteFunc(
-			slices.Clone(uploads),
-			func(u *upload) bool { return request.IsJobFile(u.object.Name) != jobFiles },
-		)
+		inOtherRound := func(u *upload) bool { return request.IsJobFile(u.object.Name) != jobFiles }
+		round := slices.DeleteFunc(slices.Clone(uploads), inOtherRound)
 		errs := make([]error, len(round))
 		inParallel(len(round), func(i int) {
-			if errs[i] = round[i].send(ctx, objects); errs[i] == nil {
-				c.stderr.Printf(
-					"uploaded %s (%s)\n",
-					cell(round[i].object.Location().String()),
-					job.FormatBytes(round[i].object.Size),
-				)
+			errs[i] = round[i].send(ctx, objects)
+			if errs[i] == nil {
+				object := round[i].object
+				c.stderr.Printf("uploaded %s (%s)\n", cell(object.Location().String()), job.FormatBytes(object.Size))
 			}
 		})
 		if err := errors.Join(errs...); err != nil {

@@ -47,12 +47,13 @@ func (c *cli) reportDropped(ctx context.Context, chute *remote.Client, uploads [
 	})
 	ids, err := c.printDropped(outcomes)
 	if *wait.asked && cfg != nil {
-		if next := rulesFedBy(outcomes, cfg, chute.Cloud.Settings.Inbox); len(next) > 0 {
+		if next := rulesStartedBy(outcomes, cfg, chute.Cloud.Settings.Inbox); len(next) > 0 {
 			c.warn("--wait follows only the first stage: these jobs' outputs can start the rule %s; "+
 				"`chute wait --rule %s` then follows its jobs", strings.Join(next, " and the rule "), next[0])
 		}
 	}
-	return errors.Join(err, wait.ifAsked(ctx, c, chute, ids))
+	waitErr := wait.ifAsked(ctx, c, chute, ids)
+	return errors.Join(err, waitErr)
 }
 
 // expectedRecord is the record that a submission will get. Without the configuration, only its own faults are known.
@@ -92,9 +93,9 @@ func (c *cli) printDropped(outcomes []remote.Outcome) ([]string, error) {
 }
 
 // submissionsOf works out what the installation will make of the uploads.
-func (c *cli) submissionsOf(ctx context.Context, chute *remote.Client, cfg *config.Config, uploads []*upload) (
-	[]intake.Submission, error,
-) {
+func (c *cli) submissionsOf(
+	ctx context.Context, chute *remote.Client, cfg *config.Config, uploads []*upload,
+) ([]intake.Submission, error) {
 	var submissions []intake.Submission
 	inbox, seen := chute.Cloud.Settings.Inbox, map[string]bool{}
 	for _, u := range uploads {
@@ -127,8 +128,8 @@ func (c *cli) submissionsOf(ctx context.Context, chute *remote.Client, cfg *conf
 	return submissions, nil
 }
 
-// rulesFedBy returns the names of the rules that the jobs' outputs can start.
-func rulesFedBy(outcomes []remote.Outcome, cfg *config.Config, inbox string) []string {
+// rulesStartedBy returns the names of the rules that the jobs' outputs can start.
+func rulesStartedBy(outcomes []remote.Outcome, cfg *config.Config, inbox string) []string {
 	var outputs []api.Location
 	for _, outcome := range outcomes {
 		outputs = append(outputs, outputsOf(outcome.Record.Spec)...)

@@ -13,7 +13,7 @@ func (c *cli) fault() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fault KIND",
 		Short: "Make the local Batch misbehave",
-		Long: "Tells a running `chute dev` to let jobs down, so that you can try your retries and subscribers.\n\n" +
+		Long: "Tells a running `chute dev` to inject a fault, so that you can try your retries and subscribers.\n\n" +
 			"  preempt     a Spot task loses its machine as it starts, or --after a time\n" +
 			"  stock-out   a new job finds no machine, until it is stopped\n" +
 			"  quota       a new job waits for quota, until it is stopped\n" +
@@ -26,8 +26,8 @@ func (c *cli) fault() *cobra.Command {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(kind))
 	}
 	var fault localbatch.Fault
-	cmd.Flags().IntVar(&fault.Times, "times", 1, "how often the fault strikes")
-	cmd.Flags().StringVar(&fault.Prefix, "job", "", "strike only jobs whose ids start with this")
+	cmd.Flags().IntVar(&fault.Times, "times", 1, "how many times the fault happens")
+	cmd.Flags().StringVar(&fault.Prefix, "job", "", "affect only jobs whose ids start with this")
 	cmd.Flags().DurationVar(&fault.After, "after", 0, "for preempt: let the task run this long first")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if fault.Times < 1 {

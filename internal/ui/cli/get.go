@@ -51,10 +51,8 @@ func describe(p *printer, j api.Job, now time.Time) {
 		rows := [][]string{{"ATTEMPT", "TARGET", "MACHINE", "WAITED", "RAN", "OUTCOME", "NAME ON THE TARGET"}}
 		for _, a := range j.Attempts {
 			waited, ran := a.Durations(now)
-			rows = append(
-				rows,
-				[]string{strconv.Itoa(a.Number), a.Target, a.Machine, span(waited), span(ran), string(a.Reason), a.BackendName},
-			)
+			row := []string{strconv.Itoa(a.Number), a.Target, a.Machine, span(waited), span(ran), string(a.Reason), a.BackendName}
+			rows = append(rows, row)
 		}
 		p.Printf("\n")
 		p.table(rows)

@@ -81,5 +81,6 @@ func create(path string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Close())
+	closeErr := file.Close()
+	return errors.Join(err, closeErr)
 }

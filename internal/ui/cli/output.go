@@ -39,7 +39,8 @@ func (*format) Type() string     { return "format" }
 func (f *format) isJSON() bool   { return *f == formatJSON }
 
 func (f *format) Set(value string) error {
-	if *f = format(value); *f != formatText && *f != formatJSON {
+	*f = format(value)
+	if *f != formatText && *f != formatJSON {
 		return errors.New("must be text or json")
 	}
 	return nil
@@ -93,10 +94,8 @@ func encodeJSON[T any](p *printer, value T, indent string) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	p.Printf(
-		"%s",
-		rawInJSON.ReplaceAllStringFunc(text.String(), func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }),
-	)
+	escape := func(raw string) string { return fmt.Sprintf(`\u%04x`, []rune(raw)[0]) }
+	p.Printf("%s", rawInJSON.ReplaceAllStringFunc(text.String(), escape))
 	return nil
 }
 

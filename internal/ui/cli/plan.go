@@ -39,8 +39,9 @@ func (c *cli) plan() *cobra.Command {
 			"no service. Relative paths resolve as if the file were at the top of the inbox. The id is that\n" +
 			"of the real job only if the request has a key.\n\n" +
 			"For an object, it shows the job that each rule would start, or why the rule would start none.",
-		Example: "  chute plan align.job.yaml\n  chute plan train.job.yaml --target gke-main -o json\n  chute plan gs://chute-inbox/photos/cat.jpg",
-		Args:    cobra.ExactArgs(1),
+		Example: "  chute plan align.job.yaml\n  chute plan train.job.yaml --target gke-main -o json\n" +
+			"  chute plan gs://chute-inbox/photos/cat.jpg",
+		Args: cobra.ExactArgs(1),
 	}
 	output, configFile, tasks := addFormat(cmd), addConfig(cmd), addTasks(cmd)
 	target := cmd.Flags().String("target", "", "the target to plan for (default: the first that can run the job)")

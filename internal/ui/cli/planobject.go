@@ -70,12 +70,7 @@ func (c *cli) planObject(cmd *cobra.Command, uri, configFlag, target string, out
 }
 
 func planRules(
-	ctx context.Context,
-	objects intake.Finder,
-	cfg *config.Config,
-	settings gcp.Settings,
-	at api.Location,
-	target string,
+	ctx context.Context, objects intake.Finder, cfg *config.Config, settings gcp.Settings, at api.Location, target string,
 ) ([]rulePlan, error) {
 	o, err := objects.Stat(ctx, at)
 	if err != nil {
@@ -97,7 +92,8 @@ func planRules(
 	return plans, err
 }
 
-func (c *cli) printRulePlans(plans []rulePlan) (err error) {
+func (c *cli) printRulePlans(plans []rulePlan) error {
+	var errs []error
 	for _, p := range plans {
 		switch {
 		case !p.Matches:
@@ -106,8 +102,8 @@ func (c *cli) printRulePlans(plans []rulePlan) (err error) {
 			c.stdout.Printf("# %s matches, but its job would be rejected: %s\n", p.Rule, cell(p.Why))
 		default:
 			c.stdout.Printf("# %s matches\n", p.Rule)
-			err = errors.Join(err, c.printPlan(*p.plan))
+			errs = append(errs, c.printPlan(*p.plan))
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }

@@ -56,9 +56,10 @@ func (c *cli) queues() *cobra.Command {
 
 func (c *cli) capacity() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "capacity [TARGET...]",
-		Short:   "Show how much room the clusters' nodes have",
-		Long:    "Reads each GKE target's nodes and pods with your own credentials, and shows for each resource:\n\n" + figuresHelp,
+		Use:   "capacity [TARGET...]",
+		Short: "Show how much room the clusters' nodes have",
+		Long: "Reads each GKE target's nodes and pods with your own credentials, and shows for each resource:\n\n" +
+			figuresHelp,
 		Example: "  chute capacity\n  chute capacity gke-main -o json",
 	}
 	output := addFormat(cmd)
@@ -79,9 +80,10 @@ func (c *cli) capacity() *cobra.Command {
 			}
 		}
 		if output.isJSON() {
-			return errors.Join(append(errs, printJSON(c.stdout, all))...)
+			errs = append(errs, printJSON(c.stdout, all))
+		} else {
+			c.printCapacity(all)
 		}
-		c.printCapacity(all)
 		return errors.Join(errs...)
 	})
 	return cmd
@@ -129,7 +131,8 @@ func accountRows(accounts []quota.Account, leading ...string) (rows [][]string) 
 		for _, amount := range []*int64{a.Limit, &a.Used, &a.Pipelined, &a.Releasing, a.Idle, a.FutureIdle} {
 			row = append(row, a.Format(amount))
 		}
-		rows, leading = append(rows, row), make([]string, len(leading))
+		rows = append(rows, row)
+		leading = make([]string, len(leading))
 	}
 	return rows
 }
@@ -142,17 +145,8 @@ func bar(a quota.Account) string {
 	used, pipelined, releasing := a.Shares()
 	cells := func(share float64) int { return min(width, int(math.Ceil(share*width-1e-9))) }
 	first, second, third := cells(used), cells(used+pipelined), cells(used+pipelined+releasing)
-	return strings.Repeat(
-		"█",
-		first,
-	) + strings.Repeat(
-		"▓",
-		second-first,
-	) + strings.Repeat(
-		"▒",
-		third-second,
-	) + strings.Repeat(
-		"·",
-		width-third,
-	)
+	return strings.Repeat("█", first) +
+		strings.Repeat("▓", second-first) +
+		strings.Repeat("▒", third-second) +
+		strings.Repeat("·", width-third)
 }

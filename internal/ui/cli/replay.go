@@ -42,7 +42,9 @@ func (c *cli) replay() *cobra.Command {
 	}
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, ids []string) error {
 		box := replay.Open(chute.Cloud)
-		return errors.Join(c.replayLetters(ctx, box, ids, flags), box.Close(ctx))
+		err := c.replayLetters(ctx, box, ids, flags)
+		closeErr := box.Close(ctx)
+		return errors.Join(err, closeErr)
 	})
 	return cmd
 }
@@ -89,11 +91,6 @@ func (c *cli) showLetter(letter replay.Letter, output *format) {
 		printJSONLine(c.stdout, letter)
 		return
 	}
-	c.stdout.Printf(
-		"%s  %s  %-8s  %s\n",
-		cell(letter.ID),
-		clock(letter.DiedAt),
-		cmp.Or(letter.Topic, "unknown"),
-		cell(letter.About),
-	)
+	topic := cmp.Or(letter.Topic, "unknown")
+	c.stdout.Printf("%s  %s  %-8s  %s\n", cell(letter.ID), clock(letter.DiedAt), topic, cell(letter.About))
 }

@@ -59,12 +59,13 @@ func (c *cli) retry() *cobra.Command {
 			}
 		}
 		ids, err := c.printStarted(chute.RetryAll(ctx, plan), output)
-		return errors.Join(errors.Join(missing...), err, wait.ifAsked(ctx, c, chute, ids))
+		waitErr := wait.ifAsked(ctx, c, chute, ids)
+		return errors.Join(append(missing, err, waitErr)...)
 	})
 	return cmd
 }
 
-// getAll returns the jobs that the texts name, and an error for each whole id that is no job's.
+// getAll returns the jobs that the texts name, and an error for each whole id that no job has.
 func getAll(ctx context.Context, chute *remote.Client, texts []string) (found []job.Record, missing []error, _ error) {
 	ids, err := resolveAll(ctx, chute, texts)
 	if err != nil {
@@ -85,9 +86,9 @@ func getAll(ctx context.Context, chute *remote.Client, texts []string) (found []
 }
 
 // selectForRetry leaves out the jobs that cannot be run again, and says why.
-func (c *cli) selectForRetry(ctx context.Context, chute *remote.Client, selected *selection, currentRule bool) (
-	[]job.Record, error,
-) {
+func (c *cli) selectForRetry(
+	ctx context.Context, chute *remote.Client, selected *selection, currentRule bool,
+) ([]job.Record, error) {
 	filter, err := selected.filter()
 	if err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/catalog"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/ui/remote"
@@ -37,11 +36,8 @@ func (c *cli) run() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ids, err := c.startEach(
-			1,
-			new(formatText),
-			func(int) (job.Record, error) { return chute.Submit(ctx, "flags", req.JSON()) },
-		)
+		record, err := chute.Submit(ctx, "flags", req.JSON())
+		ids, err := c.printStarted([]remote.Outcome{{Record: record, Err: err}}, new(formatText))
 		if err != nil || *detach {
 			return err
 		}

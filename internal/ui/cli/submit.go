@@ -38,22 +38,25 @@ func (c *cli) submit() *cobra.Command {
 		}
 		outcomes := make([]remote.Outcome, len(files))
 		inParallel(len(files), func(i int) {
-			if outcomes[i].Err = ctx.Err(); outcomes[i].Err == nil {
-				outcomes[i].Record, outcomes[i].Err = chute.Submit(ctx, requestName(files[i]), bodies[i])
+			if err := ctx.Err(); err != nil {
+				outcomes[i].Err = err
+				return
 			}
+			outcomes[i].Record, outcomes[i].Err = chute.Submit(ctx, requestName(files[i]), bodies[i])
 		})
 		ids, err := c.printStarted(outcomes, output)
 		if ctx.Err() != nil {
-			c.tellWhatWasSent(files, outcomes)
+			c.printWhatWasSent(files, outcomes)
 			return errors.Join(err, ctx.Err())
 		}
-		return errors.Join(err, wait.ifAsked(ctx, c, chute, ids))
+		waitErr := wait.ifAsked(ctx, c, chute, ids)
+		return errors.Join(err, waitErr)
 	})
 	return cmd
 }
 
-// tellWhatWasSent lets the user of an interrupted submit send the rest, and nothing twice.
-func (c *cli) tellWhatWasSent(files []string, outcomes []remote.Outcome) {
+// printWhatWasSent lets the user of an interrupted submit send the rest, and nothing twice.
+func (c *cli) printWhatWasSent(files []string, outcomes []remote.Outcome) {
 	c.stderr.Printf("Interrupted. This is what became of each file:\n")
 	rows := make([][]string, len(files))
 	for i, file := range files {
@@ -75,13 +78,6 @@ func describeSending(outcome remote.Outcome) string {
 		return "not sent"
 	}
 	return "sent as " + outcome.Record.ID
-}
-
-// startEach starts n jobs, and prints and returns the ids of those that were accepted, in order.
-func (c *cli) startEach(n int, output *format, start func(i int) (job.Record, error)) ([]string, error) {
-	outcomes := make([]remote.Outcome, n)
-	inParallel(n, func(i int) { outcomes[i].Record, outcomes[i].Err = start(i) })
-	return c.printStarted(outcomes, output)
 }
 
 // printStarted prints and returns the ids of the jobs that were accepted, in order.
@@ -145,8 +141,9 @@ func requestName(file string) string {
 }
 
 func addTasks(cmd *cobra.Command) *string {
-	return cmd.Flags().
-		String("tasks", "", "run an array with a task for each row of this `file`, whose columns are headed --env A, --input B or --output C")
+	const usage = "run an array with a task for each row of this `file`, " +
+		"whose columns are headed --env A, --input B or --output C"
+	return cmd.Flags().String("tasks", "", usage)
 }
 
 // readWithTasks reads a request, and fills its array from a task file if one is named.

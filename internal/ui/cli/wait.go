@@ -44,7 +44,8 @@ func (c *cli) wait() *cobra.Command {
 		}
 		records, err := c.await(ctx, chute, ids, *timeout)
 		if output.isJSON() && records != nil {
-			return errors.Join(err, printJobs(c.stdout, records))
+			printErr := printJobs(c.stdout, records)
+			return errors.Join(err, printErr)
 		}
 		return err
 	})
@@ -96,12 +97,9 @@ func (w waitFlags) ifAsked(ctx context.Context, c *cli, chute *remote.Client, id
 // have ended, and an error unless all succeeded.
 func (c *cli) await(ctx context.Context, chute *remote.Client, ids []string, timeout time.Duration) ([]job.Record, error) {
 	if timeout > 0 {
+		timedOut := exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout}
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(
-			ctx,
-			timeout,
-			exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout},
-		)
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, timedOut)
 		defer cancel()
 	}
 	changed := c.narrate()
@@ -114,32 +112,27 @@ func (c *cli) await(ctx context.Context, chute *remote.Client, ids []string, tim
 	if err != nil {
 		return nil, err
 	}
-	return records, verdict(records)
+	return records, failuresOf(records)
 }
 
-// narrate tells each change of each job.
+// narrate prints each change of each job.
 func (c *cli) narrate() func(job.Record) {
-	told := map[string]int{}
+	printed := map[string]int{}
 	return func(record job.Record) {
 		// The history has the states that passed between two reads.
-		for _, step := range record.History[min(told[record.ID], len(record.History)-1):] {
-			c.tell(record.ID, step)
+		for _, step := range record.History[min(printed[record.ID], len(record.History)-1):] {
+			c.printTransition(record.ID, step)
 		}
-		told[record.ID] = len(record.History)
+		printed[record.ID] = len(record.History)
 	}
 }
 
-func (c *cli) tell(id string, step api.Transition) {
-	c.stderr.Printf(
-		"%s  %s  %s: %s\n",
-		c.stderr.paint(grey, step.Time.Local().Format(time.TimeOnly)),
-		id,
-		c.stderr.state(step.State),
-		cell(step.Message),
-	)
+func (c *cli) printTransition(id string, step api.Transition) {
+	when := c.stderr.paint(grey, step.Time.Local().Format(time.TimeOnly))
+	c.stderr.Printf("%s  %s  %s: %s\n", when, id, c.stderr.state(step.State), cell(step.Message))
 }
 
-// tally counts many jobs by state, and tells only of those that end badly. Without
+// tally counts many jobs by state, and prints only those that end badly. Without
 // a terminal for the bar, it prints a line as each tenth of them has ended.
 func (c *cli) tally(total int, bar progress) func(job.Record) {
 	states, counts, ended := map[string]api.State{}, map[api.State]int{}, 0
@@ -153,46 +146,39 @@ func (c *cli) tally(total int, bar progress) func(job.Record) {
 				parts = append(parts, fmt.Sprint(counts[state], " ", strings.ToLower(string(state))))
 			}
 		}
-		if bar.describe(strings.Join(parts, ", ")); !record.State.Terminal() {
+		bar.describe(strings.Join(parts, ", "))
+		if !record.State.Terminal() {
 			return
 		}
 		if record.State != api.Succeeded {
 			bar.clear()
-			c.tell(record.ID, record.History[len(record.History)-1])
+			c.printTransition(record.ID, record.History[len(record.History)-1])
 		}
 		bar.add(1)
-		if ended++; !c.stderr.terminal && ended*10/total > (ended-1)*10/total {
+		ended++
+		if !c.stderr.terminal && ended*10/total > (ended-1)*10/total {
 			c.stderr.Printf("%d of %d jobs have ended: %s\n", ended, total, strings.Join(parts, ", "))
 		}
 	}
 }
 
-// verdict names the jobs that did not succeed.
-func verdict(records []job.Record) error {
+// failuresOf returns an error that names the jobs that did not succeed, or nil if all did.
+func failuresOf(records []job.Record) error {
 	var failures []string
 	for _, r := range records {
 		if r.State != api.Succeeded {
-			failures = append(
-				failures,
-				fmt.Sprintf("%s %s (%s): %s", r.ID, strings.ToLower(string(r.State)), r.Reason, r.Message),
-			)
+			state := strings.ToLower(string(r.State))
+			failures = append(failures, fmt.Sprintf("%s %s (%s): %s", r.ID, state, r.Reason, r.Message))
 		}
 	}
+	summary := fmt.Sprintf("%d of %d jobs did not succeed", len(failures), len(records))
 	switch {
 	case len(failures) == 0:
 		return nil
 	case len(failures) > mostToName:
-		return refused(
-			fmt.Errorf(
-				"%d of %d jobs did not succeed; `chute list --state failed,cancelled,rejected` lists them",
-				len(failures),
-				len(records),
-			),
-		)
+		return refused(fmt.Errorf("%s; `chute list --state failed,cancelled,rejected` lists them", summary))
 	case len(records) > 1:
-		return refused(
-			fmt.Errorf("%d of %d jobs did not succeed:\n%s", len(failures), len(records), strings.Join(failures, "\n")),
-		)
+		return refused(fmt.Errorf("%s:\n%s", summary, strings.Join(failures, "\n")))
 	case records[0].LogTail != "" && records[0].State == api.Failed:
 		return refused(fmt.Errorf("%s\nThe end of its log:\n%s", failures[0], lastLines(records[0].LogTail)))
 	default:

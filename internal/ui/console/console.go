@@ -133,20 +133,12 @@ func explainError(err error) errorPage {
 	case errors.Is(err, errNoSuchPage):
 		return errorPage{http.StatusNotFound, "No such page", message, ""}
 	case errors.Is(err, job.ErrNotFound):
-		return errorPage{
-			http.StatusNotFound,
-			"No such job",
-			message,
-			"A job appears once its request is recorded, and is kept for 30 days after its end.",
-		}
+		const advice = "A job appears once its request is recorded, and is kept for 30 days after its end."
+		return errorPage{http.StatusNotFound, "No such job", message, advice}
 	case errors.Is(err, intake.ErrCannotRetry):
 		return errorPage{http.StatusConflict, "The job was not started again", message, ""}
 	default:
-		return errorPage{
-			http.StatusBadGateway,
-			"The installation did not answer",
-			message,
-			"Reload to try again. If this lasts, `chute doctor` looks for the cause.",
-		}
+		const advice = "Reload to try again. If this lasts, `chute doctor` looks for the cause."
+		return errorPage{http.StatusBadGateway, "The installation did not answer", message, advice}
 	}
 }

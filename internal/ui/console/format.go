@@ -86,7 +86,13 @@ func stack(segments ...segment) (laid []segment) {
 // roundStep returns the shortest round duration of which at most n cover the whole.
 func roundStep(whole time.Duration, n int) time.Duration {
 	const s, m, h = time.Second, time.Minute, time.Hour
-	for _, step := range []time.Duration{s / 10, s / 5, s / 2, s, 2 * s, 5 * s, 10 * s, 15 * s, 30 * s, m, 2 * m, 5 * m, 10 * m, 15 * m, 30 * m, h, 2 * h, 3 * h, 6 * h, 12 * h} {
+	steps := []time.Duration{
+		s / 10, s / 5, s / 2,
+		s, 2 * s, 5 * s, 10 * s, 15 * s, 30 * s,
+		m, 2 * m, 5 * m, 10 * m, 15 * m, 30 * m,
+		h, 2 * h, 3 * h, 6 * h, 12 * h,
+	}
+	for _, step := range steps {
 		if step*time.Duration(n) >= whole {
 			return step
 		}

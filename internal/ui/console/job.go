@@ -96,7 +96,7 @@ func lastWords(j *api.Job, n int) []logLine {
 func progressOf(r *job.Record) (all []progress) {
 	add := func(title string, count int, counts api.Counts) {
 		if r.State.Terminal() {
-			counts.Active = 0 // The last look at the backend can be older than the end.
+			counts.Active = 0 // The counts may have been observed before the job ended.
 		}
 		part := func(t display.Tone, n int) segment {
 			return segment{

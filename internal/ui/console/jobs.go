@@ -130,7 +130,8 @@ func (c *console) find(ctx context.Context, r *http.Request) (view, error) {
 	page := foundPage{Prefix: prefix, More: len(ids) == pageSize}
 	byID, err := c.chute.Store.Reporting(page.add).GetAll(ctx, ids)
 	records := slices.SortedFunc(maps.Values(byID), func(a, b job.Record) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	switch records = slices.DeleteFunc(records, func(r job.Record) bool { return r.IsPlaceholder() }); {
+	records = slices.DeleteFunc(records, func(r job.Record) bool { return r.IsPlaceholder() })
+	switch {
 	case err != nil:
 		return nil, err
 	case len(page.Skipped) > 0:

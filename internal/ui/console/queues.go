@@ -74,7 +74,7 @@ func (c *console) pausedTriggers(ctx context.Context) ([]string, error) {
 	}
 	pauses, err := c.chute.Store.Pauses(ctx)
 	bounds := cfg.MaxPerHour()
-	isOpen := func(feed string) bool { return bounds[feed] > 0 && pauses[feed].Limit == 0 }
+	isOpen := func(trigger string) bool { return bounds[trigger] > 0 && pauses[trigger].Limit == 0 }
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(bounds)), isOpen), err
 }
 
@@ -101,16 +101,16 @@ func (c *console) clusters(ctx context.Context, _ *http.Request) (view, error) {
 		return nil, err
 	}
 	var page clustersPage
-	for _, standing := range c.chute.Capacity(ctx, cfg.Targets) {
-		page.Clusters = append(page.Clusters, describeCluster(standing))
+	for _, capacity := range c.chute.Capacity(ctx, cfg.Targets) {
+		page.Clusters = append(page.Clusters, describeCluster(capacity))
 	}
 	return page, nil
 }
 
-func describeCluster(standing remote.Capacity) clusterCard {
-	card := clusterCard{Target: standing.Target, Error: standing.Error, NodeCount: len(standing.Nodes)}
-	books, sizes := quota.UsageByStage{}, quota.Limits{}
-	for _, node := range standing.Nodes {
+func describeCluster(capacity remote.Capacity) clusterCard {
+	card := clusterCard{Target: capacity.Target, Error: capacity.Error, NodeCount: len(capacity.Nodes)}
+	usage, sizes := quota.UsageByStage{}, quota.Limits{}
+	for _, node := range capacity.Nodes {
 		if len(card.Nodes) < mostNodes {
 			card.Nodes = append(card.Nodes, nodeCard{node.Name, node.Closed, gauges(node.Resources)})
 		}
@@ -119,11 +119,11 @@ func describeCluster(standing remote.Capacity) clusterCard {
 		}
 		for _, a := range node.Resources {
 			sizes[a.Resource] += *a.Limit
-			books.Add(job.StageUsed, job.Amounts{a.Resource: a.Used}, 1)
-			books.Add(job.StagePipelined, job.Amounts{a.Resource: a.Pipelined}, 1)
-			books.Add(job.StageReleasing, job.Amounts{a.Resource: a.Releasing}, 1)
+			usage.Add(job.StageUsed, job.Amounts{a.Resource: a.Used}, 1)
+			usage.Add(job.StagePipelined, job.Amounts{a.Resource: a.Pipelined}, 1)
+			usage.Add(job.StageReleasing, job.Amounts{a.Resource: a.Releasing}, 1)
 		}
 	}
-	card.Totals = gauges(books.Accounts(sizes))
+	card.Totals = gauges(usage.Accounts(sizes))
 	return card
 }

@@ -36,15 +36,15 @@ type tick struct {
 func drawTimeline(r *job.Record, settings gcp.Settings, now time.Time) (t timeline) {
 	end := cmp.Or(r.FinishedAt, now)
 	whole := max(end.Sub(r.CreatedAt), time.Millisecond)
-	// Backends' clocks differ from ours, so every time is held within the job's own.
-	place := func(at time.Time) float64 { return min(max(float64(at.Sub(r.CreatedAt))/float64(whole), 0), 1) }
+	// Backends' clocks differ from ours, so every time is clamped to the job's lifetime.
+	position := func(at time.Time) float64 { return min(max(float64(at.Sub(r.CreatedAt))/float64(whole), 0), 1) }
 	free := r.CreatedAt
 	for _, a := range r.Attempts {
 		l := lane{Attempt: a, Links: backend.Links(r.Run(a.Number), settings)}
 		l.Waited, l.Ran = a.Durations(end)
 		draw := func(shade display.Tone, what string, from, to time.Time) {
-			if share := place(to) - place(from); share > 0 {
-				l.Bar = append(l.Bar, segment{shade, place(from), share, what + " for " + display.Span(to.Sub(from))})
+			if share := position(to) - position(from); share > 0 {
+				l.Bar = append(l.Bar, segment{shade, position(from), share, what + " for " + display.Span(to.Sub(from))})
 			}
 		}
 		finished := cmp.Or(a.FinishedAt, end)

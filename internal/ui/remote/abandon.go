@@ -16,7 +16,7 @@ import (
 var ErrCannotAbandon = errors.New("cannot be abandoned")
 
 // Abandon gives up the clean-up that a job's backend has not confirmed, and
-// returns the job. One that has ended and owes none is returned as it is.
+// returns the job. An ended job with no clean-up left is returned as it is.
 func (c *Client) Abandon(ctx context.Context, id string) (job.Record, error) {
 	record, err := c.Get(ctx, id)
 	if err != nil {
@@ -33,10 +33,10 @@ func (c *Client) Abandon(ctx context.Context, id string) (job.Record, error) {
 	return job.Record{}, fmt.Errorf("%s %w: %s; `chute cancel %[1]s` ends it", id, ErrCannotAbandon, why)
 }
 
-// AwaitingTarget returns the jobs that wait for a word from a target: those
-// with a live attempt there, and those whose clean-up there is still owed.
+// AwaitingTarget returns the jobs that wait for an answer from a target: those
+// with a live attempt there, and those whose clean-up there is not confirmed yet.
 func (c *Client) AwaitingTarget(ctx context.Context, target string) ([]string, error) {
-	// Each such job has a timer, and no job that is at rest or in line has one.
+	// Each such job has a due time. Finalized jobs and those that wait for admission have none.
 	timed, err := c.Store.Due(ctx, time.Now().Add(job.Retention), math.MaxInt32)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// backfillPage is all that a backfill holds in memory, and all that it has in flight.
+	// backfillPage bounds the objects that a backfill holds in memory or has in flight.
 	backfillPage  = 250
 	parallelCalls = 16
 )
@@ -138,8 +138,8 @@ func (c *Client) retryByCurrentRule(ctx context.Context, ended map[*BackfillJob]
 	return group.Wait()
 }
 
-// note takes the id and the fault from a record. A stored record corrects a
-// preview, since the shared configuration lags behind a deployment.
+// note takes the id and the fault from a record. A stored record replaces the
+// preview, which may have used the configuration from before a deployment.
 func (j *BackfillJob) note(record *job.Record) {
 	j.ID, j.Rejected = record.ID, ""
 	if record.State == api.Rejected {
@@ -192,7 +192,7 @@ func (c *Client) start(ctx context.Context, jobs []*BackfillJob) error {
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience,
+	ctx, cancel := context.WithTimeoutCause(ctx, intakeTimeout,
 		fmt.Errorf("%w; or a set's file has changed meanwhile, and running this again goes on", ErrNotTaken))
 	defer cancel()
 	return Poll(ctx, func() (bool, error) {

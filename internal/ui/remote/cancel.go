@@ -19,7 +19,7 @@ func (c *Client) Cancel(ctx context.Context, id string) (job.Record, error) {
 	if err := c.events.Cancel(ctx, id); err != nil {
 		return job.Record{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience, ErrNotTaken)
+	ctx, cancel := context.WithTimeoutCause(ctx, intakeTimeout, ErrNotTaken)
 	defer cancel()
 	err = Poll(ctx, func() (noted bool, err error) {
 		if record, err = c.Store.Get(ctx, id); errors.Is(err, job.ErrNotFound) {

@@ -104,9 +104,11 @@ func (c *Client) GetAll(ctx context.Context, ids []string) (map[string]job.Recor
 func Poll(ctx context.Context, check func() (done bool, err error)) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: 20 * time.Millisecond, Multiplier: 1.25, MaxInterval: 2 * time.Second}
 	for {
-		if done, err := check(); ctx.Err() != nil {
+		done, err := check()
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
-		} else if done || err != nil {
+		}
+		if done || err != nil {
 			return err
 		}
 		select {

@@ -8,7 +8,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// mostInExcerpt is less than one page of Cloud Logging's, whose quota counts pages.
+// mostInExcerpt fits in one page of Cloud Logging, whose quota counts pages.
 const mostInExcerpt = 900
 
 // Excerpt is as much of an attempt's output as is quick to fetch.
@@ -24,7 +24,8 @@ func (c *Client) Excerpt(ctx context.Context, record *job.Record, attempt int) (
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	err := c.backends.Logs(reading, record.Run(attempt), time.Time{}, func(line job.LogLine) {
-		if lines = append(lines, line); len(lines) > mostInExcerpt {
+		lines = append(lines, line)
+		if len(lines) > mostInExcerpt {
 			stop()
 		}
 	})

@@ -13,12 +13,12 @@ import (
 	"github.com/chutejobs/chute/internal/spec/config"
 )
 
-// detailReads is when a list stops counting each job's place in line and reading
-// its dependencies. A line of 100,000 costs 100 reads for each count.
+// detailReads bounds the reads that one list spends on its jobs' positions in a queue and on
+// their dependencies. In a queue of 100,000 jobs, counting one position costs 100 reads.
 const detailReads = 25
 
-// Explain puts today's figures into the message of each job that is queued.
-// They are not stored, since they change whenever any other job does.
+// Explain writes the current reason for its wait into the message of each queued job.
+// That is not stored, since it changes whenever any other job does.
 func (c *Client) Explain(ctx context.Context, records []job.Record) (err error) {
 	e := explainer{Client: c, held: map[string]job.Amounts{}}
 	for i := range records {
@@ -38,16 +38,16 @@ func (c *Client) Explain(ctx context.Context, records []job.Record) (err error) 
 	return nil
 }
 
-// Inspect returns one job with today's figures: what it waits for, or how far its array has come.
+// Inspect returns one job with its current reason for waiting, or its array's current progress.
 func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 	record, err := c.Get(ctx, id)
 	if err != nil {
 		return record, err
 	}
-	// Batch announces no task's end. If it cannot be asked, the counts of the last check will do.
+	// A backend need not announce each task's end, so ask it. If that fails, show the stored counts.
 	if record.State == api.Running && record.Tasks != nil {
-		const patience = 3 * time.Second
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		const timeout = 3 * time.Second
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		if seen, err := c.backends.Observe(ctx, record.Run(len(record.Attempts))); err == nil {
 			record.NoteProgress(&seen)
@@ -58,7 +58,7 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 	return records[0], err
 }
 
-// explainer reads each queue's books once.
+// explainer reads each queue's usage once.
 type explainer struct {
 	*Client
 	config *config.Config

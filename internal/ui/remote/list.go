@@ -16,7 +16,8 @@ func (c *Client) List(ctx context.Context, filter store.Filter, limit int) ([]jo
 		if err != nil {
 			return nil, err
 		}
-		if records = append(records, record); len(records) == limit {
+		records = append(records, record)
+		if len(records) == limit {
 			break
 		}
 	}
@@ -42,15 +43,15 @@ func Jobs(records []job.Record) []api.Job {
 	return jobs
 }
 
-// Reporting returns a client on the same connections that tells report of each
-// record that a list or a read of many jobs skips, since it cannot be decoded.
+// Reporting returns a client on the same connections that calls report for each record
+// that a list or a read of many jobs skips because it cannot be decoded.
 func (c *Client) Reporting(report store.Reporter) *Client {
 	reporting := *c
 	reporting.Store = c.Store.Reporting(report)
 	return &reporting
 }
 
-// readAll tells a record that cannot be decoded from one that does not exist.
+// readAll returns the records that exist, and separately the errors of those that cannot be decoded.
 func (c *Client) readAll(ctx context.Context, ids []string) (map[string]job.Record, map[string]error, error) {
 	unreadable := map[string]error{}
 	note := func(_ context.Context, skipped *job.UnreadableError) { unreadable[skipped.ID] = skipped }

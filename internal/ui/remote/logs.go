@@ -23,7 +23,8 @@ func (c *Client) Logs(ctx context.Context, id string, follow bool, emit func(Log
 		// The record is read first, so an attempt that it shows as over has written all its lines.
 		record, err := c.Get(ctx, id)
 		for err == nil && cursor.attempt <= len(record.Attempts) {
-			if err = c.readAttempt(ctx, &record, &cursor, emit); cursor.attempt == len(record.Attempts) {
+			err = c.readAttempt(ctx, &record, &cursor, emit)
+			if cursor.attempt == len(record.Attempts) {
 				break
 			}
 			cursor = logCursor{attempt: cursor.attempt + 1}
@@ -33,10 +34,10 @@ func (c *Client) Logs(ctx context.Context, id string, follow bool, emit func(Log
 }
 
 // logCursor is how far an attempt's output has been read. Tasks run on several
-// machines, so each has its own place.
+// machines, so each has its own position.
 type logCursor struct {
-	attempt int
-	places  map[string]logPosition
+	attempt   int
+	positions map[string]logPosition
 }
 
 // logPosition is the time of the last line read, and how many lines had that time.
@@ -50,35 +51,36 @@ const logOverlap = 30 * time.Second
 
 func (c *Client) readAttempt(ctx context.Context, record *job.Record, cursor *logCursor, emit func(LogLine)) error {
 	var since time.Time
-	for _, place := range cursor.places {
-		if from := place.time.Add(-logOverlap); from.After(since) {
+	for _, position := range cursor.positions {
+		if from := position.time.Add(-logOverlap); from.After(since) {
 			since = from
 		}
 	}
-	if cursor.places == nil {
-		cursor.places = map[string]logPosition{}
+	if cursor.positions == nil {
+		cursor.positions = map[string]logPosition{}
 	}
-	again := map[string]int{}
+	atSameTime := map[string]int{}
 	err := c.backends.Logs(ctx, record.Run(cursor.attempt), since, func(line job.LogLine) {
-		switch place := cursor.places[line.Task]; line.Time.Compare(place.time) {
+		switch position := cursor.positions[line.Task]; line.Time.Compare(position.time) {
 		case -1:
 			return
 		case 0:
-			if again[line.Task]++; again[line.Task] <= place.lines {
+			atSameTime[line.Task]++
+			if atSameTime[line.Task] <= position.lines {
 				return
 			}
 		default:
-			again[line.Task] = 1
+			atSameTime[line.Task] = 1
 		}
-		cursor.places[line.Task] = logPosition{line.Time, again[line.Task]}
+		cursor.positions[line.Task] = logPosition{line.Time, atSameTime[line.Task]}
 		emit(LogLine{Attempt: cursor.attempt, LogLine: line})
 	})
-	if len(cursor.places) == 0 && record.LogTail != "" && cursor.attempt == lastFailure(record) {
+	if len(cursor.positions) == 0 && record.LogTail != "" && cursor.attempt == lastFailure(record) {
 		// The backend has forgotten the output, or cannot be asked.
 		for _, line := range job.SplitLog(record.LogTail) {
 			emit(LogLine{Attempt: cursor.attempt, LogLine: line, Partial: true})
 		}
-		cursor.places[""] = logPosition{}
+		cursor.positions[""] = logPosition{}
 		return nil
 	}
 	return err

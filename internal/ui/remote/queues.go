@@ -2,22 +2,21 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/chutejobs/chute/internal/job/quota"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
 
-// Queue is a queue's standing.
+// Queue is a queue's current usage.
 type Queue struct {
 	Name string `json:"name"`
-	// Waiting counts the jobs that wait their turn.
+	// Waiting counts the jobs that wait for admission.
 	Waiting   int64           `json:"waiting"`
 	Resources []quota.Account `json:"resources"`
 }
 
-// Queues returns the standing of every queue.
+// Queues returns the usage of every queue.
 func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
 	cfg, err := c.Store.Config(ctx)
 	if err != nil {
@@ -25,17 +24,20 @@ func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
 	}
 	var all []Queue
 	for _, name := range cfg.QueueNames() {
-		books, booksErr := c.Store.UsageByStage(ctx, name)
-		waiting, waitingErr := c.Store.CountWaiting(ctx, name)
-		if err := errors.Join(booksErr, waitingErr); err != nil {
+		usage, err := c.Store.UsageByStage(ctx, name)
+		if err != nil {
 			return nil, fmt.Errorf("queue %s: %w", name, err)
 		}
-		all = append(all, Queue{Name: name, Waiting: waiting, Resources: books.Accounts(cfg.LimitsOf(name))})
+		waiting, err := c.Store.CountWaiting(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("queue %s: %w", name, err)
+		}
+		all = append(all, Queue{Name: name, Waiting: waiting, Resources: usage.Accounts(cfg.LimitsOf(name))})
 	}
 	return all, nil
 }
 
-// Capacity is the standing of a target's nodes.
+// Capacity is the usage of a target's nodes.
 type Capacity struct {
 	Target string       `json:"target"`
 	Nodes  []quota.Node `json:"nodes"`
@@ -50,13 +52,13 @@ func (c *Client) Capacity(ctx context.Context, targets []config.Target) []Capaci
 		if !target.Settings.HasNodes() {
 			continue
 		}
-		standing := Capacity{Target: target.Name, Nodes: []quota.Node{}}
+		capacity := Capacity{Target: target.Name, Nodes: []quota.Node{}}
 		if nodes, err := c.backends.Nodes(ctx, target); err != nil {
-			standing.Error = err.Error()
+			capacity.Error = err.Error()
 		} else {
-			standing.Nodes = nodes
+			capacity.Nodes = nodes
 		}
-		all = append(all, standing)
+		all = append(all, capacity)
 	}
 	return all
 }

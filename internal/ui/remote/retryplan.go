@@ -125,10 +125,11 @@ func (p *RetryPlan) addDownstream(candidates []job.Record, latest map[string]job
 	}
 	for i := 0; i < len(p.Jobs); i++ {
 		upstream := p.Jobs[i]
-		// A first run that succeeded failed no job, unless it took the id of a rejection that did.
-		blameless := upstream.State == api.Succeeded && upstream.RetryOf == ""
+		// A job that succeeded on its first run caused no failure, unless its id was first that of a rejection.
+		// A dependent that failed for that rejection names it in its message.
+		neverFailed := upstream.State == api.Succeeded && upstream.RetryOf == ""
 		for _, dependent := range dependents[latest[upstream.ID].ID] {
-			if !planned[dependent.ID] && (!blameless || strings.Contains(dependent.Message, upstream.ID)) {
+			if !planned[dependent.ID] && (!neverFailed || strings.Contains(dependent.Message, upstream.ID)) {
 				planned[dependent.ID] = true
 				p.Jobs = append(p.Jobs, *dependent)
 			}
@@ -159,29 +160,29 @@ type Outcome struct {
 // RetryAll carries out a plan, and returns an outcome for each of its jobs. A
 // job's retry is asked for only once the retries of its dependencies are recorded.
 func (c *Client) RetryAll(ctx context.Context, plan RetryPlan) []Outcome {
-	ids, place := make([]string, len(plan.Jobs)), map[string]int{}
+	ids, index := make([]string, len(plan.Jobs)), map[string]int{}
 	for i, record := range plan.Jobs {
-		ids[i], place[record.ID] = record.ID, i
+		ids[i], index[record.ID] = record.ID, i
 	}
 	outcomes, notStarted := make([]Outcome, len(ids)), map[string]bool{}
 	for _, stage := range inStages(ids, plan.dependencies) {
 		var group errgroup.Group
 		group.SetLimit(parallelCalls)
 		for _, id := range stage {
-			outcome, dependencies := &outcomes[place[id]], plan.dependencies[id]
+			outcome, dependencies := &outcomes[index[id]], plan.dependencies[id]
 			if i := slices.IndexFunc(dependencies, func(id string) bool { return notStarted[id] }); i >= 0 {
 				outcome.Err = fmt.Errorf("%s %w: it depends on %s, which was not",
 					id, intake.ErrCannotRetry, dependencies[i])
 				continue
 			}
 			group.Go(func() error {
-				outcome.Record, outcome.Err = c.RetryRecord(ctx, plan.Jobs[place[id]], plan.currentRule[id])
+				outcome.Record, outcome.Err = c.RetryRecord(ctx, plan.Jobs[index[id]], plan.currentRule[id])
 				return nil
 			})
 		}
 		_ = group.Wait() // Each error is in its outcome.
 		for _, id := range stage {
-			outcome := &outcomes[place[id]]
+			outcome := &outcomes[index[id]]
 			notStarted[id] = outcome.Err != nil || outcome.Record.State == api.Rejected
 		}
 	}

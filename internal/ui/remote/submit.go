@@ -14,8 +14,8 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// intakePatience covers a cold start and a few redeliveries.
-const intakePatience = 2 * time.Minute
+// intakeTimeout covers a cold start and a few redeliveries.
+const intakeTimeout = 2 * time.Minute
 
 // ErrNotTaken means that a published message has had no effect yet. It still may.
 var ErrNotTaken = errors.New("the message was published, but the installation has not acted on it yet; " +
@@ -91,10 +91,10 @@ func warnIfEnded(r *job.Record) {
 	}
 }
 
-// recorded waits for the record that a submission gets. A rejection under its
-// id may be an earlier request's, so only the answer tells that this one is rejected.
+// recorded waits for the record that a submission gets. A rejection under its id
+// may belong to an earlier request, so this one counts as rejected only if intake's answer says so.
 func (c *Client) recorded(ctx context.Context, sent intake.Submission, reply string) (job.Record, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience, ErrNotTaken)
+	ctx, cancel := context.WithTimeoutCause(ctx, intakeTimeout, ErrNotTaken)
 	defer cancel()
 	var record job.Record
 	err := Poll(ctx, func() (found bool, err error) {
@@ -119,7 +119,7 @@ func (c *Client) ask(ctx context.Context, publish func(reply string) error) (job
 	if err := publish(reply); err != nil {
 		return job.Record{}, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, intakePatience, ErrNotTaken)
+	ctx, cancel := context.WithTimeoutCause(ctx, intakeTimeout, ErrNotTaken)
 	defer cancel()
 	var record job.Record
 	err := Poll(ctx, func() (found bool, err error) {
@@ -129,7 +129,7 @@ func (c *Client) ask(ctx context.Context, publish func(reply string) error) (job
 	return record, err
 }
 
-// answer returns the record that an answer names, with today's fault if it is a rejection.
+// answer returns the record that an answer names, with the latest fault if it is a rejection.
 func (c *Client) answer(ctx context.Context, reply string) (job.Record, bool, error) {
 	answer, found, err := c.Store.Receipt(ctx, intake.AnswerKey(reply))
 	if !found {

@@ -10,8 +10,8 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// listCurrent returns the jobs that a filter selects, oldest first, without the ended ones that a later
-// one stands for: a rejected request that was sent again, and a rule's job for an object that was uploaded again.
+// listCurrent returns the jobs that a filter selects, oldest first. It leaves out an ended job that a later
+// one replaces: a rejected request that was sent again, and a rule's job for an object that was uploaded again.
 func (c *Client) listCurrent(ctx context.Context, filter store.Filter) ([]job.Record, error) {
 	records, err := c.List(ctx, filter, 0)
 	if err != nil {
@@ -45,7 +45,7 @@ func isFurtherRejection(r *job.Record) bool {
 	return r.ConflictsWith != "" && r.Reason != api.ReasonKeyConflict
 }
 
-// subject is what several jobs can be tries at: an id, or a rule's work on an object.
+// subject is what several jobs share when each replaces the one before: an id, or a rule and an object.
 type subject struct {
 	id, rule string
 	object   api.Location

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// arrivalPatience lets a wait begin before its job is recorded.
-	arrivalPatience = 30 * time.Second
-	readBatch       = 300
+	// arrivalTimeout lets a wait begin before its job is recorded.
+	arrivalTimeout = 30 * time.Second
+	readBatch      = 300
 )
 
 // LatestOf returns the ids of the jobs that a filter selects, oldest first, with
@@ -62,7 +62,7 @@ func (c *Client) Wait(ctx context.Context, ids []string, changed func(job.Record
 					return false, unreadable[id]
 				}
 				record := records[id]
-				if record.IsPlaceholder() && time.Since(begun) > arrivalPatience {
+				if record.IsPlaceholder() && time.Since(begun) > arrivalTimeout {
 					return false, fmt.Errorf("%s: %w", id, job.ErrNotFound)
 				}
 				if record.State != latest[id].State || record.Reason != latest[id].Reason {

@@ -5,7 +5,7 @@ targets:
   - name: batch-us
     batch: {region: us-central1}
 
-# The most that runs at once. Jobs above these limits wait their turn.
+# The most that runs at once. Jobs above these limits wait in the queue.
 queues:
   default:
     limits: {jobs: 100, cpu: 400}
