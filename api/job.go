@@ -81,7 +81,7 @@ type Attempt struct {
 	Pack string `json:"pack,omitempty"`
 	// Usage is measured for a job that runs under Chute's agent.
 	Usage *Usage `json:"usage,omitempty"`
-	// Outcome is empty until the attempt's fate is known, which can be before it has stopped.
+	// Outcome is empty until it is known how the attempt ends, which can be before it has stopped.
 	Outcome
 	SubmittedAt time.Time `json:"submittedAt"`
 	StartedAt   time.Time `json:"startedAt,omitzero"`

@@ -105,7 +105,11 @@ func progressOf(r *job.Record) (all []progress) {
 				Title: fmt.Sprint(humanize.Comma(int64(n)), " ", t),
 			}
 		}
-		bar := stack(part(display.Succeeded, counts.Succeeded), part(display.Failed, counts.Failed), part(display.Running, counts.Active))
+		bar := stack(
+			part(display.Succeeded, counts.Succeeded),
+			part(display.Failed, counts.Failed),
+			part(display.Running, counts.Active),
+		)
 		all = append(all, progress{title, count, counts, bar})
 	}
 	switch {
