@@ -30,18 +30,17 @@ func TestMain(m *testing.M) {
 }
 
 var browser = sync.OnceValues(func() (context.Context, error) {
-	ctx, cancel := chromedp.NewExecAllocator(context.Background(), append(
+	options := append(
 		chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(
-			"chromium",
-		),
+		chromedp.ExecPath("chromium"),
 		chromedp.DisableGPU,
 		chromedp.WindowSize(1280, 800),
 		chromedp.WSURLReadTimeout(hangTimeout),
 		// No name resolves, so neither a page nor Chromium's own services can leave loopback.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-proxy-server", true),
-	)...)
+	)
+	ctx, cancel := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	closeBrowser = func() { _ = chromedp.Cancel(ctx); cancel() }
 	return ctx, chromedp.Do(ctx)
