@@ -29,7 +29,9 @@ func ReportName(pack string, number int) string {
 }
 
 // LogName names the object that has the output of the jobs in a report. It is written before the report.
-func LogName(pack string, number int) string { return fmt.Sprintf("reports/logs/%s/%06d.log", pack, number) }
+func LogName(pack string, number int) string {
+	return fmt.Sprintf("reports/logs/%s/%06d.log", pack, number)
+}
 
 // PackOf returns the pack whose folder holds an object, and reports whether one does.
 func PackOf(object string) (string, bool) {

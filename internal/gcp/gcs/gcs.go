@@ -6,32 +6,26 @@
 package gcs
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/api/iterator"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
+	"github.com/chutejobs/chute/internal/agent/result"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
-const (
-	resultName    = "RESULT"
-	maxResultSize = 4 << 10
-	// parallelReads checks the few thousand files of the largest task file within one call's time.
-	parallelReads = 64
-)
+// parallelReads checks the few thousand files of the largest task file within one call's time.
+const parallelReads = 64
 
 // Bucket reads objects with Chute's own credentials.
 type Bucket struct {
@@ -103,14 +97,14 @@ func notChecked(output job.File, denial error) string {
 
 // readResult passes over a file that an earlier job left in a folder.
 func (b *Bucket) readResult(ctx context.Context, outputs map[string]api.Location, since time.Time) job.FileCheck {
-	for _, at := range resultLocations(outputs) {
+	for _, at := range result.Locations(outputs) {
 		found, err := b.find(ctx, at)
 		if err == nil && (found == nil || found.Written.Before(since)) {
 			continue
 		}
 		var content []byte
 		if err == nil {
-			content, err = b.Read(ctx, at, 0, maxResultSize+1)
+			content, err = b.Read(ctx, at, 0, protocol.MaxResultSize+1)
 		}
 		switch {
 		case errors.Is(err, job.ErrNoObject), isForbidden(err):
@@ -125,32 +119,12 @@ func (b *Bucket) readResult(ctx context.Context, outputs map[string]api.Location
 	return job.FileCheck{}
 }
 
-// resultLocations lists where a result may be: the file output with the variable
-// RESULT, a file output of that name, or such a file at the top of a folder output.
-func resultLocations(outputs map[string]api.Location) []api.Location {
-	var byVariable, byName, inFolder []api.Location
-	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		switch at := outputs[name]; {
-		case at.IsFolder():
-			inFolder = append(inFolder, api.Location{Bucket: at.Bucket, Name: at.Name + resultName})
-		case name == resultName:
-			byVariable = append(byVariable, at)
-		case at.Base() == resultName:
-			byName = append(byName, at)
-		}
-	}
-	return slices.Concat(byVariable, byName, inFolder)
-}
-
 func parseResult(at api.Location, content []byte) job.FileCheck {
-	if len(content) > maxResultSize {
-		return job.FileCheck{Warning: fmt.Sprintf("%s is larger than %d KiB, so the job has no result", at, maxResultSize>>10)}
+	parsed, invalid := result.Parse(at, content)
+	if invalid != nil {
+		return job.FileCheck{Warning: invalid.Error()}
 	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, bytes.TrimPrefix(content, []byte("\uFEFF"))); err != nil || !utf8.Valid(content) {
-		return job.FileCheck{Warning: fmt.Sprintf("%s is not JSON in UTF-8, so the job has no result", at)}
-	}
-	return job.FileCheck{Result: compact.Bytes()}
+	return job.FileCheck{Result: parsed}
 }
 
 // findings has an entry in each list for each of the files that were checked.

@@ -17,8 +17,8 @@ import (
 
 	"cloud.google.com/go/storage"
 
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/local/diskfull"
-	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
 const uploadTimeout = 10 * time.Minute
@@ -115,7 +115,7 @@ func isUntouched(before, after fs.FileInfo) bool {
 // inOrderOfWriting puts a marker last among the files of one tick of the file system's clock.
 func inOrderOfWriting(a, b stagedFile) int {
 	rank := func(f stagedFile) int {
-		if rule.IsMarker(f.local) {
+		if protocol.IsMarker(f.local) {
 			return 1
 		}
 		return 0

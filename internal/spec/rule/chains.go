@@ -2,19 +2,13 @@ package rule
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/pattern"
 )
-
-var markerName = regexp.MustCompile(`(?i)(?:^|/)_?(?:success|done)$|\.(?:success|done)$`)
-
-// IsMarker reports whether a name or a glob is, by convention, that of a file
-// which a job writes last to say that its other files are whole.
-func IsMarker(name string) bool { return markerName.MatchString(name) }
 
 // ChainWarnings has a warning for each rule that another rule's outputs can start, other than by a marker.
 // Outputs are mounted, so a file reaches its bucket even if the job that writes it fails.
@@ -23,7 +17,7 @@ func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
 	for _, writer := range cfg.Rules {
 		for _, reader := range cfg.Rules {
 			data := slices.DeleteFunc(reader.Globs(), func(glob pattern.Glob) bool {
-				return IsMarker(glob.String())
+				return protocol.IsMarker(glob.String())
 			})
 			for _, out := range outputs(writer, inbox) {
 				if _, starts := out.starts(writer, reader, data, inbox); starts {
