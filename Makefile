@@ -9,8 +9,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-build: ## Build bin/chute
+build: ## Build bin/chute, and the agent beside it
 	go build -o bin/chute ./cmd/chute
+	scripts/agents.sh bin linux/$$(go env GOARCH) $$(go env GOOS)/$$(go env GOARCH)
 
 demo: build ## Run one job from upload to completion event, on this machine
 	@scripts/demo.sh bin/chute
@@ -42,8 +43,9 @@ lint: ## Run golangci-lint, and check that go.mod is tidy
 generate: ## Write the JSON Schemas again from the code
 	go generate ./...
 
-package: ## Build dist/functions.zip, the functions' source archive
+package: ## Build dist/functions.zip, the functions' source archive, and the agent beside it
 	go run ./scripts/package dist/functions.zip
+	scripts/agents.sh dist linux/amd64 linux/arm64
 
 deploy: build package ## Deploy to PROJECT= and run a job there; see docs/deploying.md
 	@scripts/deploy.sh

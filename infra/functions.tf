@@ -71,6 +71,9 @@ locals {
       CHUTE_INBOX            = local.inbox
       CHUTE_SMOKE_BUCKET     = contains(local.writable_buckets, local.inbox) ? local.inbox : local.results
       CHUTE_WORKLOAD_ACCOUNT = local.email["workload"]
+      CHUTE_WORK_BUCKET      = local.work
+      CHUTE_AGENT_AMD64      = lookup(local.agent_objects, "amd64", "")
+      CHUTE_AGENT_ARM64      = lookup(local.agent_objects, "arm64", "")
     }
     build = {
       account    = local.account_name["build"]
@@ -107,6 +110,8 @@ module "first_function" {
     google_secret_manager_secret_iam_member.config,
     google_service_account_iam_member.run_as,
     google_storage_bucket_iam_member.this,
+    google_storage_bucket_iam_member.work,
+    google_storage_bucket_object.agent,
     google_pubsub_topic_iam_member.batch_notifications,
     google_compute_instance_template_iam_member.this,
   ]

@@ -1,4 +1,4 @@
-# Who may do what, in one table. docs/security.md gives the reasons.
+# Who may do what, in one table; work.tf has that of the work bucket. docs/security.md gives the reasons.
 locals {
   submitters = setunion(var.access.submitters, var.access.operators)
   viewers    = setunion(var.access.viewers, local.submitters)
@@ -9,7 +9,7 @@ locals {
   duties = [
     {
       # Any function may take any job through its next step, so all five need the same.
-      members  = [for topic in keys(local.functions) : local.member[topic]]
+      members  = local.function_members
       project  = ["roles/batch.jobsEditor", "roles/logging.viewer"]
       database = ["roles/datastore.user"]
       topics   = ["completions", "dead-letters", "sweep", "wake"]

@@ -9,8 +9,8 @@ output "environment" {
 }
 
 output "buckets" {
-  description = "The inbox, and the bucket for results."
-  value       = { inbox = local.inbox, results = local.results }
+  description = "The inbox, the bucket for results, and the work bucket."
+  value       = { inbox = local.inbox, results = local.results, work = local.work }
 }
 
 output "topics" {

@@ -30,7 +30,7 @@ variable "config" {
 }
 
 variable "source_archive" {
-  description = "The path of the archive that `make package` builds."
+  description = "The path of the archive that `make package` builds. The agent's programs are taken from beside it."
   type        = string
 }
 

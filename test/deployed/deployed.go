@@ -81,6 +81,7 @@ func (r Release) start(tb testing.TB, pubSubEmulator string, change []func(*dev.
 		for _, apply := range change {
 			apply(opts)
 		}
+		opts.AgentAtStart = true
 		opts.FunctionsURL, sweepEvery = localPushURL, cmp.Or(opts.SweepEvery, time.Second)
 	})
 	if pubSubEmulator != "" {
@@ -131,7 +132,8 @@ func (in *Installation) environment(tb testing.TB, function infra.Function) []st
 		env = append(env, name+"="+value)
 	}
 	for name, value := range in.Env {
-		if strings.HasSuffix(name, "_EMULATOR_HOST") {
+		// These come last, and so replace Terraform's.
+		if strings.HasSuffix(name, "_EMULATOR_HOST") || strings.HasPrefix(name, "CHUTE_AGENT_") || name == "CHUTE_WORK_BUCKET" {
 			env = append(env, name+"="+value)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/chutejobs/chute/functions"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/gcp"
@@ -107,7 +108,7 @@ func checkEveryResource(t *testing.T, state infra.State, installation string) {
 }
 
 func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
-	variables := []string{"GOGC", "GOMEMLIMIT"}
+	variables := []string{"GOGC", "GOMEMLIMIT", "CHUTE_AGENT_AMD64", "CHUTE_AGENT_ARM64"}
 	for field := range reflect.TypeFor[gcp.Settings]().Fields() {
 		if name := field.Tag.Get("env"); name != "" {
 			variables = append(variables, name)
@@ -131,7 +132,8 @@ func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
 			own.ConfigFile,
 		)
 		equal(t, f.Name+"'s bucket for the doctor", own.SmokeBucket, settings.Inbox)
-		own.ConfigFile, own.WorkloadAccount, own.SmokeBucket = "", "", ""
+		equal(t, f.Name+"'s work bucket", own.Work, settings.WorkBucket())
+		own.ConfigFile, own.WorkloadAccount, own.SmokeBucket, own.Work = "", "", "", ""
 		equal(t, f.Name+"'s settings", own, settings)
 		if window := watch.DefaultTiming().Window; time.Duration(service.Timeout)*time.Second <= window {
 			t.Errorf("%s times out after %d s, within a watch of %s", f.Name, service.Timeout, window)
@@ -214,6 +216,10 @@ func agreeOnNotifications(t *testing.T, state infra.State, settings gcp.Settings
 		Prefix string   `json:"object_name_prefix"`
 	}
 	all := infra.Resources[notification](t, state, "google_storage_notification", "uploads")
+	reports := infra.Resources[notification](t, state, "google_storage_notification", "reports")[""]
+	equal(t, "the work bucket's notification", reports, notification{
+		Topic: settings.TopicName(gcp.Uploads), Types: []string{"OBJECT_FINALIZE"}, Format: "JSON_API_V1", Prefix: protocol.PackReports,
+	})
 	equal(t, "watched buckets", slices.Sorted(maps.Keys(all)), watched)
 	for bucket, n := range all {
 		project, topic, _ := strings.Cut(strings.TrimPrefix(n.Topic, "projects/"), "/topics/")

@@ -39,6 +39,7 @@ func TestANewProjectGetsItsResourcesInOrder(t *testing.T) {
 		{first, others},
 		{"google_firestore_field.this", first},
 		{"google_project_iam_member.build_source", first},
+		{"google_storage_bucket_object.agent", first},
 		{"google_project_service.api", agent},
 		{agent, "google_pubsub_topic_iam_member.dead_letters"},
 		{agent, "google_pubsub_subscription_iam_member.dead_letters"},
