@@ -8,6 +8,8 @@ type Array struct {
 	Parallelism int `json:"parallelism,omitempty"`
 	// Each task's own variables.
 	Tasks []Task `json:"tasks,omitempty"`
+	// In place of tasks, an object in the work bucket with a line of JSON for each of count tasks. `--tasks` writes it.
+	Table string `json:"table,omitempty"`
 }
 
 // Task is what one task adds to the job's variables.

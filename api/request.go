@@ -24,6 +24,10 @@ type Request struct {
 	Outputs map[string]string `json:"outputs,omitempty"`
 	// Counts an output that is older than the job as written, for a program that skips work that is done.
 	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
+	// How the job gets its files: mount, which is the default, or copy, which allows wildcards.
+	Staging Staging `json:"staging,omitempty" jsonschema:"enum=mount,enum=copy"`
+	// A .tar.gz archive, as gs://BUCKET/OBJECT#sha256=DIGEST. The command starts in a writable folder with its content.
+	Workdir string `json:"workdir,omitempty"`
 	// What the container needs.
 	Resources Resources `json:"resources,omitzero"`
 	// Targets from the configuration, in order of preference. The default is all of them.
@@ -51,6 +55,17 @@ type Request struct {
 	// Kept verbatim on the job, and sent as label_<key> attributes of its completion event.
 	Labels map[string]string `json:"labels,omitempty"`
 }
+
+// Staging is how a job gets its inputs and outputs.
+type Staging string
+
+// The kinds of staging.
+const (
+	// StagingMount shows the buckets to the job as folders.
+	StagingMount Staging = "mount"
+	// StagingCopy downloads the inputs first, and uploads the outputs once the program has succeeded.
+	StagingCopy Staging = "copy"
+)
 
 // Resources is what one container needs.
 type Resources struct {

@@ -59,7 +59,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Timing:        watch.DefaultTiming(),
 		Log:           log,
 	}
-	backends := waking{a.Backends, &watch.Waker{Watcher: a.Watcher}}
+	backends := waking{backend.WithManifests{Runner: a.Backends, Work: objects}, &watch.Waker{Watcher: a.Watcher}}
 	a.Pauses = &ratelimit.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
 	a.Admitter = &admission.Admitter{
 		Store: a.Store, Survey: a.survey, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
@@ -71,7 +71,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{
 		Config: cfg, Inbox: clients.Settings.Inbox,
-		Jobs: a.Reconciler, Records: a.Store, Events: a.Events, Objects: objects, Now: Now, Log: log,
+		Jobs: a.Reconciler, Records: a.Store, Events: a.Events, Objects: objects, Work: objects, Now: Now, Log: log,
 	}
 	return a
 }

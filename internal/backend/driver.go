@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/job/quota"
@@ -27,6 +28,8 @@ type Driver interface {
 	// NewTarget and NewMachine return empty settings, into which a stored record is read.
 	NewTarget() job.TargetSettings
 	NewMachine() job.MachineSettings
+	// Platform says what a container finds on one of the backend's machines.
+	Platform(machine job.Machine) container.Platform
 	// Plan returns the objects that a launch would create, as their API spells them.
 	Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error)
 	// Links names the objects of an attempt that was launched.

@@ -13,6 +13,8 @@ type Agent struct {
 	Programs map[string]string `json:"programs"`
 	// Copy has inputs and outputs copied, and not mounted.
 	Copy bool `json:"copy,omitempty"`
+	// Workdir is an archive, which is unpacked where the command starts.
+	Workdir *Object `json:"workdir,omitempty"`
 }
 
 // Packing is how a job shares a machine. Its spec's machines are those of a whole pack.

@@ -12,6 +12,8 @@ type Array struct {
 	Parallelism int `json:"parallelism"`
 	// Tasks is empty, or has each task's own values.
 	Tasks []Task `json:"tasks,omitempty"`
+	// Table has those values instead, in the agent's form, if they are too many to store. Only the agent checks their files.
+	Table *Object `json:"table,omitempty"`
 }
 
 // Task is what one task of an array adds to the job's variables.
@@ -19,6 +21,8 @@ type Task struct {
 	Env     map[string]string       `json:"env,omitempty"`
 	Inputs  map[string]api.Location `json:"inputs,omitempty"`
 	Outputs map[string]api.Location `json:"outputs,omitempty"`
+	// Wildcards is as in Spec.
+	Wildcards []string `json:"wildcards,omitempty"`
 }
 
 const maxFailedIndexesSize = 4 << 10

@@ -89,6 +89,8 @@ type Facts struct {
 	Refusal *Refusal
 	// Files is the check of the inputs or the outputs, whichever was needed.
 	Files FileCheck
+	// Usage is what the agents of an attempt that is over have measured, if any have.
+	Usage *api.Usage
 	// Limited is set if the job's queue has limits today.
 	Limited bool
 	// Paused is set if the job's trigger is paused.

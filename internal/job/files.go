@@ -33,9 +33,12 @@ func (s *Spec) RequiredInputs() []File {
 	if s.Payload != nil && !s.Payload.IsFolder() {
 		required = append(required, File{Location: *s.Payload, Role: "payload"})
 	}
-	required = append(required, listFiles("input", s.Inputs)...)
+	if workdir := s.Workdir(); workdir != nil {
+		required = append(required, File{Location: workdir.URI, Role: "workdir"})
+	}
+	required = append(required, listFiles("input", exact(s.Inputs, s.Wildcards))...)
 	for index, task := range s.tasks() {
-		required = append(required, listFiles(taskPrefix(index)+"input", task.Inputs)...)
+		required = append(required, listFiles(taskPrefix(index)+"input", exact(task.Inputs, task.Wildcards))...)
 	}
 	for i, file := range required {
 		required[i].Generation = s.Generations[file.String()]
@@ -48,12 +51,12 @@ func (s *Spec) RequiredInputs() []File {
 func (s *Spec) RequiredOutputs(since time.Time) []File {
 	var required []File
 	for index, task := range s.tasks() {
-		for _, file := range listFiles(taskPrefix(index)+"output", task.Outputs) {
+		for _, file := range listFiles(taskPrefix(index)+"output", exact(task.Outputs, task.Wildcards)) {
 			file.Task = &index
 			required = append(required, file)
 		}
 	}
-	required = append(required, listFiles("output", s.Outputs)...)
+	required = append(required, listFiles("output", s.ExactOutputs())...)
 	for i := range required {
 		required[i].Since = since
 	}

@@ -23,7 +23,7 @@ func (r *Record) Format() int {
 // ownFormat leaves out what the drivers store.
 func (s *Spec) ownFormat() int {
 	restartsAlone := slices.ContainsFunc(s.Roles, func(role Role) bool { return role.RestartAlone })
-	usesAgent := s.Agent != nil || s.Packing != nil || s.Pack != nil
+	usesAgent := s.Agent != nil || s.Packing != nil || s.Pack != nil || len(s.Wildcards) > 0 || s.Array.needsAgent()
 	if s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || restartsAlone || usesAgent || s.needsFormat2ToMount() {
 		return 2
 	}

@@ -19,7 +19,7 @@ func SplitPlain(l api.Location) (plain api.Location, rest string) {
 	return api.Location{Bucket: l.Bucket, Name: name}, strings.TrimSuffix(l.Name[len(name):], "/")
 }
 
-// Locations lists the payload and every input and output, the tasks' too, in no order.
+// Locations lists the payload, the workdir and every input and output, the tasks' too, in no order.
 func (s *Spec) Locations() []api.Location {
 	all := slices.AppendSeq(s.outputLocations(), maps.Values(s.Inputs))
 	for _, task := range s.tasks() {
@@ -27,6 +27,9 @@ func (s *Spec) Locations() []api.Location {
 	}
 	if s.Payload != nil {
 		all = append(all, *s.Payload)
+	}
+	if workdir := s.Workdir(); workdir != nil {
+		all = append(all, workdir.URI)
 	}
 	return all
 }

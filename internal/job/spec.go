@@ -16,6 +16,8 @@ type Spec struct {
 	// Inputs and Outputs are keyed by the variable that holds their path.
 	Inputs  map[string]api.Location `json:"inputs,omitempty"`
 	Outputs map[string]api.Location `json:"outputs,omitempty"`
+	// Wildcards names the inputs and outputs whose last part is a pattern.
+	Wildcards []string `json:"wildcards,omitempty"`
 	// ReuseOutputs counts an output that is older than the job as written.
 	ReuseOutputs bool `json:"reuseOutputs,omitempty"`
 	// BillingProjects has, for each requester-pays bucket that the job uses, the project that pays.

@@ -91,6 +91,8 @@ func (*fleet) Dependents(context.Context, string, bool) ([]string, error) { retu
 func (*fleet) Release(context.Context, job.Run) error                     { return nil }
 func (*fleet) Limited(string) bool                                        { return false }
 func (*fleet) CheckInputs(context.Context, *job.Spec) job.FileCheck       { return job.FileCheck{} }
+func (*fleet) ReadUsage(context.Context, api.Location, int) *api.Usage    { return nil }
+
 func (*fleet) CheckOutputs(context.Context, *job.Spec, time.Time) job.FileCheck {
 	return job.FileCheck{}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
@@ -32,6 +33,7 @@ func (processDriver) NewTarget() job.TargetSettings                  { return ne
 func (processDriver) NewMachine() job.MachineSettings                { return new(processMachine) }
 func (processDriver) Open(clients *gcp.Clients) backend.Client       { return processClient{clients.Storage} }
 func (processDriver) CheckRequest(request.Request, *document.Errors) {}
+func (processDriver) Platform(job.Machine) container.Platform        { return container.Platform{} }
 func (processDriver) Links(job.Run, gcp.Settings) []gcp.Link         { return nil }
 
 func (processDriver) CheckSecret(file string) error {

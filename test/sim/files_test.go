@@ -98,3 +98,5 @@ func (f *files) Read(_ context.Context, at api.Location, _, _ int64) ([]byte, er
 func (f *files) Stat(context.Context, api.Location) (rule.Object, error) {
 	return rule.Object{}, job.ErrNoObject
 }
+
+func (*files) ReadUsage(context.Context, api.Location, int) *api.Usage { return nil }

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
@@ -37,6 +38,8 @@ var secretVersionForm = regexp.MustCompile(`^projects/[^/]+/secrets/[\w-]+/versi
 func (driver) CheckSecret(reference string) error {
 	return config.CheckForm(reference, secretVersionForm, "projects/P/secrets/S/versions/V")
 }
+
+func (driver) Platform(machine job.Machine) container.Platform { return platformOf(machine) }
 
 func (driver) Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {
 	object, err := protojson.Marshal(Build(run, settings))

@@ -243,7 +243,7 @@ func (r resolver) warnOverridden(needs job.Resources) {
 // warnOfFoldersToMake says what Batch needs of an image to write to a folder whose name is not plain.
 // A script, an array and roles need a shell anyway.
 func (r resolver) warnOfFoldersToMake() {
-	if r.Request.Script != "" || r.Request.Array != nil || len(r.Request.Roles) > 0 {
+	if r.Request.Script != "" || r.Request.Array != nil || len(r.Request.Roles) > 0 || r.Request.Copies() {
 		return
 	}
 	need := "the image needs /bin/sh and mkdir to make it"

@@ -44,6 +44,9 @@ exec "$@"`
 func (c *Container) joinArray(run job.Run) {
 	array := run.Spec.Array
 	c.Env["CHUTE_TASK_COUNT"] = strconv.Itoa(array.Count)
+	if run.Spec.Agent != nil && (run.Spec.Copies() || len(array.Tasks) == 0) {
+		return // The agent picks the task's index and values.
+	}
 	arguments := append(run.Indexes.Ranges(), "--")
 	if len(array.Tasks) > 0 {
 		arguments = append(arguments, c.taskValues(array.Tasks, run.Indexes.List())...)

@@ -29,7 +29,8 @@ type Container struct {
 	billingProjects map[string]string
 }
 
-// Platform is how a backend tells a container which of a job's containers it is. The texts are shell expressions.
+// Platform is how a backend tells a container which of a job's containers it is. The texts are shell
+// expressions, and TaskIndex is a plain $VARIABLE.
 type Platform struct {
 	// TaskIndex is the backend's number for a task of an array, and ReplicaIndex that for a replica of a role.
 	TaskIndex, ReplicaIndex string
@@ -55,7 +56,13 @@ func For(run job.Run, role int, platform Platform) Container {
 		c.runAgent(run.Spec.Agent, pack.Manifest)
 		return c
 	}
-	c.mountFiles(run.Spec)
+	if !run.Spec.Copies() {
+		c.mountFiles(run.Spec)
+	}
+	if run.Spec.Agent != nil {
+		_, digest := EncodeManifest(ownManifest(run, role, platform))
+		c.runAgent(run.Spec.Agent, digest)
+	}
 	switch {
 	case run.Spec.Array != nil:
 		c.joinArray(run)

@@ -1,8 +1,6 @@
 package container
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -14,14 +12,13 @@ import (
 
 // ManifestAt returns where the manifest with this SHA-256 is kept.
 func ManifestAt(agent *job.Agent, digest string) api.Location {
-	return api.Location{Bucket: agent.Bucket, Name: "manifests/" + digest + ".json"}
+	return api.Location{Bucket: agent.Bucket, Name: job.ManifestsFolder + digest + ".json"}
 }
 
 // EncodeManifest returns a manifest's bytes, and their SHA-256.
 func EncodeManifest(manifest protocol.Manifest) (content []byte, digest string) {
 	content, _ = json.Marshal(manifest) // Strings and numbers always encode.
-	sum := sha256.Sum256(content)
-	return content, hex.EncodeToString(sum[:])
+	return content, job.SHA256(content)
 }
 
 // PackManifest returns the manifest that runs the current attempt of each of a pack's members.
@@ -30,6 +27,7 @@ func PackManifest(pack protocol.Pack, members []job.Record) protocol.Manifest {
 	for i := range members {
 		member := &members[i]
 		manifest.Jobs = append(manifest.Jobs, memberJob(member.ID, len(member.Attempts), member.Spec))
+		manifest.Workdir = object(member.Spec.Workdir()) // All have the same.
 		maps.Copy(manifest.BillingProjects, member.Spec.BillingProjects)
 	}
 	return manifest
@@ -37,24 +35,38 @@ func PackManifest(pack protocol.Pack, members []job.Record) protocol.Manifest {
 
 func memberJob(id string, attempt int, spec *job.Spec) protocol.Job {
 	program := spec.Roles[0].Program
-	member := protocol.Job{
-		ID: id, Attempt: attempt, Command: slices.Concat(program.Command, program.Args), Env: variables(id, attempt, program),
-		Inputs: copied(spec, spec.Inputs), Outputs: copied(spec, spec.Outputs), ReuseOutputs: spec.ReuseOutputs,
-	}
-	if program.Script != "" {
-		member.Command = scriptCommand(program.Script)
-	}
-	if payload := spec.Payload; payload != nil {
-		member.Env["CHUTE_PAYLOAD_URI"] = payload.String()
-		member.Inputs["CHUTE_PAYLOAD"] = protocol.File{URI: payload.String(), Generation: spec.Generations[payload.String()]}
-	}
+	member := protocol.Job{ID: id, Attempt: attempt, Command: commandLine(program), Env: variables(id, attempt, program)}
+	addFiles(&member, spec)
 	return member
 }
 
-func copied(spec *job.Spec, locations map[string]api.Location) map[string]protocol.File {
+func commandLine(program job.Program) []string {
+	if program.Script != "" {
+		return scriptCommand(program.Script)
+	}
+	return slices.Concat(program.Command, program.Args)
+}
+
+// addFiles has the agent copy a job's payload, inputs and outputs.
+func addFiles(j *protocol.Job, spec *job.Spec) {
+	j.Inputs, j.Outputs = copied(spec, spec.Inputs, spec.Wildcards), copied(spec, spec.Outputs, spec.Wildcards)
+	j.ReuseOutputs = spec.ReuseOutputs
+	if spec.Payload == nil {
+		return
+	}
+	uri := spec.Payload.String()
+	if j.Env == nil {
+		j.Env = map[string]string{}
+	}
+	j.Env["CHUTE_PAYLOAD_URI"] = uri
+	j.Inputs["CHUTE_PAYLOAD"] = protocol.File{URI: uri, Generation: spec.Generations[uri]}
+}
+
+func copied(spec *job.Spec, locations map[string]api.Location, wildcards []string) map[string]protocol.File {
 	files := map[string]protocol.File{}
 	for name, at := range locations {
-		files[name] = protocol.File{URI: at.String(), Generation: spec.Generations[at.String()]}
+		uri := at.String()
+		files[name] = protocol.File{URI: uri, Generation: spec.Generations[uri], Wildcard: slices.Contains(wildcards, name)}
 	}
 	return files
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/chutejobs/chute/internal/backend"
+	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
@@ -41,6 +42,8 @@ var secretKeyForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]*[a-z0-9])?/[\w.-]+$
 func (driver) CheckSecret(reference string) error {
 	return config.CheckForm(reference, secretKeyForm, "NAME/KEY")
 }
+
+func (driver) Platform(machine job.Machine) container.Platform { return platformOf(machine) }
 
 func (driver) Plan(run job.Run, settings gcp.Settings) ([]json.RawMessage, error) {
 	built := Build(run, settings.Installation)

@@ -62,6 +62,7 @@ type Intake struct {
 	Records Records
 	Events  EventPublisher
 	Objects Objects
+	Work    Creator
 	Now     func() time.Time
 	Log     *slog.Logger
 }

@@ -47,7 +47,7 @@ func Parse(filename string, body []byte, defaultKey string) Submission {
 		req.Queue = statedQueue(body)
 		return Submission{Request: req, Fault: err, Digest: job.Digest(body)}
 	}
-	return Submission{Request: req, Digest: job.Digest(req.JSON())}
+	return Submission{Request: req, Digest: req.Fingerprint()}
 }
 
 // statedQueue reads what it can of a faulty request, whose rejection belongs to its queue.
@@ -101,7 +101,7 @@ func (s Submission) Record(cfg *config.Config, nonce string, now time.Time) job.
 	if s.Fault != nil {
 		return s.arrival(nonce).Reject(api.ReasonInvalid, s.Fault.Error(), now)
 	}
-	spec, err := resolve.Resolve(s.Request, cfg, s.Origin)
+	spec, err := resolve.Resolve(s.Request.WithJobID(s.ID()), cfg, s.Origin)
 	if err != nil {
 		return s.arrival(nonce).Reject(api.ReasonInvalid, err.Error(), now)
 	}

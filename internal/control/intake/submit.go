@@ -14,7 +14,10 @@ import (
 // submit records a submission, and returns the answer for its sender.
 func (in *Intake) submit(ctx context.Context, s Submission) (job.Receipt, error) {
 	nonce := strings.ToLower(rand.Text()[:job.NonceLength])
-	own := s.Record(in.Config, nonce, in.Now())
+	own, err := in.recordOf(ctx, s, nonce)
+	if err != nil {
+		return job.Receipt{}, err
+	}
 	holder, err := in.record(ctx, s, own)
 	switch {
 	case err != nil:

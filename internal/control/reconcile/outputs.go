@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -40,4 +41,12 @@ func (p *pass) outputsSince(ctx context.Context) (time.Time, error) {
 		first = earlier
 	}
 	return first.CreatedAt, nil
+}
+
+// readUsage gives up as soon as the read of a log does, since usage only informs.
+func (p *pass) readUsage(ctx context.Context) *api.Usage {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	run := p.record.Run(len(p.record.Attempts))
+	return p.Files.ReadUsage(ctx, run.UsageFolder(), run.Containers())
 }

@@ -170,6 +170,9 @@ func (p *pass) addObservation(ctx context.Context, facts *job.Facts, seen job.Ob
 	if p.record.NeedsOutputs(&seen) {
 		facts.Files = p.checkOutputs(ctx, &seen)
 	}
+	if seen.Phase == job.PhaseEnded && p.record.Spec.HasOwnAgent() {
+		facts.Usage = p.readUsage(ctx)
+	}
 }
 
 func (p *pass) observe(ctx context.Context, attempt int) (job.Observation, error) {

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/gcp/logs"
 	"github.com/chutejobs/chute/internal/job"
@@ -40,6 +41,8 @@ type Files interface {
 	CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck
 	// CheckOutputs takes an output that was written before since as missing.
 	CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck
+	// ReadUsage returns nil if no agent has said what it used.
+	ReadUsage(ctx context.Context, folder api.Location, containers int) *api.Usage
 }
 
 // EventPublisher publishes completion events.

@@ -80,7 +80,7 @@ func (b *Bucket) CheckOutputs(ctx context.Context, spec *job.Spec, since time.Ti
 	if check.Missing != "" || check.Error != "" {
 		return check
 	}
-	check = billed.readResult(ctx, spec.Outputs, since)
+	check = billed.readResult(ctx, spec.ExactOutputs(), since)
 	if i := slices.IndexFunc(found.denials, func(err error) bool { return err != nil }); i >= 0 {
 		check.Warning = notChecked(required[i], found.denials[i])
 	}

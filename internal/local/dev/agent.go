@@ -2,8 +2,6 @@ package dev
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"runtime"
 	"sync"
 
@@ -54,7 +52,7 @@ func (in *Installation) installAgent(ctx context.Context) (gcp.AgentObjects, err
 		return gcp.AgentObjects{}, err
 	}
 	defer client.Close()
-	name := fmt.Sprintf("%s%x", job.AgentFolder, sha256.Sum256(program))
+	name := job.AgentFolder + job.SHA256(program)
 	if err := gcs.New(client).Create(ctx, api.Location{Bucket: Work, Name: name}, program); err != nil {
 		return gcp.AgentObjects{}, err
 	}

@@ -42,7 +42,7 @@ func (r Rule) Request(
 		if kind == request.Code {
 			return text
 		}
-		filled, err := pattern.Fill(text, kind.IsPath(), valueOf)
+		filled, err := r.fill(kind, text, valueOf)
 		errs.Check(at, err)
 		if kind.IsPath() && strings.HasSuffix(filled, "/") != strings.HasSuffix(text, "/") {
 			errs.Add(at, "names a file, but became the folder %s", document.Quote(filled))
@@ -52,12 +52,29 @@ func (r Rule) Request(
 	if req.Inputs == nil && len(files) > 0 {
 		req.Inputs = map[string]string{}
 	}
-	maps.Copy(req.Inputs, files)
+	for name, uri := range files {
+		req.Inputs[name] = req.TidyPath(request.Input, request.QuotePath(uri))
+	}
 	if req.Name == "" {
 		req.Name = r.Name
 	}
 	req.Validate(errs)
 	return req
+}
+
+// fill keeps a value from becoming one of a path's marks. It leaves the job's id, which is not known yet.
+func (r Rule) fill(kind request.Kind, template string, valueOf func(variable string) (string, error)) (string, error) {
+	if !kind.IsPath() {
+		return pattern.Fill(template, false, valueOf)
+	}
+	quoted, err := pattern.Fill(template, true, func(variable string) (string, error) {
+		if kind == request.Output && variable == request.JobIDVariable {
+			return "{{" + variable + "}}", nil
+		}
+		value, err := valueOf(variable)
+		return request.QuotePath(value), err
+	})
+	return r.Job.TidyPath(kind, quoted), err
 }
 
 // validateJob checks the templates, and then the request that they give for a harmless object.

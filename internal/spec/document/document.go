@@ -55,10 +55,10 @@ func Decode[T any](filename string, data []byte) (T, Errors) {
 	return value, d.errs
 }
 
-// Text returns a file that is not YAML as UTF-8, within the same limit on size.
-func Text(filename string, data []byte) (text []byte, errs Errors) {
-	if len(data) > MaxSize {
-		errs.Add(AtLine(filename, 0), "is larger than the limit of %d KiB", MaxSize>>10)
+// Text returns a file that is not YAML as UTF-8. Its limit is a number of bytes.
+func Text(filename string, data []byte, limit int) (text []byte, errs Errors) {
+	if len(data) > limit {
+		errs.Add(AtLine(filename, 0), "is larger than the limit of %d MiB", limit>>20)
 		return nil, errs
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)

@@ -29,6 +29,7 @@ func Check(cfg *config.Config, req request.Request, spec *job.Spec) error {
 				c.buckets(req.At.Field("array").Field("tasks").Index(i), task.Inputs, task.Outputs)
 			}
 		}
+		c.workdir()
 		c.hardware()
 	}
 	return errs.Err()
@@ -84,6 +85,15 @@ func (c checker) buckets(at document.Position, inputs, outputs map[string]api.Lo
 	}
 	check(at.Field("inputs"), inputs)
 	check(at.Field("outputs"), outputs)
+}
+
+// workdir is an input like any other, unless it is in the folder that submitters have for that.
+func (c checker) workdir() {
+	workdir := c.spec.Workdir()
+	if workdir == nil || workdir.URI.Bucket == c.spec.Agent.Bucket && strings.HasPrefix(workdir.URI.Name, "code/") {
+		return
+	}
+	c.allow(c.Buckets, c.req.At.Field("workdir"), "bucket", workdir.URI.Bucket)
 }
 
 // hardware checks every machine that an attempt could get, on any target and after any retry.

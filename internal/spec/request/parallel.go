@@ -57,8 +57,9 @@ func (r Request) validateArray(shared variables, errs *document.Errors) {
 		errs.Add(at.Field("count"), "must be from 1 to %d, unless `tasks` lists them", MaxTasks)
 	}
 	CheckRange(array.Parallelism, 0, MaxParallelism, at.Field("parallelism"), errs)
+	r.validateTable(errs)
 	tasksAt := at.Field("tasks")
-	for i, task := range array.Tasks {
+	for i, task := range r.Tasks() {
 		shared.checkTask(task, tasksAt.Index(i), errs)
 		validateLabels(task.Labels, tasksAt.Index(i).Field("labels"), errs)
 	}

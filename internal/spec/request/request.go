@@ -18,6 +18,8 @@ const MaxSize = document.MaxSize
 type Request struct {
 	api.Request
 	At document.Position `json:"-"`
+	// Rows are the tasks of an array with a table, once those have been read.
+	Rows []api.Task `json:"-"`
 }
 
 // Parse reads a request in YAML or JSON; filename is only for messages. An error

@@ -46,6 +46,7 @@ func (r Request) Rewrite(edit func(kind Kind, at document.Position, text string)
 	}
 	if r.Array != nil {
 		r.Array = new(e.array(*r.Array, r.At.Field("array")))
+		r.Rows = e.array(api.Array{Tasks: r.Rows}, r.At.Field("array")).Tasks
 	}
 	return r
 }

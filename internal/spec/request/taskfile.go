@@ -15,7 +15,8 @@ import (
 	"github.com/chutejobs/chute/internal/spec/document"
 )
 
-// ParseWithTasks reads a request, and fills its array.tasks from a task file.
+// ParseWithTasks reads a request, and fills its array.tasks from a task file. With copy, those of
+// a large file go into Rows instead, and the request is fit to send after WithTable.
 func ParseWithTasks(filename string, data []byte, taskFilename string, table []byte) (Request, error) {
 	r, errs := document.Decode[Request](filename, data)
 	r.Array = cmp.Or(r.Array, new(api.Array))
@@ -26,7 +27,7 @@ func ParseWithTasks(filename string, data []byte, taskFilename string, table []b
 	if err != nil {
 		return Request{}, err
 	}
-	r.Array.Tasks = tasks
+	r = r.withTasks(tasks, &errs)
 	r.Labels = withSharedLabels(r.Labels, tasks)
 	return r.checked(errs)
 }
@@ -56,7 +57,7 @@ var headingForm = regexp.MustCompile(`(?i)^(?:--(env|label|input|output)(-recurs
 // "--env SAMPLE", and a row for each task. Cells are separated by tabs or, as
 // spreadsheets save them, by commas or semicolons.
 func ParseTasks(filename string, data []byte) ([]api.Task, error) {
-	text, errs := document.Text(filename, data)
+	text, errs := document.Text(filename, data, MaxTableSize)
 	if len(errs) > 0 {
 		return nil, errs
 	}
@@ -83,6 +84,8 @@ func ParseTasks(filename string, data []byte) ([]api.Task, error) {
 		case columns == nil && strings.HasPrefix(row[0], "sep="): // Excel's note of the separator.
 		case columns == nil:
 			columns = readHeadings(row, at, &errs)
+		case len(tasks) == MaxTasks:
+			errs.Add(at, "is one row too many; the limit is %d tasks", MaxTasks)
 		case isHeadings(row):
 			errs.Add(at, "has headings, but an earlier line was taken for them; keep one row of headings, at the top")
 		default:
@@ -193,10 +196,8 @@ func (c column) path(cell string, at document.Position, errs *document.Errors) s
 	if c.isFolder {
 		cell = strings.TrimSuffix(cell, "/") + "/"
 	}
-	if strings.Contains(cell, "*") {
-		errs.Add(at.Field(c.name), "wildcards are not expanded; name the folder, ending in /")
-	}
-	_, err := ParsePath(cell)
-	errs.Check(at.Field(c.name), err)
+	// A wildcard here implies copy.
+	copying := Request{Request: api.Request{Staging: api.StagingCopy}}
+	errs.Check(at.Field(c.name), copying.checkPath(Input, cell))
 	return cell
 }

@@ -38,6 +38,7 @@ func (r Request) Validate(errs *document.Errors) {
 	r.validateArray(shared, errs)
 	r.validateRoles(shared, errs)
 	r.validateAccelerators(errs)
+	r.validateStaging(errs)
 	validateRetry(r.Retry, r.At.Field("retry"), errs)
 	for _, check := range backendChecks {
 		check(r, errs)

@@ -32,16 +32,17 @@ var (
 type variables struct {
 	own map[string]string
 	// shared are the job's, when own are a task's or a role's.
-	shared map[string]string
+	shared    map[string]string
+	checkPath func(Kind, string) error
 }
 
 // checkTask checks a task's or a role's variables against each other and the job's.
 func (set variables) checkTask(task api.Task, at document.Position, errs *document.Errors) {
-	variables{own: map[string]string{}, shared: set.own}.addTask(task, at, errs)
+	variables{own: map[string]string{}, shared: set.own, checkPath: set.checkPath}.addTask(task, at, errs)
 }
 
 func (r Request) validateVariables(errs *document.Errors) variables {
-	set := variables{own: map[string]string{}}
+	set := variables{own: map[string]string{}, checkPath: r.checkPath}
 	set.addTask(api.Task{Env: r.Env, Inputs: r.Inputs, Outputs: r.Outputs}, r.At, errs)
 	set.add("secrets", r.Secrets, r.At, errs, func(_, secret string) error {
 		if secret == "" {
@@ -59,16 +60,12 @@ func (set variables) addTask(task api.Task, at document.Position, errs *document
 	if len(task.Outputs) > MaxOutputs {
 		errs.Add(at.Field("outputs"), "has %d entries; the limit is %d, so name a folder instead", len(task.Outputs), MaxOutputs)
 	}
-	checkPath := func(_, value string) error {
-		_, err := ParsePath(value)
-		return err
-	}
 	// A task's value travels as one argument, behind its index and name.
 	const roomForIndex = 16
 	checkValue := func(name, value string) error { return checkArgument(value, maxArgument-len(name)-roomForIndex) }
 	set.add("env", task.Env, at, errs, checkValue)
-	set.add("inputs", task.Inputs, at, errs, checkPath)
-	set.add("outputs", task.Outputs, at, errs, checkPath)
+	set.add("inputs", task.Inputs, at, errs, func(_, path string) error { return set.checkPath(Input, path) })
+	set.add("outputs", task.Outputs, at, errs, func(_, path string) error { return set.checkPath(Output, path) })
 }
 
 // add checks one field's variables. A task or a role may set again what the same field of the job sets.

@@ -22,18 +22,31 @@ func (r *resolver) checkPayload() {
 	}
 }
 
-// locations resolves the inputs or the outputs.
-func (r *resolver) locations(at document.Position, paths map[string]string) map[string]api.Location {
+// files resolves the inputs and outputs of the job itself, or of one of its tasks.
+func (r *resolver) files(at document.Position, asked api.Task) job.Task {
+	inputs, inputWildcards := r.locations(request.Input, at.Field("inputs"), asked.Inputs)
+	outputs, outputWildcards := r.locations(request.Output, at.Field("outputs"), asked.Outputs)
+	return job.Task{Env: asked.Env, Inputs: inputs, Outputs: outputs, Wildcards: append(inputWildcards, outputWildcards...)}
+}
+
+func (r *resolver) locations(kind request.Kind, at document.Position, paths map[string]string) (
+	locations map[string]api.Location, wildcards []string,
+) {
 	if len(paths) == 0 {
-		return nil
+		return nil, nil
 	}
-	locations := make(map[string]api.Location, len(paths))
+	locations = make(map[string]api.Location, len(paths))
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
-		location, err := locate(r.origin, paths[name])
+		r.warnOfStar(name, paths[name])
+		path, isWildcard, _ := r.req.ReadPath(kind, paths[name]) // The request is valid.
+		location, err := locate(r.origin, path)
 		r.errs.Check(at.Field(name), err)
 		locations[name] = location
+		if isWildcard {
+			wildcards = append(wildcards, name)
+		}
 	}
-	return locations
+	return locations, wildcards
 }
 
 // billingProjects picks out the requester-pays buckets that the job uses.
@@ -58,13 +71,8 @@ func (r *resolver) array() *job.Array {
 	array := &job.Array{Count: asked.Count + len(asked.Tasks)}
 	array.Parallelism = min(cmp.Or(asked.Parallelism, request.MaxParallelism), array.Count)
 	tasksAt := r.req.At.Field("array").Field("tasks")
-	for i, task := range asked.Tasks {
-		at := tasksAt.Index(i)
-		array.Tasks = append(array.Tasks, job.Task{
-			Env:     task.Env,
-			Inputs:  r.locations(at.Field("inputs"), task.Inputs),
-			Outputs: r.locations(at.Field("outputs"), task.Outputs),
-		})
+	for i, task := range r.req.Tasks() {
+		array.Tasks = append(array.Tasks, r.files(tasksAt.Index(i), task))
 	}
 	return array
 }

@@ -26,10 +26,12 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 	r := resolver{req: req, cfg: cfg, origin: origin}
 	r.checkPayload()
 	roles := r.roles()
+	files := r.files(req.At, api.Task{Inputs: req.Inputs, Outputs: req.Outputs})
 	spec := job.Spec{
 		Origin:        origin,
-		Inputs:        r.locations(req.At.Field("inputs"), req.Inputs),
-		Outputs:       r.locations(req.At.Field("outputs"), req.Outputs),
+		Inputs:        files.Inputs,
+		Outputs:       files.Outputs,
+		Wildcards:     files.Wildcards,
 		ReuseOutputs:  req.ReuseOutputs,
 		Array:         r.array(),
 		Queue:         cmp.Or(req.Queue, api.DefaultQueue),
@@ -47,6 +49,7 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 	for _, role := range roles {
 		spec.Roles = append(spec.Roles, role.Role)
 	}
+	r.staging(&spec)
 	spec.BillingProjects = r.billingProjects(&spec)
 	spec.Targets = r.targets(&spec, roles)
 	r.warnOfAccelerators(&spec, roles)
@@ -88,6 +91,9 @@ func (r *resolver) warn(format string, args ...any) {
 // checkSize leaves room in a record of 1 MiB for its history, its event and an array's unfinished tasks.
 func (r *resolver) checkSize(spec job.Spec) {
 	const room, perTask = 700 << 10, 4
+	if spec.Array != nil && spec.Array.Table != nil {
+		spec.Array = &job.Array{Count: spec.Array.Count} // A table's rows are not stored.
+	}
 	size := len(r.req.JSON()) + len(job.Encode(spec))
 	if spec.Array != nil {
 		size += perTask * spec.Array.Count

@@ -7,6 +7,7 @@ import (
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/pattern"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 // edge is a way in which one rule's output can start a rule.
@@ -71,7 +72,7 @@ func (out output) starts(writer, reader config.Rule, globs []pattern.Glob, inbox
 	if watched(reader, inbox) != out.bucket || len(globs) == 0 {
 		return "", false
 	}
-	written := out.expression(writer.Globs()[0])
+	written := out.expression(writer)
 	return pattern.Overlap(written, strings.Join(expressions(globs), "|"), expressions(reader.Exclude))
 }
 
@@ -82,10 +83,19 @@ func expressions(globs []pattern.Glob) (all []string) {
 	return all
 }
 
-// expression describes every name that the output can have, when the payload matches the glob.
-func (out output) expression(payload pattern.Glob) string {
-	expression := pattern.PathExpression(out.template, func(variable string) string {
+// expression describes every name that the output of a rule can have.
+func (out output) expression(writer config.Rule) string {
+	template := out.template
+	if writer.Job.Copies() {
+		template = strings.ReplaceAll(template, "*", "{{*}}")
+	}
+	payload := writer.Globs()[0]
+	expression := pattern.PathExpression(template, func(variable string) string {
 		switch variable {
+		case "*":
+			return `[^/]*`
+		case request.JobIDVariable:
+			return `[a-z][a-z0-9-]*`
 		case "object.name":
 			return payload.Expression()
 		case "object.base", "object.stem", "object.bucket":

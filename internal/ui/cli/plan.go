@@ -53,11 +53,10 @@ func (c *cli) plan() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		body, err := c.readWithTasks(args[0], *tasks)
+		submission, err := c.readToPlan(args[0], *tasks, settings)
 		if err != nil {
 			return err
 		}
-		submission := intake.Parse(requestName(args[0]), body, "")
 		submission.Origin.Folder = &api.Location{Bucket: settings.Inbox}
 		planned, err := makePlan(submission, cfg, settings, *target)
 		switch {

@@ -33,6 +33,9 @@ func (c *cli) run() *cobra.Command {
 		if err == nil {
 			req, err = c.complete(req, *flags.tasks)
 		}
+		if err == nil {
+			req, err = uploadRows(ctx, chute, req)
+		}
 		if err != nil {
 			return err
 		}
@@ -63,11 +66,7 @@ func (c *cli) complete(req request.Request, taskFile string) (request.Request, e
 		}
 		return checked, nil
 	}
-	table, err := c.readRequest(taskFile)
-	if err != nil {
-		return req, err
-	}
-	return request.ParseWithTasks("flags", req.JSON(), requestName(taskFile), table)
+	return c.withTasks("flags", req.JSON(), taskFile)
 }
 
 // requestFlags hold a request as it is typed.
@@ -93,6 +92,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringArrayVar(&f.inputs, "input", nil, "a read-only path, as `NAME=gs://...`")
 	flags.StringArrayVar(&f.outputs, "output", nil, "a writable path, as `NAME=gs://...`")
 	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`")
+	flags.StringVar((*string)(&r.Staging), "staging", "", "how the job gets its files: mount, or copy, which allows wildcards")
 	flags.StringVar(&r.Resources.Size, "size", "", "a preset of resources, such as small or medium")
 	flags.Var(textFlag{&r.Resources.CPU}, "cpu", "a `number` of CPUs, such as 8 or 0.5")
 	flags.Var(textFlag{&r.Resources.Memory}, "memory", "a `size` such as 32Gi")
@@ -115,6 +115,7 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	for _, size := range catalog.Sizes() {
 		sizes = append(sizes, size.Name)
 	}
+	completeFlag(cmd, "staging", string(api.StagingMount), string(api.StagingCopy))
 	completeFlag(cmd, "size", sizes...)
 	completeFlag(cmd, "accelerator", catalog.AcceleratorTypes()...)
 	cobra.CheckErr(cmd.MarkFlagRequired("image"))

@@ -32,7 +32,7 @@ func (c *cli) submit() *cobra.Command {
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, files []string) (err error) {
 		bodies := make([][]byte, len(files))
 		for i, file := range files {
-			if bodies[i], err = c.readWithTasks(file, *tasks); err != nil {
+			if bodies[i], err = c.readToSend(ctx, chute, file, *tasks); err != nil {
 				return err
 			}
 		}
@@ -140,28 +140,10 @@ func requestName(file string) string {
 	return file
 }
 
-func addTasks(cmd *cobra.Command) *string {
-	const usage = "run an array with a task for each row of this `file`, " +
-		"whose columns are headed --env A, --input B or --output C"
-	return cmd.Flags().String("tasks", "", usage)
-}
+func (c *cli) readRequest(file string) ([]byte, error) { return c.readFile(file, request.MaxSize) }
 
-// readWithTasks reads a request, and fills its array from a task file if one is named.
-func (c *cli) readWithTasks(file, taskFile string) ([]byte, error) {
-	body, err := c.readRequest(file)
-	if err != nil || taskFile == "" {
-		return body, err
-	}
-	table, err := c.readRequest(taskFile)
-	if err != nil {
-		return nil, err
-	}
-	req, err := request.ParseWithTasks(requestName(file), body, requestName(taskFile), table)
-	return req.JSON(), err
-}
-
-// readRequest reads one byte past the limit, which is enough to refuse the file.
-func (c *cli) readRequest(file string) ([]byte, error) {
+// readFile reads one byte past the limit, which is enough to refuse the file.
+func (c *cli) readFile(file string, limit int64) ([]byte, error) {
 	in := c.In
 	if file != "-" {
 		opened, err := os.Open(file)
@@ -171,7 +153,7 @@ func (c *cli) readRequest(file string) ([]byte, error) {
 		defer opened.Close()
 		in = opened
 	}
-	body, err := io.ReadAll(io.LimitReader(in, request.MaxSize+1))
+	body, err := io.ReadAll(io.LimitReader(in, limit+1))
 	if err != nil {
 		return nil, refused(err)
 	}
