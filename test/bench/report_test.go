@@ -32,6 +32,8 @@ var targets = map[string]target{
 	"idleWritesPerMinute": {},
 	"watcherMiB":          {atMost: 200},
 	"coldStartRatio":      {atMost: 5},
+	"agentMsPerJob":       {atMost: 10},
+	"agentMiB":            {atMost: 64},
 }
 
 func (t target) judge(value float64) string {
