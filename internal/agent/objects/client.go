@@ -58,7 +58,7 @@ func Connect(ctx context.Context) (*Client, error) {
 		endpoint = "http://" + endpoint
 	}
 	service, err := storage.NewService(ctx,
-		option.WithEndpoint(endpoint+"/storage/v1/"), option.WithHTTPClient(&http.Client{Transport: transport}))
+		option.WithEndpoint(endpoint+"/storage/v1/"), option.WithHTTPClient(&http.Client{Transport: asStored{transport}}))
 	if err != nil {
 		return nil, fmt.Errorf("connect to Cloud Storage: %w", err)
 	}

@@ -43,7 +43,6 @@ type reader struct {
 // request asks for what has not been read yet.
 func (r *reader) request() error {
 	call := r.client.objects.Get(r.at.Bucket, r.at.Name).Context(r.ctx)
-	call.Header().Set("Accept-Encoding", "gzip")
 	if r.generation != 0 {
 		call.IfGenerationMatch(r.generation)
 	}
@@ -96,6 +95,18 @@ func (r *reader) end() error {
 }
 
 func (r *reader) Close() error { return r.body.Close() }
+
+// asStored keeps both Cloud Storage and net/http from decompressing a download, which could then be neither checked
+// nor resumed. The generated client has no option for that.
+type asStored struct{ next http.RoundTripper }
+
+func (t asStored) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Query().Get("alt") == "media" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Accept-Encoding", "gzip")
+	}
+	return t.next.RoundTrip(request)
+}
 
 // explained replaces the words of an error.
 type explained struct {
