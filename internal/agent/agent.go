@@ -138,6 +138,11 @@ func environment(additions ...map[string]string) map[string]string {
 	for _, addition := range additions {
 		maps.Copy(all, addition)
 	}
+	if driver := all[protocol.DriverVariable]; driver != "" {
+		for name, folder := range map[string]string{"PATH": "/bin", "LD_LIBRARY_PATH": "/lib64"} {
+			all[name] = strings.TrimPrefix(all[name]+":"+driver+folder, ":")
+		}
+	}
 	return all
 }
 

@@ -3,9 +3,11 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -43,7 +45,12 @@ func (a *agent) runSingle(ctx context.Context, arguments []string) (int, error) 
 		}
 	}
 	area := staging.Area{Client: a.client, Folder: a.folder, Job: job}
-	command, err := a.prepareSingle(ctx, area)
+	paths, err := area.Prepare(ctx)
+	if err != nil {
+		a.writeAccount(ctx, task, protocol.Usage{}, err)
+		return 0, err
+	}
+	command, err := a.commandOf(job, paths)
 	if err != nil {
 		return 0, err
 	}
@@ -55,24 +62,25 @@ func (a *agent) runSingle(ctx context.Context, arguments []string) (int, error) 
 	sampleUntilExit(running)
 	a.signals.stopPassing()
 	code, usage := running.Finish()
-	defer a.writeUsage(ctx, task, usage)
-	if code != 0 {
-		return code, nil
+	if code == 0 {
+		err = uploadOutputs(ctx, area)
 	}
-	outputs, err := area.Collect(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return 0, outputs.Upload(ctx)
+	a.writeAccount(ctx, task, usage, err)
+	return code, err
 }
 
-func (a *agent) prepareSingle(ctx context.Context, area staging.Area) (process.Command, error) {
-	command := process.Command{Args: area.Job.Command, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	paths, err := area.Prepare(ctx)
+func uploadOutputs(ctx context.Context, area staging.Area) error {
+	outputs, err := area.Collect(ctx)
 	if err != nil {
-		return command, err
+		return err
 	}
-	command.Env = environment(area.Job.Env, paths)
+	return outputs.Upload(ctx)
+}
+
+func (a *agent) commandOf(job protocol.Job, paths map[string]string) (process.Command, error) {
+	command := process.Command{
+		Args: job.Command, Env: environment(job.Env, paths), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
 	if a.manifest.Workdir == nil {
 		return command, nil
 	}
@@ -98,14 +106,22 @@ func sampleUntilExit(running *process.Process) {
 	}
 }
 
-func (a *agent) writeUsage(ctx context.Context, task int, usage protocol.Usage) {
+// writeAccount takes the error of a copy that failed, or nil.
+func (a *agent) writeAccount(ctx context.Context, task int, usage protocol.Usage, copyErr error) {
 	if a.manifest.UsageFolder == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, usagePatience)
 	defer cancel()
 	at, addressErr := api.ParseLocation(a.manifest.UsageFolder + protocol.UsageName(task))
-	content, err := json.Marshal(usage)
+	account := protocol.Account{Usage: usage}
+	if copyErr != nil {
+		account.Reason, account.Message = reasonOf(copyErr), oneLine(copyErr.Error())
+	}
+	if errors.Is(copyErr, syscall.ENOSPC) {
+		account.Reason = protocol.DiskFull
+	}
+	content, err := json.Marshal(account)
 	if addressErr == nil && err == nil {
 		_ = a.client.Create(ctx, at, content) // The job has ended as it has, with or without this.
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 )
 
 // Phase is how far an attempt's objects have come on their backend.
@@ -89,8 +90,8 @@ type Facts struct {
 	Refusal *Refusal
 	// Files is the check of the inputs or the outputs, whichever was needed.
 	Files FileCheck
-	// Usage is what the agents of an attempt that is over have measured, if any have.
-	Usage *api.Usage
+	// Accounts has those of NeededAccounts that could be read.
+	Accounts map[int]protocol.Account
 	// Limited is set if the job's queue has limits today.
 	Limited bool
 	// Paused is set if the job's trigger is paused.

@@ -43,7 +43,7 @@ func (d *decider) stopped(outcome api.Outcome) Action {
 		// The attempt's own failure decides what follows, so only a warning reports the missing output.
 		d.Warn(fmt.Sprintf("in attempt %d, %s", len(d.Attempts), files.Missing))
 	}
-	d.Result, d.Current().Usage = files.Result, d.facts.Usage
+	d.Result = files.Result
 	d.Warn(files.Warning)
 	return d.endAttempt(outcome)
 }

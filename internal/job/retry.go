@@ -20,7 +20,13 @@ func (d *decider) endAttempt(outcome api.Outcome) Action {
 		attempt.FinishedAt = seen.FinishedAt
 	}
 	d.charge()
+	run := d.Run(len(d.Attempts))
 	d.closeTasks()
+	// This comes after closeTasks, to which OutputMissing means that every task exited with 0.
+	if len(d.facts.Accounts) > 0 {
+		outcome = run.withCause(outcome, d.facts)
+		attempt.Outcome, attempt.Usage = clipped(outcome), run.usage(d.facts.Accounts)
+	}
 	next, ok := d.planRetry()
 	switch {
 	case !ok:

@@ -54,19 +54,3 @@ func exact(locations map[string]api.Location, wildcards []string) map[string]api
 func (a *Array) needsAgent() bool {
 	return a != nil && (a.Table != nil || slices.ContainsFunc(a.Tasks, func(t Task) bool { return len(t.Wildcards) > 0 }))
 }
-
-// UsageFolder is where the agents of an attempt say what they used.
-func (r Run) UsageFolder() api.Location {
-	return api.Location{Bucket: r.Spec.Agent.Bucket, Name: "reports/usage/" + r.Attempt.BackendName + "/"}
-}
-
-// Containers returns how many containers an attempt has in all.
-func (r Run) Containers() (count int) {
-	if r.Spec.Array != nil {
-		return r.Indexes.Len()
-	}
-	for _, role := range r.Spec.Roles {
-		count += role.Replicas
-	}
-	return count
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/reconcile"
@@ -87,11 +88,11 @@ func (f *fleet) PublishEvent(_ context.Context, event job.Event) error {
 func (f *fleet) Enqueue(ctx context.Context, ids []string) error {
 	return f.loop.ReconcileAll(ctx, ids)
 }
-func (*fleet) Dependents(context.Context, string, bool) ([]string, error) { return nil, nil }
-func (*fleet) Release(context.Context, job.Run) error                     { return nil }
-func (*fleet) Limited(string) bool                                        { return false }
-func (*fleet) CheckInputs(context.Context, *job.Spec) job.FileCheck       { return job.FileCheck{} }
-func (*fleet) ReadUsage(context.Context, api.Location, int) *api.Usage    { return nil }
+func (*fleet) Dependents(context.Context, string, bool) ([]string, error)                 { return nil, nil }
+func (*fleet) Release(context.Context, job.Run) error                                     { return nil }
+func (*fleet) Limited(string) bool                                                        { return false }
+func (*fleet) CheckInputs(context.Context, *job.Spec) job.FileCheck                       { return job.FileCheck{} }
+func (*fleet) ReadAccounts(context.Context, api.Location, []int) map[int]protocol.Account { return nil }
 
 func (*fleet) CheckOutputs(context.Context, *job.Spec, time.Time) job.FileCheck {
 	return job.FileCheck{}

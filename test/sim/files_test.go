@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
@@ -99,4 +100,4 @@ func (f *files) Stat(context.Context, api.Location) (rule.Object, error) {
 	return rule.Object{}, job.ErrNoObject
 }
 
-func (*files) ReadUsage(context.Context, api.Location, int) *api.Usage { return nil }
+func (*files) ReadAccounts(context.Context, api.Location, []int) map[int]protocol.Account { return nil }

@@ -16,6 +16,9 @@ const (
 	DigestVariable   = "CHUTE_MANIFEST_SHA256"
 )
 
+// DriverVariable, if set, names a folder whose bin and lib64 the agent adds to a command's search paths.
+const DriverVariable = "CHUTE_DRIVER_FOLDER"
+
 // FailureCode is the exit code of an agent that has itself failed. It says why in a line that starts with "chute-agent:".
 const FailureCode = 125
 
@@ -36,12 +39,20 @@ type Manifest struct {
 	Indexes string `json:"indexes,omitempty"`
 	// Table has a line of JSON for each of an array's indexes: a Task.
 	Table *Object `json:"table,omitempty"`
-	// UsageFolder ends in a slash. The agent of a single job writes its Usage there if it can, under UsageName.
+	// UsageFolder ends in a slash. The agent of a single job writes its Account there if it can, under UsageName.
 	UsageFolder string `json:"usageFolder,omitempty"`
 }
 
 // UsageName names the object in the UsageFolder for the task with the backend's number.
 func UsageName(task int) string { return strconv.Itoa(task) + ".json" }
+
+// Account is what the agent of a single job says of its run.
+type Account struct {
+	Usage
+	// Reason and Message are set if the agent could not copy a file, and so exits with FailureCode.
+	Reason  Reason `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
 
 // Task is a row of a task table. It adds to the job's values, and replaces those of the same name.
 type Task struct {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -43,10 +43,9 @@ func (p *pass) outputsSince(ctx context.Context) (time.Time, error) {
 	return first.CreatedAt, nil
 }
 
-// readUsage gives up as soon as the read of a log does, since usage only informs.
-func (p *pass) readUsage(ctx context.Context) *api.Usage {
+// readAccounts gives up as soon as the read of a log does, since an attempt can end without them.
+func (p *pass) readAccounts(ctx context.Context, numbers []int) map[int]protocol.Account {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	run := p.record.Run(len(p.record.Attempts))
-	return p.Files.ReadUsage(ctx, run.UsageFolder(), run.Containers())
+	return p.Files.ReadAccounts(ctx, p.record.Run(len(p.record.Attempts)).UsageFolder(), numbers)
 }

@@ -170,8 +170,8 @@ func (p *pass) addObservation(ctx context.Context, facts *job.Facts, seen job.Ob
 	if p.record.NeedsOutputs(&seen) {
 		facts.Files = p.checkOutputs(ctx, &seen)
 	}
-	if seen.Phase == job.PhaseEnded && p.record.Spec.HasOwnAgent() {
-		facts.Usage = p.readUsage(ctx)
+	if numbers := p.record.NeededAccounts(&seen); len(numbers) > 0 {
+		facts.Accounts = p.readAccounts(ctx, numbers)
 	}
 }
 

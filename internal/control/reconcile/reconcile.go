@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/gcp/logs"
 	"github.com/chutejobs/chute/internal/job"
@@ -41,8 +42,8 @@ type Files interface {
 	CheckInputs(ctx context.Context, spec *job.Spec) job.FileCheck
 	// CheckOutputs takes an output that was written before since as missing.
 	CheckOutputs(ctx context.Context, spec *job.Spec, since time.Time) job.FileCheck
-	// ReadUsage returns nil if no agent has said what it used.
-	ReadUsage(ctx context.Context, folder api.Location, containers int) *api.Usage
+	// ReadAccounts leaves out those that it cannot read.
+	ReadAccounts(ctx context.Context, folder api.Location, numbers []int) map[int]protocol.Account
 }
 
 // EventPublisher publishes completion events.

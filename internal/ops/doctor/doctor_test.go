@@ -121,7 +121,7 @@ func TestAJobThatSweepNeglectsIsNamed(t *testing.T) {
 func TestASmokeJobThatThePolicyDeniesAsksForAnImage(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, `policy: {images: ["us-docker.pkg.dev/acme/**"]}`)
-	found := faults(t, c, 2, "--smoke")
+	found := faults(t, c, 3, "--smoke")
 	harness.Contains(t, found["job on the target local, with an input and an output"], "Rejected (Denied)", "--image")
 	c.Run("doctor", "--smoke", "--image", "us-docker.pkg.dev/acme/tools/base")
 }
@@ -133,7 +133,9 @@ policy: {buckets: ["acme-*"]}
 targets:
   - {name: a, batch: {region: us-central1}}
   - {name: b, batch: {region: us-central1, serviceAccount: own@acme-data.iam.gserviceaccount.com}}`)
-	harness.Contains(t, c.Run("doctor", "--smoke"), "target a, with an input and an output", "target b, without buckets")
+	harness.Contains(t, c.Run("doctor", "--smoke"),
+		"job on the target a, with an input and an output", "job on the target b, without buckets",
+		"agent on the target a, with an input and an output", "agent on the target b, without buckets")
 }
 
 func TestTheSmokeOutlastsANotificationThatStartsLate(t *testing.T) {
@@ -157,8 +159,8 @@ func TestTheSmokeOutlastsANotificationThatStartsLate(t *testing.T) {
 	routes.Store(served)
 	expect.NoError(t, c.Local.App.Sweep(t.Context(), time.Now()))
 	c.Run("doctor", "--smoke", "--patience", "30s")
-	if len(c.Journal()) != 2 {
-		t.Errorf("%d jobs were announced, want 2", len(c.Journal()))
+	if len(c.Journal()) != 3 {
+		t.Errorf("%d jobs were announced, want 3", len(c.Journal()))
 	}
 }
 

@@ -40,14 +40,15 @@ func jobFileOf(r api.Request) string {
 	return string(text)
 }
 
-// Smoke takes two jobs on each target from an upload to their completion events. One copies a file
-// through mounted buckets, and one fails. It is for an installation in which Examine has found no fault.
+// Smoke takes three jobs on each target from an upload to their completion events. One copies a file through mounted
+// buckets, one has the agent copy it, and one fails. It is for an installation in which Examine has found no fault.
 func (d *Doctor) Smoke(ctx context.Context, image string) {
 	type check = func(context.Context) Finding
 	var checks []check
 	for _, target := range d.live.Config.Targets {
 		checks = append(checks,
-			func(ctx context.Context) Finding { return d.copyFile(ctx, target, image) },
+			func(ctx context.Context) Finding { return d.copyFile(ctx, target, image, "") },
+			func(ctx context.Context) Finding { return d.copyFile(ctx, target, image, api.StagingCopy) },
 			func(ctx context.Context) Finding { return d.readFailedLog(ctx, target, image) })
 	}
 	until := time.Now().Add(d.Patience)
@@ -75,8 +76,12 @@ func queueFor(cfg *config.Config, target string) string {
 }
 
 // copyFile has a job copy an input to an output, and reads that. Its subject says what it had to leave out.
-func (d *Doctor) copyFile(ctx context.Context, target config.Target, image string) Finding {
+func (d *Doctor) copyFile(ctx context.Context, target config.Target, image string, staging api.Staging) Finding {
 	subject, plain := "job on the target "+target.Name, d.newRequest(target, image)
+	plain.Staging = staging
+	if staging == api.StagingCopy {
+		subject = "agent on the target " + target.Name
+	}
 	input := api.Location{Bucket: d.live.Inbox, Name: smokeFolder + plain.Key + "/in/key"}
 	output := api.Location{Bucket: cmp.Or(d.live.SmokeBucket, d.live.Inbox), Name: smokeFolder + plain.Key + "/out/key"}
 	request := plain
@@ -84,7 +89,7 @@ func (d *Doctor) copyFile(ctx context.Context, target config.Target, image strin
 	request.Inputs, request.Outputs = map[string]string{"IN": input.String()}, map[string]string{"OUT": output.String()}
 	switch {
 	case target.Settings.GoogleAccount() != "":
-		// A deployment grants such an account no bucket.
+		// A deployment grants such an account only the work bucket.
 		return d.runJob(ctx, subject+", without buckets since it has its own account", target, plain, api.Succeeded)
 	case d.isDenied(request) && !d.isDenied(plain):
 		return d.runJob(ctx, subject+", without buckets since the policy denies them", target, plain, api.Succeeded)

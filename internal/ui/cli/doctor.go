@@ -37,7 +37,7 @@ func (c *cli) doctor() *cobra.Command {
 		if *smoke && d.Faults() > 0 {
 			c.stderr.Printf("No job is run until these faults are fixed.\n")
 		} else if *smoke {
-			c.stderr.Printf("Running two jobs on each target, of which one fails on purpose.\n" +
+			c.stderr.Printf("Running three jobs on each target, of which one fails on purpose.\n" +
 				"A new machine takes some minutes.\n")
 			d.Smoke(ctx, *image)
 		}
