@@ -31,6 +31,7 @@ bench: tools ## Measure Chute against its targets, and write bench.json; BENCH= 
 
 soak: tools ## Try to lose or double a job, at a far larger size than the tests do
 	GOGC=800 go test ./test/sim -count 1 -timeout 3h -run TestPromises -seeds 100000
+	GOGC=800 go test ./test/sim -count 1 -timeout 1h -run 'Crash|Packers' -crashes 0 -seeds 10000
 	go test ./test/soak -count 1 -timeout 1h -v -jobs 10000
 	go test ./test/queues -count 1 -timeout 1h -v -run Backlog -backlog 2000
 	go test ./test/rules -count 1 -timeout 1h -run BackfillingTwice -objects 10000

@@ -44,3 +44,13 @@ type Role struct {
 	// Replaces all of the job's resources.
 	Resources *Resources `json:"resources,omitempty"`
 }
+
+// Pack lets short jobs share machines. Each keeps its own id, state, log, retries and completion event.
+type Pack struct {
+	// The most jobs in a pack, up to 1,000. The default is 200.
+	Size int `json:"size,omitempty"`
+	// The longest that a job waits for its pack to fill. The default is 60s.
+	Wait Duration `json:"wait,omitempty"`
+	// How many jobs run at once, on a machine with that many times the resources. The default is 1.
+	Parallel int `json:"parallel,omitempty"`
+}

@@ -48,6 +48,8 @@ type Request struct {
 	Array *Array `json:"array,omitempty"`
 	// Runs the job as cooperating replicas, by role.
 	Roles map[string]Role `json:"roles,omitempty"`
+	// Lets the job share a machine with others like it. It excludes array and roles.
+	Pack *Pack `json:"pack,omitempty"`
 	// Settings that are used on Batch targets only.
 	Batch Batch `json:"batch,omitzero"`
 	// Settings that are used on GKE targets only.

@@ -17,6 +17,8 @@ func (s Source) String() string {
 		return s.Object.String()
 	case FromRule:
 		return s.Object.String() + ", by the rule " + s.Rule
+	case FromPacker:
+		return "Chute, for the jobs that share its machine"
 	default:
 		return "message " + s.MessageID
 	}
@@ -30,4 +32,6 @@ const (
 	FromMessage SourceType = "message"
 	FromJobFile SourceType = "jobFile"
 	FromRule    SourceType = "rule"
+	// FromPacker is the source of a pack, which Chute makes itself.
+	FromPacker SourceType = "packer"
 )

@@ -62,6 +62,8 @@ const (
 	ReasonDependencies       Reason = "Dependencies"
 	ReasonPaused             Reason = "Paused"
 	ReasonInLine             Reason = "InLine"
+	ReasonPacking            Reason = "Packing"
+	ReasonPacked             Reason = "Packed"
 	ReasonLaunching          Reason = "Launching"
 	ReasonScheduling         Reason = "Scheduling"
 	ReasonSuspended          Reason = "Suspended"

@@ -31,6 +31,9 @@ func onUpload(ctx context.Context, a *app.App, e event) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errBadUpload, err)
 	}
+	if object.Bucket == a.Clients.Settings.WorkBucket() {
+		return a.Packs.Collect(ctx, object.Location())
+	}
 	if backfillRule := message.Attributes[topics.AttrBackfill]; backfillRule != "" {
 		return a.Intake.Backfill(ctx, object, backfillRule)
 	}

@@ -7,11 +7,14 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/topics"
 )
 
-// watchGKE takes a wake-up, and returns when its watch is over.
+// watchGKE takes a wake-up for a watcher or a packer, the two kinds of work that last. It returns when that is over.
 func watchGKE(ctx context.Context, a *app.App, e event) error {
 	message, err := e.message()
 	if err != nil {
 		return err
+	}
+	if message.Attributes[topics.AttrAction] == topics.ActionPack {
+		return a.Packs.KeepDeadlines(ctx)
 	}
 	return a.Watcher.Watch(ctx, topics.ReadWake(message.Attributes))
 }

@@ -14,6 +14,7 @@ import (
 	_ "github.com/chutejobs/chute/internal/backend/drivers" // The backends that Chute ships.
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/ratelimit"
 	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/control/watch"
@@ -36,6 +37,7 @@ type App struct {
 	Sweeper    *reconcile.Sweeper
 	Pauses     *ratelimit.Guard
 	Admitter   *admission.Admitter
+	Packs      *packs.Packs
 	Watcher    *watch.Watcher
 	Intake     *intake.Intake
 	Log        *slog.Logger
@@ -64,9 +66,11 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a.Admitter = &admission.Admitter{
 		Store: a.Store, Survey: a.survey, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
 	}
+	a.Packs = &packs.Packs{Store: a.Store, Objects: objects, Topics: a.Events, Now: Now, Sleep: sleep, Log: log}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: a.Store, Backend: backends, Files: objects, Events: a.Events,
-		Queues: &admission.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Enqueuer: a.Events, Now: Now, Log: log,
+		Queues: &admission.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Packs: a.Packs,
+		Enqueuer: a.Events, Now: Now, Log: log,
 	}
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{
@@ -84,6 +88,15 @@ func (a *App) survey(ctx context.Context, target job.Target) (backend.Room, erro
 
 // Now is the time as a record keeps it, so that a stored time reads back equal.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-time.After(pause):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
 
 // LoadConfig reads and checks chute.yaml. An empty path gives the empty configuration.
 func LoadConfig(path, inbox string) (*config.Config, error) {

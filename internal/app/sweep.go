@@ -32,6 +32,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 		func(ctx context.Context) error { return a.Sweeper.Sweep(ctx, by) },
 		a.reviewPauses,
 		a.Watcher.Revive,
+		a.Packs.Revive,
 		a.admitAll,
 	}
 	run := func(ctx context.Context, do duty) error { return do(ctx) }

@@ -10,7 +10,7 @@ import (
 // MayAbandon reports whether the job waits for an answer from its backend, which
 // never comes if that backend is gone.
 func (r *Record) MayAbandon() bool {
-	return r.Outbox.CleanUp || r.NeedsObservation()
+	return r.Outbox.CleanUp && !r.IsMember() || r.NeedsObservation()
 }
 
 // Abandon returns the record of a job whose backend is given up. The job ends

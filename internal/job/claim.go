@@ -80,6 +80,8 @@ const (
 // attempt holds it until it is known to have stopped, which can be after its job has ended.
 func (r *Record) Stage() Stage {
 	switch attempt := r.Current(); {
+	case r.IsMember():
+		return "" // Its pack holds the capacity.
 	case attempt == nil || !attempt.FinishedAt.IsZero() || r.State.Terminal() && !r.Outbox.CleanUp:
 		return ""
 	case r.State == api.Submitting || r.State == api.Pending:

@@ -55,6 +55,9 @@ type decider struct {
 }
 
 func (d *decider) decide() Action {
+	if d.InPack() != "" {
+		return d.packed()
+	}
 	switch d.State {
 	case api.Queued:
 		return d.queued()
@@ -80,6 +83,8 @@ func (d *decider) queued() Action {
 		return d.pause()
 	case len(d.Awaits) > 0:
 		return d.awaiting()
+	case d.IsMember():
+		return d.awaitPack()
 	case d.facts.Limited || mayOverflow:
 		return d.joinLine()
 	}

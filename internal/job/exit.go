@@ -21,7 +21,7 @@ func (r Run) Exit(role, code int, oomKilled bool) api.Outcome {
 	if !oomKilled && !r.Spec.meansOutOfMemory(code) {
 		return Exited(code)
 	}
-	limit := r.Machines[role].MaxMemory()
+	limit := r.Spec.JobMemory(r.Machines[role].MaxMemory())
 	outcome := OutOfMemory(limit)
 	if code != exitKilled {
 		outcome.ExitCode = &code

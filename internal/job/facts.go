@@ -97,6 +97,8 @@ type Facts struct {
 	// Paused is set if the job's trigger is paused.
 	Paused       bool
 	Dependencies Dependencies
+	// Withdrawn is set if a cancelled member is sure never to start in its pack.
+	Withdrawn bool
 }
 
 // FileCheck is what Cloud Storage says about a job's inputs or outputs.
@@ -120,6 +122,9 @@ func (r *Record) NeedsInputs() bool {
 
 // NeedsObservation reports whether the next decision needs the current attempt observed.
 func (r *Record) NeedsObservation() bool {
+	if r.IsMember() {
+		return false
+	}
 	return r.State == api.Submitting && r.Launch.Calls > 0 || r.State == api.Pending || r.State == api.Running ||
 		r.State == api.Stopping
 }

@@ -94,11 +94,15 @@ func (r *Record) describeAttempt() {
 }
 
 // charge estimates the cost of the attempt that has just ended. An array counts as fully parallel throughout.
+// A pack's member pays for its share of the machine while it runs.
 func (r *Record) charge() {
 	attempt := r.Current()
 	var hourly float64
 	for role, machine := range r.Spec.Machines(attempt.Placement) {
 		hourly += machine.HourlyCost * float64(r.Spec.AtOnce(role, r.Unfinished.Len()))
+	}
+	if r.IsMember() {
+		hourly /= float64(r.Spec.Packing.Parallel)
 	}
 	microdollars := func(usd float64) float64 { return math.Ceil(usd*1e6-1e-6) / 1e6 }
 	if _, ran := attempt.Durations(attempt.FinishedAt); hourly*ran.Hours() > 0 {

@@ -37,9 +37,14 @@ func (r *Record) end(state api.State, outcome api.Outcome, now time.Time) {
 	r.enter(state, outcome.Reason, outcome.Message, now)
 	r.ExitCode, r.FinishedAt = outcome.ExitCode, now
 	r.Deadline, r.Next, r.Awaits = time.Time{}, api.Placement{}, nil
-	r.Event = completion(r.Summary, r.Nonce)
-	r.Outbox = Outbox{Event: true, Dependents: true, CleanUp: len(r.Attempts) > 0}
 	r.DueAt = now.Add(handoff)
+	r.Outbox = Outbox{CleanUp: len(r.Attempts) > 0 && !r.IsMember()}
+	if r.IsPack() {
+		r.Outbox.Members = true
+		return
+	}
+	r.Event = completion(r.Summary, r.Nonce)
+	r.Outbox.Event, r.Outbox.Dependents = true, true
 }
 
 // Finalize returns the record of an ended job whose outbox now holds only left.

@@ -25,6 +25,10 @@ type Record struct {
 	Acyclic bool `json:"acyclic,omitempty"`
 	// LogTailEarly is set while LogTail is as it was read at the moment of the failure.
 	LogTailEarly bool `json:"logTailEarly,omitempty"`
+	// Suspicions counts the packs that were lost while the job was among the first without a report.
+	Suspicions int `json:"suspicions,omitempty"`
+	// PackLogs has an entry for each attempt in a pack that had any output.
+	PackLogs []PackLog `json:"packLogs,omitempty"`
 	// Next is the placement of the attempt to come.
 	Next   api.Placement `json:"next,omitzero"`
 	Launch Launch        `json:"launch,omitzero"`
@@ -71,12 +75,14 @@ type Outbox struct {
 	CleanUp bool `json:"cleanUp,omitempty"`
 	// Dependents means waking the jobs that wait for this one.
 	Dependents bool `json:"dependents,omitempty"`
+	// Members means giving an outcome to each job that a pack still has.
+	Members bool `json:"members,omitempty"`
 }
 
 // MayHaveStray reports whether the attempt with this number has ended in a way
 // that a late create call could outlive.
 func (r *Record) MayHaveStray(number int) bool {
-	if number < 1 || number > len(r.Attempts) {
+	if number < 1 || number > len(r.Attempts) || r.IsMember() {
 		return false
 	}
 	attempt := r.Attempts[number-1]
@@ -90,6 +96,7 @@ func (r *Record) clone() Record {
 	c.Attempts = slices.Clone(r.Attempts)
 	c.History = slices.Clone(r.History)
 	c.Warnings = slices.Clone(r.Warnings)
+	c.PackLogs = slices.Clone(r.PackLogs)
 	return c
 }
 
@@ -127,7 +134,7 @@ func (r *Record) Run(number int) Run {
 }
 
 // FirstRun describes the attempt that a new record would make on a target,
-// and reports whether that target can run it.
+// and reports whether that target can run it. For a job with `pack`, it is that of a pack of one.
 func (r *Record) FirstRun(target string) (Run, bool) {
 	i := r.Spec.targetIndex(target)
 	if i < 0 {
@@ -138,6 +145,10 @@ func (r *Record) FirstRun(target string) (Run, bool) {
 	}
 	preview := r.clone()
 	preview.Next = api.Placement{Target: target}
+	if r.IsMember() {
+		preview, _ = NewPack([]Record{preview}, r.CreatedAt)
+		preview.Spec.Pack.Manifest = "DIGEST"
+	}
 	preview.beginAttempt(nil, r.CreatedAt)
 	return preview.Run(1), true
 }

@@ -47,7 +47,8 @@ type retryPlan struct {
 
 // planRetry chooses the next attempt by the reason that the current one failed.
 func (r *Record) planRetry() (retryPlan, bool) {
-	if len(r.Attempts) >= MaxAttempts {
+	// A second attempt at a pack would run again the jobs that had ended. Each member has its own retries.
+	if len(r.Attempts) >= MaxAttempts || r.IsPack() {
 		return retryPlan{}, false
 	}
 	last := r.Current()
@@ -94,7 +95,7 @@ func (r *Record) retryLarger(last *api.Attempt) (retryPlan, bool) {
 	}
 	return retryPlan{
 		placement: next,
-		summary:   "trying " + next.Target + " with " + FormatBytes(r.Spec.Machines(next)[0].Memory),
+		summary:   "trying " + next.Target + " with " + FormatBytes(r.Spec.JobMemory(r.Spec.Machines(next)[0].Memory)),
 	}, true
 }
 

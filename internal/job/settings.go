@@ -95,10 +95,10 @@ func (t Target) NodesKey() string {
 	return t.Settings.NodesKey()
 }
 
-// liveTarget returns the target on which the job has an attempt that is not over, or the zero Target.
+// liveTarget returns the target on which the job has an object of its own that is not over, or the zero Target.
 func (r *Record) liveTarget() Target {
 	attempt := r.Current()
-	if attempt == nil || !attempt.FinishedAt.IsZero() || r.State.Terminal() {
+	if attempt == nil || !attempt.FinishedAt.IsZero() || r.State.Terminal() || r.IsMember() {
 		return Target{}
 	}
 	return r.Run(attempt.Number).Target

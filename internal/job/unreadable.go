@@ -17,9 +17,9 @@ func (e *UnreadableError) Unwrap() error { return e.Err }
 func (r *Record) LacksTarget() bool {
 	placement := r.Next
 	switch {
-	case r.Stage() != "":
+	case r.Stage() != "", r.InPack() != "":
 		placement = r.Current().Placement
-	case !r.InLine():
+	case !r.InLine() && !r.AwaitsPack():
 		return false
 	}
 	return r.Spec == nil || r.Spec.targetIndex(placement.Target) < 0

@@ -21,19 +21,24 @@ var out = flag.String("out", "", "write the figures to this file as JSON")
 type target struct{ atLeast, atMost float64 }
 
 var targets = map[string]target{
-	"gkeThroughputRatio":  {atLeast: 0.75},
-	"gkeLatencyRatio":     {atMost: 1.15},
-	"writesPerJob":        {atMost: 5.5},
-	"readsPerJob":         {atMost: 8},
-	"historyRatio":        {atMost: 1.2},
-	"batchReadsPerSecond": {atMost: 25},
-	"lostNoticeMinutes":   {atMost: 75},
-	"idleReadsPerMinute":  {atMost: 20},
-	"idleWritesPerMinute": {},
-	"watcherMiB":          {atMost: 200},
-	"coldStartRatio":      {atMost: 5},
-	"agentMsPerJob":       {atMost: 10},
-	"agentMiB":            {atMost: 64},
+	"gkeThroughputRatio":   {atLeast: 0.75},
+	"gkeLatencyRatio":      {atMost: 1.15},
+	"writesPerJob":         {atMost: 5.5},
+	"readsPerJob":          {atMost: 8},
+	"historyRatio":         {atMost: 1.2},
+	"batchReadsPerSecond":  {atMost: 25},
+	"lostNoticeMinutes":    {atMost: 75},
+	"idleReadsPerMinute":   {atMost: 20},
+	"idleWritesPerMinute":  {},
+	"watcherMiB":           {atMost: 200},
+	"packedRatio":          {atLeast: 2},
+	"packedLaunchesPerJob": {atMost: 0.01},
+	"packedWritesPerJob":   {atMost: 4.2},
+	"packedReadsPerJob":    {atMost: 4},
+	"packedUsdPerMillion":  {atMost: 35},
+	"coldStartRatio":       {atMost: 5},
+	"agentMsPerJob":        {atMost: 10},
+	"agentMiB":             {atMost: 64},
 }
 
 func (t target) judge(value float64) string {

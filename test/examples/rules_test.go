@@ -26,6 +26,7 @@ func TestRuleExamples(t *testing.T) {
 		output, result string
 	}{
 		"per-file":        {2, "gs://chute-results/summaries/pier/tuesday.txt", "pier: 3 readings, mean 8.0"},
+		"packed":          {3, "gs://chute-results/counts/tuesday.txt", "8"},
 		"paired-reads":    {1, "gs://chute-results/qc/run7/s42.json", `{"pairs": 2, "gcPercent": 45}`},
 		"chain":           {2, "gs://chute-results/rankings/shop.txt", "/pay 2\n/search 1"},
 		"python-function": {1, "gs://chute-inbox/fit/result.json", `{"slope": 2.0, "intercept": 1.5}`},

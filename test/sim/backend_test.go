@@ -62,7 +62,7 @@ func (b *backend) Launch(ctx context.Context, run job.Run) (job.Observation, err
 			return context.DeadlineExceeded
 		case existing != nil && existing.vanished == deleted:
 			return &job.Refusal{Reason: api.ReasonBackendRefused, Message: "there is no such cluster"}
-		case existing == nil && b.w.orderOf(run.Labels).fate(run).refused, b.w.strikes(b.w.faults.refuse):
+		case existing == nil && b.w.fateOf(run).refused, b.w.strikes(b.w.faults.refuse):
 			return &job.Refusal{Reason: api.ReasonBackendRefused, Message: "permission denied"}
 		case existing == nil && run.Spec.IsGroup() && b.w.strikes(b.w.faults.partialCreate):
 			b.createFirstPart(run)
@@ -106,8 +106,8 @@ func (b *backend) create(run job.Run) *object {
 		return o
 	}
 	o.Partial = false
-	order := b.w.orderOf(run.Labels)
-	if fate := order.fate(run); !fate.neverStarts {
+	order := b.w.orderOfRecord(b.w.store.peek(run.JobID))
+	if fate := b.w.fateOf(run); !fate.neverStarts {
 		b.w.after(fate.waits+b.w.upTo(time.Minute), func() { b.start(o, order, fate) })
 	}
 	return o
@@ -126,6 +126,8 @@ func (b *backend) start(o *object, order *order, fate fate) {
 	case fate.neverEnds && o.run.Spec.Array != nil:
 		o.Counts = map[string]api.Counts{"": {Active: 1}}
 	case fate.neverEnds:
+	case o.run.Spec.Pack != nil:
+		b.w.startAgent(o)
 	case o.run.Spec.Array != nil:
 		b.runArray(o, fate)
 	default:

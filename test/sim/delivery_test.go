@@ -43,7 +43,7 @@ func (w *world) hint(hint job.Hint) {
 
 // sweepEachMinute goes on for as long as anything can still happen.
 func (w *world) sweepEachMinute() {
-	isWaiting := func(r *job.Record) bool { return r.InLine() || r.IsPaused() }
+	isWaiting := func(r *job.Record) bool { return r.InLine() || r.IsPaused() || r.AwaitsPack() }
 	if len(w.agenda) == 0 && len(w.store.due(epoch.Add(100*patience))) == 0 && len(w.store.find(isWaiting)) == 0 {
 		return
 	}
@@ -54,6 +54,9 @@ func (w *world) sweepEachMinute() {
 	}
 	if len(w.store.find((*job.Record).InLine)) > 0 {
 		w.spawn(w.admitter.AdmitAll, func(error) {})
+	}
+	if len(w.store.find((*job.Record).AwaitsPack)) > 0 {
+		w.spawn(w.packs.Revive, func(error) {})
 	}
 	if len(w.store.due(w.now)) > 0 {
 		w.spawn(w.sweep, func(error) {})

@@ -20,6 +20,7 @@ type files struct {
 	w       *world
 	inbox   map[string]string
 	written map[api.Location]write
+	work    map[api.Location][]byte
 }
 
 type write struct {

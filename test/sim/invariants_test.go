@@ -59,7 +59,7 @@ func (w *world) checkWrite(before, after *job.Record) {
 		before = &job.Record{CancelRequested: before.CancelRequested}
 	}
 	if before.State.Terminal() &&
-		(job.Encode(before.Summary) != job.Encode(after.Summary) || !sameEvent(before.Event, after.Event)) {
+		(job.Encode(before.Summary) != job.Encode(after.Summary) || !after.IsPack() && !sameEvent(before.Event, after.Event)) {
 		w.violate(endIsFinal, "%s changed from %s/%s to %s/%s", after.ID, before.State, before.Reason, after.State, after.Reason)
 	}
 	if before.CancelRequested && !after.CancelRequested {
@@ -72,10 +72,11 @@ func (w *world) checkWrite(before, after *job.Record) {
 	w.checkWait(after)
 	w.checkOrderKept(after)
 	w.checkPause(before, after)
+	w.checkPackWrite(before, after)
 	if after.State == api.Succeeded && before.State != api.Succeeded {
 		w.checkSuccess(after)
 	}
-	if len(after.Attempts) > len(before.Attempts) && w.orderOf(after.Labels).cancelAcknowledged {
+	if len(after.Attempts) > len(before.Attempts) && !after.IsPack() && w.orderOf(after.Labels).cancelAcknowledged {
 		w.violate(cancelIsHeeded, "%s began an attempt after its cancel was acknowledged", after.ID)
 	}
 	if after.State.Terminal() && after.Reason != api.ReasonLost {
@@ -115,7 +116,9 @@ func (w *world) checkWait(r *job.Record) {
 	switch {
 	case r.Reason == "" || r.Message == "":
 		w.violate(waitHasReason, "%s is %s with reason %q and message %q", r.ID, r.State, r.Reason, r.Message)
-	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsPaused():
+	case r.InPack() != "" && r.State == api.Pending:
+		// Its pack has the timer and the deadline.
+	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsPaused() && !r.AwaitsPack():
 		w.violate(waitHasReason, "%s is %s and never due", r.ID, r.State)
 	case !r.State.Terminal() && r.State != api.Queued && r.Deadline.IsZero():
 		w.violate(waitHasReason, "%s is %s without a deadline", r.ID, r.State)

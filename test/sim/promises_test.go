@@ -22,7 +22,9 @@ func (w *world) checkEnd() {
 			w.violate(everythingRests, "%s is left %s/%s, owing %+v", r.ID, r.State, r.Reason, r.Outbox)
 			continue
 		}
-		w.checkAnnounced(r)
+		if !r.IsPack() {
+			w.checkAnnounced(r)
+		}
 		w.checkTruth(r)
 		w.checkTaskCounts(r)
 	}
@@ -65,7 +67,7 @@ func (w *world) checkOrder(o *order) {
 	if w.crashAt > 0 {
 		want = slices.Concat(want, o.wantAfterCrash)
 	}
-	if !w.stormy && !slices.Contains(want, got) {
+	if !w.stormy && !slices.Contains(want, got) && !slices.Contains(want, ending{got.state, got.reason, anyAttempts}) {
 		w.violate(recordIsTrue, "%s (%s) ended as %v, want one of %v", r.ID, o.title, got, want)
 	}
 }
@@ -84,11 +86,15 @@ func (w *world) checkAnnounced(r *job.Record) {
 
 // checkTruth holds a record against what its attempts really did, storm or not.
 func (w *world) checkTruth(r *job.Record) {
-	if r.State == api.Cancelled && !w.orderOf(r.Labels).cancelSent {
+	if r.State == api.Cancelled && !w.orderOfRecord(r).cancelSent {
 		w.violate(recordIsTrue, "%s is Cancelled, which nobody asked for", r.ID)
 	}
 	if r.Reason == api.ReasonExitCode && !strings.HasSuffix(r.LogTail, lastWords) {
 		w.violate(recordIsTrue, "%s lacks the end of its log: %q", r.ID, r.LogTail)
+	}
+	if r.IsMember() {
+		w.checkMemberTruth(r)
+		return
 	}
 	for _, attempt := range r.Attempts {
 		var truth job.Observation

@@ -16,7 +16,8 @@ import (
 
 var (
 	onlySeed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
-	seedCount = flag.Uint64("seeds", 300, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 300/thinning, "how many seeds to run")
+	crashes   = flag.Int("crashes", 30/thinning, "how many crashes to try in each story of many jobs; 0 tries every call")
 	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from")
 )
 
@@ -26,6 +27,7 @@ func parseConfig(t *testing.T) *config.Config {
 	if err != nil {
 		t.Fatal(err)
 	}
+	cfg.Agent = func() (job.Agent, error) { return job.Agent{Bucket: "chute-work"}, nil }
 	return cfg
 }
 
@@ -78,9 +80,9 @@ func TestACrashAtAnyCallLeavesTheEndingAsItWas(t *testing.T) {
 			calm := simulate(cfg, run)
 			requirePromises(t, calm, rerun)
 			// A story of many jobs repeats the same calls, so a sample of them will do.
-			stride := 1
-			if s.copies >= 10 {
-				stride = 17
+			stride := thinning
+			if len(calm.orders) > 2 || len(calm.runs) > 0 {
+				stride = max(1, calm.crashPoints/cmp.Or(*crashes, calm.crashPoints))
 			}
 			for run.crashAt = 1; run.crashAt <= calm.crashPoints; run.crashAt += stride {
 				requirePromises(t, simulate(cfg, run), rerun)
@@ -91,7 +93,7 @@ func TestACrashAtAnyCallLeavesTheEndingAsItWas(t *testing.T) {
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	cfg := parseConfig(t)
-	for seed := uint64(1); seed <= 20; seed++ {
+	for seed := uint64(1); seed <= 20/thinning; seed++ {
 		first, second := simulate(cfg, setup{seed: seed, stormy: true}), simulate(cfg, setup{seed: seed, stormy: true})
 		if !slices.Equal(first.trace, second.trace) {
 			t.Fatalf("seed %d ran as\n%s\nand then as\n%s", seed, first.traceText(), second.traceText())

@@ -12,12 +12,14 @@ import (
 
 // store passes records through JSON and writes on condition, as internal/gcp/store does.
 type store struct {
-	w       *world
-	records map[string]*job.Record
-	fences  map[string]time.Time
-	pauses  map[string]job.Pause
-	ids     []string // in order of creation, since a map's order is not the seed's
-	writes  time.Duration
+	w        *world
+	records  map[string]*job.Record
+	fences   map[string]time.Time
+	pauses   map[string]job.Pause
+	ids      []string // in order of creation, since a map's order is not the seed's
+	packKeys map[string]string
+	lease    job.Lease
+	writes   time.Duration
 }
 
 // roundTrip loses whatever JSON would. It runs once a write rather than once a
@@ -99,6 +101,9 @@ func (s *store) write(record job.Record) time.Time {
 		s.ids = append(s.ids, record.ID)
 	}
 	s.records[record.ID] = after
+	if after.AwaitsPack() {
+		s.packKeys[after.ID] = after.PackKey()
+	}
 	s.w.checkWrite(before, after)
 	return after.Version
 }

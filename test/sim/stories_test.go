@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -45,6 +46,10 @@ type story struct {
 	// then is told as well, and runs after all of this story's jobs. With cycle, each of them runs after the next.
 	then  *story
 	cycle bool
+	// beside is told as well, at the same time.
+	beside *story
+	// firstTarget is the fate of a pack's machine on that target. The fates above are then for each start of the program.
+	firstTarget fate
 	// want lists the endings that are right when at most one worker crashes.
 	want []ending
 	// wantAfterCrash lists those that are right only if one does.
@@ -58,6 +63,8 @@ type fate struct {
 	outcome                         api.Outcome
 	writesNothing                   bool
 	vanishes                        vanishing
+	// takesMachine is set if the outcome of a pack's member is that of its whole machine.
+	takesMachine bool
 	// tasks has the tasks of an array, by index, that do not simply succeed.
 	tasks map[int]fate
 }
@@ -114,7 +121,9 @@ func cancelled(attempts int) ending { return ending{api.Cancelled, api.ReasonCan
 
 var stranded = story{fates: []fate{succeeds}, want: []ending{failure(api.ReasonDependencyFailed, 0)}}
 
-var stories = []story{
+var stories = slices.Concat(singleStories, packStories)
+
+var singleStories = []story{
 	{
 		title: "success", yaml: "inputs: {IN: gs://data/in}\noutputs: {OUT: gs://data/NUMBER/out}",
 		fates: []fate{succeeds}, want: []ending{success(1)},

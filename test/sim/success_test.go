@@ -5,13 +5,19 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 // checkSuccess holds a job that is stored as Succeeded against what its programs really did.
 func (w *world) checkSuccess(r *job.Record) {
 	last := w.backend.find(r.Current().Target, r.Current().BackendName)
-	if last == nil || last.Outcome.Reason != api.ReasonCompleted {
+	completed := last != nil && last.Outcome.Reason == api.ReasonCompleted
+	if r.IsMember() {
+		run := w.lastRun(r.ID)
+		completed = run != nil && run.machine == last && run.reason == protocol.Completed
+	}
+	if !completed {
 		w.violate(successIsTrue, "%s succeeded, but its last attempt did not", r.ID)
 	}
 	declared := []map[string]api.Location{r.Spec.Outputs}

@@ -39,7 +39,7 @@ func (b *backend) vanish(o *object, how vanishing) {
 
 // unanswered returns the error of each call about an attempt whose target does not answer.
 func (b *backend) unanswered(run job.Run, o *object) error {
-	unreached := b.w.orderOf(run.Labels).fate(run).vanishes == neverReached
+	unreached := b.w.fateOf(run).vanishes == neverReached
 	switch {
 	case unreached && b.w.sabotage.hideUnsent:
 		return errOutage
@@ -59,12 +59,12 @@ func (b *backend) unanswered(run job.Run, o *object) error {
 func (w *world) abandonStranded() {
 	stranded := w.store.find(func(r *job.Record) bool {
 		return r.Outbox.CleanUp && w.now.Sub(r.FinishedAt) > operatorPatience &&
-			slices.ContainsFunc(w.orderOf(r.Labels).fates, func(f fate) bool {
+			slices.ContainsFunc(append([]fate{w.orderOfRecord(r).firstTarget}, w.orderOfRecord(r).fates...), func(f fate) bool {
 				return f.vanishes == revoked || f.vanishes == neverReached
 			})
 	})
 	for _, r := range stranded {
-		if o := w.orderOf(r.Labels); !o.abandonSent && !w.sabotage.neverAbandon {
+		if o := w.orderOfRecord(r); !o.abandonSent && !w.sabotage.neverAbandon {
 			o.abandonSent = true
 			attributes := map[string]string{topics.AttrAction: topics.ActionAbandon, topics.AttrJobID: r.ID}
 			w.publish(intake.Message{Attributes: attributes}, func() {})

@@ -26,7 +26,25 @@ type order struct {
 // id is known beforehand only for an order with a key.
 func (o *order) id() string { return api.JobID(o.name, o.key) }
 
-func (o *order) fate(run job.Run) fate { return o.fates[min(run.Attempt.Number, len(o.fates))-1] }
+func (w *world) fateOf(run job.Run) fate {
+	o := w.orderOfRecord(w.store.peek(run.JobID))
+	switch {
+	case run.Spec.Pack == nil:
+		return o.fates[min(run.Attempt.Number, len(o.fates))-1]
+	case run.Target.Name == "first":
+		return o.firstTarget
+	default:
+		return fate{}
+	}
+}
+
+// orderOfRecord takes a pack for its first member.
+func (w *world) orderOfRecord(r *job.Record) *order {
+	if r.IsPack() {
+		r = w.store.peek(r.Spec.Pack.Members[0])
+	}
+	return w.orderOf(r.Labels)
+}
 
 // contents names the different requests that the order sends.
 func (o *order) contents() []string {
@@ -56,7 +74,9 @@ func (w *world) orderOf(labels map[string]string) *order {
 }
 
 func (w *world) recordsOf(o *order, content string) []*job.Record {
-	isOther := func(r *job.Record) bool { return r.Labels["order"] != o.name || r.Labels["content"] != content }
+	isOther := func(r *job.Record) bool {
+		return r.IsPack() || r.Labels["order"] != o.name || r.Labels["content"] != content
+	}
 	all := append(w.store.find(func(*job.Record) bool { return true }), w.replaced...)
 	return slices.DeleteFunc(all, isOther)
 }
@@ -82,6 +102,9 @@ func (w *world) tell(s story) {
 	var told []*order
 	for range s.copies + 1 {
 		told = append(told, w.addOrder(s))
+	}
+	if s.beside != nil {
+		w.tell(*s.beside)
 	}
 	switch {
 	case s.cycle:
@@ -115,7 +138,7 @@ func (w *world) addOrder(s story) *order {
 
 func (w *world) submitOrder(o *order) {
 	start := 2 * time.Minute
-	if o.copies == 0 || o.byRule || w.chance(0.3) {
+	if o.copies == 0 && o.beside == nil || o.byRule || w.chance(0.3) {
 		start += w.upTo(5 * time.Minute)
 	}
 	for _, content := range o.contents() {

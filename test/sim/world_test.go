@@ -9,6 +9,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/ratelimit"
 	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/job"
@@ -31,10 +32,10 @@ type setup struct {
 
 // sabotage breaks something that the promises rest on, to show that the checks notice.
 type sabotage struct {
-	hideFailedWrites, dropPrecondition, dropOutbox, dropDeadline bool
-	neverAdopt, feignStop, restampEvents, dropFences             bool
-	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline     bool
-	hideUnsent, hideDeletion, neverAbandon                       bool
+	hideFailedWrites, dropPrecondition, dropOutbox, dropDeadline                                bool
+	neverAdopt, feignStop, restampEvents, dropFences                                            bool
+	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline                                    bool
+	hideUnsent, hideDeletion, neverAbandon, rivalPackers, trustNotifications, announceStartLate bool
 }
 
 // world is one installation of Chute and everything around it.
@@ -52,6 +53,9 @@ type world struct {
 	admitter   *admission.Admitter
 	intake     *intake.Intake
 	pauses     *ratelimit.Guard
+	packs      *packs.Packs
+	// runs has each start of a job in a pack, by the job's id.
+	runs map[string][]*memberRun
 
 	orders []*order
 	// replaced are the rejections whose ids jobs have taken.
@@ -90,16 +94,18 @@ func newWorld(cfg *config.Config, s setup) *world {
 	if s.stormy {
 		w.faults = randomFaults(&w.scheduler)
 	}
-	w.store = &store{w: w, records: map[string]*job.Record{}, fences: map[string]time.Time{}}
+	w.store = &store{w: w, records: map[string]*job.Record{}, fences: map[string]time.Time{}, packKeys: map[string]string{}}
 	w.backend = &backend{w: w}
-	w.files = &files{w: w, inbox: map[string]string{}, written: map[api.Location]write{}}
+	w.files = &files{w: w, inbox: map[string]string{}, written: map[api.Location]write{}, work: map[api.Location][]byte{}}
+	w.runs = map[string][]*memberRun{}
 	w.announcer = &announcer{w: w}
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
 	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
 	w.pauses = &ratelimit.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
+	w.packs = &packs.Packs{Store: w.store, Objects: workBucket{w.files}, Topics: w, Now: now, Sleep: w.sleep, Log: log}
 	w.reconciler = &reconcile.Reconciler{
 		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,
-		Queues: w.admitter, Pauses: w.pauses, Enqueuer: w, Now: now, Log: log,
+		Queues: w.admitter, Pauses: w.pauses, Packs: w.packs, Enqueuer: w, Now: now, Log: log,
 	}
 	w.intake = &intake.Intake{
 		Config: cfg, Inbox: inbox, Jobs: w.reconciler, Records: w.store, Events: w.announcer, Objects: w.files,

@@ -46,20 +46,20 @@ type order struct {
 
 // shape is how many containers an order has.
 type shape struct {
-	fields string
+	name, fields string
 	// tasks must each run once. Each is its role and its number.
 	tasks []string
 }
 
 var (
-	single = shape{"", []string{"/0"}}
-	array  = shape{"array: {count: 3, parallelism: 2}\n", []string{"/0", "/1", "/2"}}
+	single = shape{"single", "", []string{"/0"}}
+	array  = shape{"array", "array: {count: 3, parallelism: 2}\n", []string{"/0", "/1", "/2"}}
 	// Batch runs only one role. Neither group has a chief, so each succeeds only once all of it has.
-	workers  = shape{"roles: {worker: {replicas: 2}}\n", []string{"worker/0", "worker/1"}}
-	twoRoles = shape{"roles: {actor: {replicas: 2}, learner: {}}\n", []string{"actor/0", "actor/1", "learner/0"}}
+	workers  = shape{"workers", "roles: {worker: {replicas: 2}}\n", []string{"worker/0", "worker/1"}}
+	twoRoles = shape{"two roles", "roles: {actor: {replicas: 2}, learner: {}}\n", []string{"actor/0", "actor/1", "learner/0"}}
 )
 
-func newOrder(number int, random *rand.Rand) order {
+func newOrder(number int, random *rand.Rand, packed shape) order {
 	o := order{name: fmt.Sprint("o", number), target: "batch", queue: "default", shape: single}
 	if random.IntN(4) == 0 {
 		o.target = "gke"
@@ -82,6 +82,8 @@ func newOrder(number int, random *rand.Rand) order {
 		o.shape = twoRoles
 	case kind == 1:
 		o.shape = workers
+	case kind < 5 && o.target == "batch" && !o.endless:
+		o.shape = packed
 	}
 	return o
 }
@@ -99,7 +101,7 @@ func (o order) request() string {
 		o.queue,
 	)
 	text += o.shape.fields
-	if o.shape.fields != "" {
+	if o.shape.fields != "" && o.shape.name != "pack" {
 		text += "command: [work]\n"
 	}
 	if o.keyed {
@@ -112,7 +114,7 @@ func (o order) request() string {
 func mix(orders []order) map[string]int {
 	counts := map[string]int{}
 	for _, o := range orders {
-		counts[strings.TrimSpace(o.target+" "+o.shape.fields)]++
+		counts[o.target+" "+o.shape.name]++
 	}
 	return counts
 }
@@ -181,7 +183,7 @@ func TestNothingIsLostOrDoubledInAStorm(t *testing.T) {
 	)
 	for number := range *jobs {
 		<-ticks
-		o, cancelAfter := newOrder(number, random), time.Duration(random.Int64N(int64(5*time.Second)))
+		o, cancelAfter := newOrder(number, random, seen.agents.shape()), time.Duration(random.Int64N(int64(5*time.Second)))
 		orders = append(orders, o)
 		senders.Go(func() { o.send(t.Context(), in.Chute, cancelAfter) })
 	}
@@ -191,7 +193,11 @@ func TestNothingIsLostOrDoubledInAStorm(t *testing.T) {
 	t.Logf("orders by target and shape: %v", mix(orders))
 
 	result := seen.awaitRest(in.Chute, orders)
-	if t.Logf("%d jobs: %s", len(orders), result); !result.isClean() {
+	t.Logf("%d jobs: %s; of %d agents, %d were killed", len(orders), result, seen.agents.packs.Load(), seen.agents.killed.Load())
+	if seen.agents.killed.Load() == 0 {
+		t.Error("no agent was killed in mid-pack")
+	}
+	if !result.isClean() {
 		t.Errorf("%+v", result)
 	}
 }

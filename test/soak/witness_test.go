@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/runner"
@@ -28,8 +29,9 @@ const restWithin = 6 * time.Minute
 
 // witness sees each launch: as the runner of Batch's tasks, and through watches of the cluster's Jobs and pods.
 type witness struct {
-	t  *testing.T
-	mu sync.Mutex
+	t      *testing.T
+	agents *agents
+	mu     sync.Mutex
 	// launches says, by order and by launch, whether it is still live.
 	launches map[string]map[launch]bool
 }
@@ -42,7 +44,7 @@ type launch struct {
 
 func newWitness(t *testing.T, k *cluster.Cluster, namespace string) *witness {
 	t.Helper()
-	w := &witness{t: t, launches: map[string]map[launch]bool{}}
+	w := &witness{t: t, agents: newAgents(t), launches: map[string]map[launch]bool{}}
 	k.FollowJobs(t, namespace, func(j *batchv1.Job) {
 		made := launch{"the Job of " + j.Labels["chute-role"], string(j.UID)}
 		w.note(j.Labels["chute-job"], made, !slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {
@@ -70,6 +72,9 @@ func (w *witness) note(jobID string, l launch, live bool) {
 func (*witness) Notice() string { return "Tasks are only counted." }
 
 func (w *witness) Run(ctx context.Context, task runner.Task) (int, error) {
+	if task.Env[protocol.ManifestVariable] != "" {
+		return w.agents.run(ctx, task)
+	}
 	run := launch{task.Env["CHUTE_ROLE"] + "/" + task.Env["BATCH_TASK_INDEX"], task.Scratch}
 	w.note(task.Env["CHUTE_JOB_ID"], run, true)
 	defer w.note(task.Env["CHUTE_JOB_ID"], run, false)
@@ -142,6 +147,12 @@ func (w *witness) awaitRest(c *harness.Chute, orders []order) verdict {
 		busy, err := c.Store.Due(w.t.Context(), time.Now().Add(job.Retention), 10)
 		expect.NoError(w.t, err)
 		journal := c.Journal()
+		w.agents.noteStarts(w, func(id string) int {
+			if len(journal[id]) == 0 {
+				return 0
+			}
+			return len(journal[id][0].Job.Attempts)
+		})
 		w.mu.Lock()
 		v := judge(orders, w.launches, journal)
 		w.mu.Unlock()

@@ -20,6 +20,8 @@ func CheckRetry(old *job.Record, currentRule bool) error {
 	switch {
 	case old.IsPlaceholder():
 		return fmt.Errorf("%s %w: there is no such job", old.ID, ErrCannotRetry)
+	case old.IsPack():
+		return fmt.Errorf("%s %w: it is a pack; retry its jobs", old.ID, ErrCannotRetry)
 	case !old.State.Terminal():
 		return fmt.Errorf("%s %w while it is %s; cancel it, or wait for its end", old.ID, ErrCannotRetry, old.State)
 	case currentRule && old.Source.Rule == "":

@@ -25,6 +25,13 @@ func (p *pass) finalize(ctx context.Context) error {
 			p.log.WarnContext(ctx, "the jobs that wait for this one are not woken yet", "error", err)
 		}
 	}
+	if left.Members {
+		err := p.Packs.Release(ctx, &p.record)
+		left.Members = err != nil
+		if err != nil {
+			p.log.WarnContext(ctx, "some of the pack's jobs have no outcome yet", "error", err)
+		}
+	}
 	if left.CleanUp {
 		err := p.cleanUp(ctx)
 		left.CleanUp = err != nil
@@ -38,6 +45,9 @@ func (p *pass) finalize(ctx context.Context) error {
 }
 
 func (p *pass) cleanUp(ctx context.Context) error {
+	if p.record.IsMember() {
+		return p.cancelPackIfEmpty(ctx)
+	}
 	if last := p.record.Current(); last.FinishedAt.IsZero() {
 		if err := p.confirmStopped(ctx, last.Number); err != nil {
 			return err

@@ -138,6 +138,9 @@ func (p *pass) save(ctx context.Context) error {
 	if r.MovesLine(before) && (r.InLine() || p.Queues.Limited(r.Queue)) {
 		p.movedLine = true
 	}
+	if r.AwaitsPack() && !before.AwaitsPack() {
+		p.Packs.Wake(ctx)
+	}
 	if r.State != before.State || r.Reason != before.Reason {
 		p.log.InfoContext(ctx, r.Message, "state", r.State, "reason", r.Reason, "attempt", len(r.Attempts))
 	}
@@ -153,6 +156,8 @@ func (p *pass) gather(ctx context.Context) job.Facts {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		facts.Files = p.Files.CheckInputs(ctx, p.record.Remaining())
+	case p.record.NeedsWithdrawal():
+		facts.Withdrawn = p.withdraw(ctx)
 	case p.record.NeedsObservation():
 		seen, err := p.observe(ctx, len(p.record.Attempts))
 		p.addObservation(ctx, &facts, seen, err)

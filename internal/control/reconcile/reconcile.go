@@ -63,6 +63,17 @@ type Pauses interface {
 	IsPaused(ctx context.Context, trigger string) (bool, error)
 }
 
+// Packs looks after the jobs that share machines.
+type Packs interface {
+	// Wake is for a job that has begun to wait for a pack.
+	Wake(ctx context.Context)
+	// Withdraw tells a member's agent of its cancel, and reports whether the member is sure never to start.
+	Withdraw(ctx context.Context, member *job.Record) (bool, error)
+	// Release gives an outcome to each job that an ended pack still has.
+	Release(ctx context.Context, pack *job.Record) error
+	IsEmpty(ctx context.Context, pack string) (bool, error)
+}
+
 // Enqueuer hands jobs to another worker, which calls ReconcileAll.
 type Enqueuer interface {
 	Enqueue(ctx context.Context, ids []string) error
@@ -76,6 +87,7 @@ type Reconciler struct {
 	Events   EventPublisher
 	Queues   Queues
 	Pauses   Pauses
+	Packs    Packs
 	Enqueuer Enqueuer
 	Now      func() time.Time
 	Log      *slog.Logger

@@ -37,6 +37,8 @@ type document struct {
 	WaitKey   string    `firestore:"waitKey,omitempty"`
 	HoldKey   string    `firestore:"holdKey,omitempty"`
 	PauseKey  string    `firestore:"pauseKey,omitempty"`
+	PackKey   string    `firestore:"packKey,omitempty"`
+	PackBy    time.Time `firestore:"packBy,omitempty"`
 	CreatedAt time.Time `firestore:"createdAt,omitempty"`
 	DueAt     time.Time `firestore:"dueAt,omitempty"`
 	ExpireAt  time.Time `firestore:"expireAt,omitempty"`
@@ -59,6 +61,9 @@ func encode(r *job.Record) document {
 	if r.Stage() != "" {
 		doc.HoldKey = holdKey(r)
 	}
+	if r.AwaitsPack() {
+		doc.PackKey, doc.PackBy = r.PackKey(), r.Deadline
+	}
 	if r.IsPaused() {
 		doc.PauseKey = job.TriggerOf(r.Source)
 	}
@@ -75,6 +80,8 @@ func (d document) updates() []firestore.Update {
 		setOrDelete("waitKey", d.WaitKey),
 		setOrDelete("holdKey", d.HoldKey),
 		setOrDelete("pauseKey", d.PauseKey),
+		setOrDelete("packKey", d.PackKey),
+		setOrDelete("packBy", d.PackBy),
 		setOrDelete("createdAt", d.CreatedAt),
 		setOrDelete("dueAt", d.DueAt),
 		setOrDelete("expireAt", d.ExpireAt),
@@ -120,11 +127,15 @@ func tags(r *job.Record) []string {
 	if r.IsPlaceholder() {
 		return nil
 	}
-	all := Filter{States: []api.State{r.State}, Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels}.tagGroups()
+	var all [][]string
+	// A pack is in no list and no count of jobs.
+	if !r.IsPack() {
+		all = Filter{States: []api.State{r.State}, Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels}.tagGroups()
+	}
 	if trigger := job.TriggerOf(r.Source); trigger != "" {
 		all = append(all, []string{triggerTag + trigger})
 	}
-	all = append(all, dependencyTags(r))
+	all = append(all, dependencyTags(r), packTags(r))
 	if key := r.SentTo(); key != "" {
 		all = append(all, []string{sentTag + key})
 	}

@@ -30,6 +30,8 @@ type Filter struct {
 	Queue  string
 	Rule   string
 	Labels map[string]string
+	// Pack selects the jobs whose latest attempt is in it.
+	Pack string
 	// tag is a condition for the store's own queries.
 	tag string
 }
@@ -39,6 +41,9 @@ func (f Filter) tagGroups() [][]string {
 	var groups [][]string
 	if f.tag != "" {
 		groups = append(groups, []string{f.tag})
+	}
+	if f.Pack != "" {
+		groups = append(groups, []string{packTag + f.Pack})
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Labels)) {
 		groups = append(groups, []string{labelTag(key, f.Labels[key])})
@@ -60,6 +65,9 @@ func (f Filter) tagGroups() [][]string {
 }
 
 func (f Filter) selects(r *job.Record) bool {
+	if r.IsPack() && f.tag == "" {
+		return false
+	}
 	has := tags(r)
 	for _, group := range f.tagGroups() {
 		if !slices.ContainsFunc(group, func(tag string) bool { return slices.Contains(has, tag) }) {

@@ -58,9 +58,17 @@ func NewPublisher(clients *gcp.Clients) *Publisher { return &Publisher{clients: 
 
 // PublishEvent publishes a completion event.
 func (p *Publisher) PublishEvent(ctx context.Context, event job.Event) error {
-	attributes := maps.Clone(event.Attributes)
-	attributes["ce-source"] = p.clients.Settings.EventSource()
-	return p.publish(ctx, gcp.Completions, []byte(event.Data), attributes)
+	return p.PublishEvents(ctx, []job.Event{event})
+}
+
+// PublishEvents publishes up to 1,000 completion events in one call.
+func (p *Publisher) PublishEvents(ctx context.Context, events []job.Event) error {
+	messages := make([]*pubsubpb.PubsubMessage, len(events))
+	for i, event := range events {
+		messages[i] = &pubsubpb.PubsubMessage{Data: []byte(event.Data), Attributes: maps.Clone(event.Attributes)}
+		messages[i].Attributes["ce-source"] = p.clients.Settings.EventSource()
+	}
+	return p.publishAll(ctx, gcp.Completions, messages...)
 }
 
 // Submit publishes a request, with the key to use if it has none.

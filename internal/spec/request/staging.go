@@ -12,7 +12,7 @@ import (
 )
 
 // Copies reports whether the job's files are copied by the agent, and not mounted.
-func (r Request) Copies() bool { return r.Staging == api.StagingCopy }
+func (r Request) Copies() bool { return r.Staging == api.StagingCopy || r.Pack != nil }
 
 // NeedsAgent reports whether the job runs under the agent.
 func (r Request) NeedsAgent() bool { return r.Copies() || r.Workdir != "" }

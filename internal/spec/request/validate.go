@@ -37,6 +37,7 @@ func (r Request) Validate(errs *document.Errors) {
 	shared := r.validateVariables(errs)
 	r.validateArray(shared, errs)
 	r.validateRoles(shared, errs)
+	r.validatePack(errs)
 	r.validateAccelerators(errs)
 	r.validateStaging(errs)
 	validateRetry(r.Retry, r.At.Field("retry"), errs)

@@ -51,6 +51,7 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 	}
 	r.staging(&spec)
 	spec.BillingProjects = r.billingProjects(&spec)
+	spec.Packing = r.packing(roles[0])
 	spec.Targets = r.targets(&spec, roles)
 	r.warnOfAccelerators(&spec, roles)
 	spec.Warnings = r.warnings

@@ -108,7 +108,7 @@ func (r *resolver) target(spec *job.Spec, from config.Target, variants []variant
 func shapeOf(v variant, target config.TargetSettings, resolution config.Resolution) (job.Shape, error) {
 	shape := job.Shape{Variant: v.Variant}
 	for _, role := range v.roles {
-		machine, err := target.Machine(resolution, role, v.Variant)
+		machine, err := target.Machine(resolution, forPack(role, resolution.Spec.Packing), v.Variant)
 		if err != nil {
 			return shape, err
 		}

@@ -34,6 +34,9 @@ func (c *cli) doctor() *cobra.Command {
 			}
 		}}
 		d.Examine(ctx)
+		for _, advice := range d.Advice(ctx) {
+			c.stderr.Printf("%s\n", advice)
+		}
 		if *smoke && d.Faults() > 0 {
 			c.stderr.Printf("No job is run until these faults are fixed.\n")
 		} else if *smoke {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/display"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -39,6 +40,9 @@ func (c *cli) get() *cobra.Command {
 			return printJSON(c.stdout, record.Job)
 		}
 		describe(c.stdout, record.Job, time.Now())
+		if advice := record.MemoryAdvice(); advice != "" {
+			c.stdout.Printf("\n%s\n", advice)
+		}
 		return nil
 	})
 	return cmd
@@ -89,6 +93,12 @@ func facts(j api.Job) (rows [][]string) {
 	}
 	for _, role := range slices.Sorted(maps.Keys(j.Roles)) {
 		add("Role "+role, j.Roles[role].String())
+	}
+	if last := j.Current(); last != nil {
+		add("Pack", last.Pack)
+		if last.Usage != nil {
+			add("Used", display.Usage(*last.Usage))
+		}
 	}
 	if j.EstimatedCost > 0 {
 		add("Estimated cost", job.FormatCost(j.EstimatedCost))

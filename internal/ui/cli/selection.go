@@ -14,8 +14,8 @@ import (
 
 // selection holds the flags that select jobs.
 type selection struct {
-	states, labels []string
-	queue, rule    string
+	states, labels    []string
+	queue, rule, pack string
 }
 
 func addSelection(cmd *cobra.Command) *selection {
@@ -24,12 +24,13 @@ func addSelection(cmd *cobra.Command) *selection {
 	flags.StringArrayVarP(&s.labels, "label", "l", nil, "only jobs with this label, as `KEY=VALUE`; may be repeated")
 	flags.StringVar(&s.queue, "queue", "", "only jobs in this queue")
 	flags.StringVar(&s.rule, "rule", "", "only jobs that this rule started")
+	flags.StringVar(&s.pack, "pack", "", "only the jobs of the pack with this `ID`")
 	completeFlag(cmd, "state", api.States()...)
 	return s
 }
 
 func (s *selection) isEmpty() bool {
-	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule == ""
+	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack == ""
 }
 
 // orIDs checks the arguments of a command that takes either ids or a selection.
@@ -43,7 +44,7 @@ func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
 func (s *selection) filter() (store.Filter, error) {
 	labels, labelsErr := pairs("--label", s.labels)
 	states, statesErr := parseStates("--state", s.states, api.States())
-	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels}
+	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Pack: s.pack}
 	return filter, errors.Join(labelsErr, statesErr)
 }
 

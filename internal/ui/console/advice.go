@@ -25,6 +25,7 @@ var advice = map[api.Reason]string{
 	api.ReasonDenied:           "Change the request, or ask the operator to change `policy`.",
 	api.ReasonKeyConflict:      "Give the request another `key`.",
 	api.ReasonInLine:           "It starts by itself once the queue has room. A higher `priority` goes first.",
+	api.ReasonPacking:          "A lower `pack.wait` or `pack.size` would start it sooner.",
 	api.ReasonQuota:            "It starts once other machines end, or once the project's quota is raised.",
 	api.ReasonStockOut: "Google has no such machine free there now. " +
 		"A request with further `targets` moves on at its `startDeadline`.",

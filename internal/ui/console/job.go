@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -35,7 +36,9 @@ type jobPage struct {
 	Progress          []progress
 	// ShownRequest and ShownResult are indented.
 	ShownRequest, ShownResult string
-	LogURL                    string
+	// Used is what the last attempt used, if that was measured.
+	Used   string
+	LogURL string
 }
 
 func (jobPage) template() string { return "job.html" }
@@ -63,7 +66,8 @@ func (c *console) job(ctx context.Context, r *http.Request) (view, error) {
 
 func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 	page := jobPage{
-		Record: &r, Advice: advice[r.Reason], Timeline: drawTimeline(&r, settings, now), Progress: progressOf(&r),
+		Record: &r, Advice: cmp.Or(advice[r.Reason], r.MemoryAdvice()),
+		Timeline: drawTimeline(&r, settings, now), Progress: progressOf(&r),
 		LastWords: lastWords(&r.Job, lastWordsLines), ShownRequest: indent(r.Request), ShownResult: indent(r.Result),
 	}
 	if r.Spec != nil {
@@ -75,8 +79,14 @@ func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 			if role := r.Spec.Roles[i].Name; role != "" {
 				line = role + ": " + line
 			}
+			if r.Spec.Packing != nil {
+				line += fmt.Sprintf(", for %d jobs at a time", r.Spec.Packing.Parallel)
+			}
 			page.Resources = append(page.Resources, line)
 		}
+	}
+	if last := r.Current(); last != nil && last.Usage != nil {
+		page.Used = display.Usage(*last.Usage)
 	}
 	if !r.State.Terminal() || r.Reason == api.ReasonDependencyFailed {
 		page.Awaited = r.Awaits[:min(len(r.Awaits), mostAwaited)]

@@ -25,6 +25,8 @@ type jobsPage struct {
 	Tones         []display.Tone
 	Queues, Rules []string
 	Rows          []row
+	// PackAdvice is by rule.
+	PackAdvice map[string]string
 	// Paged is set on any page but the first.
 	Paged bool
 	Next  *store.Cursor
@@ -79,6 +81,9 @@ func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
 	// A queue or a rule may have left the configuration, and still have jobs.
 	page.Queues, page.Rules = including(page.Queues, page.Queue), including(page.Rules, page.Rule)
 	page.Rows, page.Next = rowsOf(found.Records, time.Now()), found.Next
+	if !page.Paged {
+		page.PackAdvice = job.PackAdvice(found.Records)
+	}
 	return page, err
 }
 

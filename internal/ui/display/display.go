@@ -3,11 +3,13 @@
 package display
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -41,3 +43,8 @@ func Span(d time.Duration) string {
 
 // Clock writes a time in this machine's zone.
 func Clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// Usage writes what an attempt's program used.
+func Usage(u api.Usage) string {
+	return fmt.Sprintf("%s of memory at its peak, and %.2f CPU-seconds", job.FormatBytes(u.PeakMemory), u.CPUSeconds)
+}

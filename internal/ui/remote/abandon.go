@@ -23,6 +23,9 @@ func (c *Client) Abandon(ctx context.Context, id string) (job.Record, error) {
 		return job.Record{}, err
 	}
 	why := "it has no attempt on a backend"
+	if record.IsMember() && record.Current() != nil {
+		why = "its backend object is that of " + record.Current().Pack + ", which can be"
+	}
 	if record.MayAbandon() {
 		why = "its backend answers"
 		record, err = c.ask(ctx, func(reply string) error { return c.events.Abandon(ctx, id, reply) })

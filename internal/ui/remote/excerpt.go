@@ -23,13 +23,15 @@ func (c *Client) Excerpt(ctx context.Context, record *job.Record, attempt int) (
 	var lines []job.LogLine
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	err := c.backends.Logs(reading, record.Run(attempt), time.Time{}, func(line job.LogLine) {
+	err := c.attemptLog(reading, record, attempt, time.Time{}, func(line job.LogLine) {
 		lines = append(lines, line)
 		if len(lines) > mostInExcerpt {
 			stop()
 		}
 	})
 	switch {
+	case len(lines) > mostInExcerpt && record.IsMember():
+		return Excerpt{job.SplitLog(job.JoinLog(lines[len(lines)-job.LogTailLines:])), true}, err
 	case len(lines) > mostInExcerpt:
 		tail, err := c.backends.LogTail(ctx, record.Run(attempt))
 		return Excerpt{job.SplitLog(tail), true}, err

@@ -20,11 +20,13 @@ const detailReads = 25
 // Explain writes the current reason for its wait into the message of each queued job.
 // That is not stored, since it changes whenever any other job does.
 func (c *Client) Explain(ctx context.Context, records []job.Record) (err error) {
-	e := explainer{Client: c, held: map[string]job.Amounts{}}
+	e := explainer{Client: c, held: map[string]job.Amounts{}, packs: map[string]job.Record{}}
 	for i := range records {
 		switch r := &records[i]; {
 		case r.InLine():
 			r.Message, err = e.inLine(ctx, r)
+		case r.InPack() != "" && r.State == api.Pending:
+			r.Message, err = e.inPack(ctx, r)
 		case r.NeedsDependencies() && e.reads < detailReads:
 			e.reads += len(r.Awaits)
 			var found map[string]job.Record
@@ -58,11 +60,12 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 	return records[0], err
 }
 
-// explainer reads each queue's usage once.
+// explainer reads each queue's usage, and each pack, once.
 type explainer struct {
 	*Client
 	config *config.Config
 	held   map[string]job.Amounts
+	packs  map[string]job.Record
 	reads  int
 }
 

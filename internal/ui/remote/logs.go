@@ -60,7 +60,7 @@ func (c *Client) readAttempt(ctx context.Context, record *job.Record, cursor *lo
 		cursor.positions = map[string]logPosition{}
 	}
 	atSameTime := map[string]int{}
-	err := c.backends.Logs(ctx, record.Run(cursor.attempt), since, func(line job.LogLine) {
+	err := c.attemptLog(ctx, record, cursor.attempt, since, func(line job.LogLine) {
 		switch position := cursor.positions[line.Task]; line.Time.Compare(position.time) {
 		case -1:
 			return
