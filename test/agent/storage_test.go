@@ -61,6 +61,18 @@ func TestLostAnswersAndBrokenDownloadsChangeNothing(t *testing.T) {
 	expect.Equal(t, "creates and uploads", []int{creates, uploads}, []int{3, 1})
 }
 
+func TestACompressedObjectArrivesAsItIsStored(t *testing.T) {
+	t.Parallel()
+	m := New(t)
+	content := archive(t)
+	writer := m.bucket.Object("in").NewWriter(t.Context())
+	writer.ContentEncoding = "gzip"
+	_, err := io.WriteString(writer, content)
+	expect.NoError(t, err)
+	expect.NoError(t, writer.Close())
+	expect.Equal(t, "exit", m.Start(single(with(script("j", `cat "$IN"`), Files("IN", "in"), nil))).Exit(), Exit{Stdout: content})
+}
+
 func TestDamagedContentIsNotTakenForGood(t *testing.T) {
 	t.Parallel()
 	m := New(t)
