@@ -163,7 +163,8 @@ func (p *pack) applyCancels(ctx context.Context) error {
 		cancelled[strings.TrimPrefix(name, folder)] = true
 	}
 	for _, job := range p.cancel(cancelled) {
-		p.reporter.add(protocol.Ending{Job: job.ID, Attempt: job.Attempt, Reason: protocol.Cancelled, FinishedAt: time.Now()}, nil)
+		ending := protocol.Ending{Job: job.ID, Attempt: job.Attempt, Reason: protocol.Cancelled, FinishedAt: time.Now()}
+		p.reporter.add(ending, nil)
 	}
 	return nil
 }

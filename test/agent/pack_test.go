@@ -89,7 +89,8 @@ func TestEachJobOfAPackEndsForItsOwnReason(t *testing.T) {
 	)).Exit(), Exit{})
 
 	endings := m.expectReasons(reasons{
-		"fails": protocol.ExitCode, "floods": protocol.Completed, "kills its group": protocol.ExitCode, "absent": protocol.ExitCode,
+		"fails": protocol.ExitCode, "floods": protocol.Completed,
+		"kills its group": protocol.ExitCode, "absent": protocol.ExitCode,
 		"no input": protocol.InputMissing, "no output": protocol.OutputMissing, "pipe": protocol.OutputMissing,
 		"result": protocol.Completed, "bad result": protocol.Completed, "reuses": protocol.Completed,
 	})
@@ -140,7 +141,8 @@ func TestACancelStopsOneJob(t *testing.T) {
 	cancel := func(id string) { m.Put(protocol.CancelsFolder(PackID)+id, "") }
 	cancel("early")
 	run := m.Start(Pack(1,
-		script("early", "echo ran"), script("runs", `touch "$SIGNS/up"; sleep 600`), script("waits", "echo ran"), script("last", "")))
+		script("early", "echo ran"), script("runs", `touch "$SIGNS/up"; sleep 600`),
+		script("waits", "echo ran"), script("last", "")))
 	awaitFile(t, signs, "up")
 	cancel("waits")
 	eventually(t, "the reports of the jobs that never started", func() bool { return len(m.Endings()) == 2 })
@@ -158,7 +160,8 @@ func TestAPackThatIsStoppedReportsOnlyWhatHadEndedAndNeverRunsAgain(t *testing.T
 	t.Parallel()
 	m := New(t)
 	signs := m.signs()
-	manifest := Pack(1, script("done", `touch "$SIGNS/done"`), script("runs", `touch "$SIGNS/up"; sleep 600`), script("waits", ""))
+	manifest := Pack(1,
+		script("done", `touch "$SIGNS/done"`), script("runs", `touch "$SIGNS/up"; sleep 600`), script("waits", ""))
 	run := m.Start(manifest)
 	awaitFile(t, signs, "up")
 	expect.NoError(t, run.Process.Signal(syscall.SIGTERM))

@@ -125,7 +125,9 @@ func TestObjectNamesStayTextAndInsideTheJobsFolder(t *testing.T) {
 	})
 	jobs := []protocol.Job{with(script("folder", `find "$IN" -type f | wc -l`), Files("IN", "odd/"), nil)}
 	for i, name := range names {
-		const text = `for path in "$IN" "$OUT"; do case $path in */../*|*/..) exit 1;; "${TMPDIR%/tmp}"/*) ;; *) exit 2;; esac; done
+		const text = `for path in "$IN" "$OUT"; do
+				case $path in */../*|*/..) exit 1;; "${TMPDIR%/tmp}"/*) ;; *) exit 2;; esac
+			done
 			tee "$OUT" <"$IN"`
 		jobs = append(jobs, with(script(fmt.Sprint(i), text), Files("IN", name), Files("OUT", name)))
 	}

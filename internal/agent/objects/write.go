@@ -80,10 +80,10 @@ func (c *Client) Upload(ctx context.Context, at api.Location, filename string) e
 	return nil
 }
 
-func (c *Client) insert(ctx context.Context, at api.Location, content io.Reader, sum string, chunk int) *storage.ObjectsInsertCall {
+func (c *Client) insert(ctx context.Context, at api.Location, body io.Reader, sum string, chunk int) *storage.ObjectsInsertCall {
 	contentType := cmp.Or(mime.TypeByExtension(path.Ext(at.Name)), "application/octet-stream")
 	call := c.objects.Insert(at.Bucket, &storage.Object{Name: at.Name, Crc32c: sum, ContentType: contentType})
-	return call.Media(content, googleapi.ChunkSize(chunk), googleapi.ContentType(contentType)).Fields("name").Context(ctx)
+	return call.Media(body, googleapi.ChunkSize(chunk), googleapi.ContentType(contentType)).Fields("name").Context(ctx)
 }
 
 func (c *Client) wasWritten(ctx context.Context, at api.Location, checksum string, since time.Time) bool {
