@@ -125,7 +125,7 @@ func TestTheAgentsOwnFailureIsOneLine(t *testing.T) {
 		"input IN: gs://files/in has been replaced":     with(script("j", "echo ran"), replaced, nil),
 		"input IN: there is nothing at gs://files/dir/": with(script("j", "echo ran"), Files("IN", "dir/"), nil),
 		"output B: the command did not write":           with(script("j", `touch "$A"`), nil, Files("A", "a", "B", "b")),
-		"output A: no object can be named":              with(script("j", "touch \"$D/x\ny\""), nil, Files("D", "d/")),
+		"output D: no object can be named":              with(script("j", "touch \"$D/x\ny\""), nil, Files("D", "d/")),
 	} {
 		expectFailure(t, m.Start(single(job)).Exit(), cause)
 	}
