@@ -66,7 +66,11 @@ func (a *agent) run(ctx context.Context, arguments []string) (int, error) {
 	}
 	a.client.BillingProjects = a.manifest.BillingProjects
 	if a.manifest.Pack != nil {
-		return 0, a.runPack(ctx)
+		err := a.runPack(ctx)
+		if errors.Is(err, errNoMemory) {
+			return killedCode, err
+		}
+		return 0, err
 	}
 	return a.runSingle(ctx, arguments)
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/chutejobs/chute/internal/agent/protocol"
+	"github.com/chutejobs/chute/internal/agent/staging"
 )
 
 const (
@@ -23,8 +25,14 @@ const (
 	blockSize = 512
 )
 
-// errCrowdedOut is for a job that failed while the disk was full of what was not its own.
-var errCrowdedOut = errors.New("the disk that the job shares was full")
+var (
+	// errCrowdedOut is for a job that failed while the disk was full of what was not in its folder.
+	errCrowdedOut = errors.New("the disk that the job shares was full")
+	// errFilledDisk takes its place for a job that has the pack to itself.
+	errFilledDisk = &staging.Failure{Reason: protocol.DiskFull, Message: "the disk filled up"}
+	// errNoRoom ends a pack whose disk stays full.
+	errNoRoom = errors.New("the pack's disk stays full: look for files left outside the jobs' folders")
+)
 
 // footprint is what a folder takes up, or what a disk has of each.
 type footprint struct{ bytes, files int64 }
@@ -57,34 +65,49 @@ func (w *watcher) checkFullDisk() {
 	}
 	w.fullDisks.Add(1)
 	var largest *watched
-	var most footprint
+	var most, all footprint
 	for _, run := range w.list() {
 		used := measure(run.folder)
+		all.bytes += used.bytes
+		all.files += used.files
 		if lacking.bytes > 0 && used.bytes > max(most.bytes, lacking.bytes) ||
 			lacking.bytes == 0 && used.files > max(most.files, lacking.files) {
 			largest, most = run, used
 		}
 	}
+	// The folders are the cause only if they have half of what the disk has lost since the pack began.
+	free, _ := w.space()
+	isInFolders := all.bytes >= (w.freeAtStart.bytes-free.bytes)/2
+	if lacking.bytes == 0 {
+		isInFolders = all.files >= (w.freeAtStart.files-free.files)/2
+	}
 	// The true cause may have been removed during the walk. A job that uploads will soon be gone.
-	if largest != nil && !largest.uploading.Load() && w.shortage() != (footprint{}) {
+	if isInFolders && largest != nil && !largest.uploading.Load() && w.shortage() != (footprint{}) {
 		largest.stop(exceeded(protocol.DiskFull, "the pack's disk filled up, and this job had the most of it", most.bytes))
 	}
 }
 
 // shortage returns the margin of bytes or of files that the disk no longer has free. It is zero while there is room.
 func (w *watcher) shortage() footprint {
-	var disk syscall.Statfs_t
-	if err := syscall.Statfs(w.folder, &disk); err != nil {
-		return footprint{}
+	free, total := w.space()
+	if margin := min(total.bytes/20, maxDiskMargin); free.bytes < margin {
+		return footprint{bytes: margin}
 	}
-	unit := uint64(disk.Bsize)
-	if margin := min(disk.Blocks*unit/20, maxDiskMargin); disk.Bavail*unit < margin {
-		return footprint{bytes: int64(margin)}
-	}
-	if margin := min(disk.Files/20, 1000); disk.Ffree < margin {
-		return footprint{files: int64(margin)}
+	if margin := min(total.files/20, 1000); free.files < margin {
+		return footprint{files: margin}
 	}
 	return footprint{}
+}
+
+// space returns zeros if the disk does not say.
+func (w *watcher) space() (free, total footprint) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(w.folder, &disk); err != nil {
+		return footprint{}, footprint{}
+	}
+	unit := uint64(disk.Bsize)
+	count := func(n uint64) int64 { return int64(min(n, math.MaxInt64)) }
+	return footprint{count(disk.Bavail * unit), count(disk.Ffree)}, footprint{count(disk.Blocks * unit), count(disk.Files)}
 }
 
 // metFullDisk reports whether the disk has been full during a run that has just failed.

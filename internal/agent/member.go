@@ -48,17 +48,34 @@ func (p *pack) runMember(ctx context.Context, job protocol.Job, slot int) (proto
 		m := &member{pack: p, slot: slot, area: staging.Area{Client: p.client, Job: job}}
 		m.ending = protocol.Ending{Job: job.ID, Attempt: job.Attempt, StartedAt: started}
 		err := m.run(ctx)
-		if errors.Is(err, errCrowdedOut) && runs < maxRuns && p.watcher.awaitRoom(ctx) && p.hasTime() {
-			continue
-		}
-		if errors.Is(err, errCrowdedOut) && ctx.Err() != nil {
-			err = context.Cause(ctx)
+		if errors.Is(err, errCrowdedOut) {
+			err = p.awaitRerun(ctx, runs)
+			if err == nil {
+				continue
+			}
 		}
 		if runs > 1 {
 			m.warn("the job was started again, since the disk that it shares was full")
 		}
 		return m.end(err)
 	}
+}
+
+// awaitRerun returns nil once a job that met a full disk may run again, or else why it ends.
+func (p *pack) awaitRerun(ctx context.Context, runs int) error {
+	if len(p.manifest.Jobs) == 1 {
+		return errFilledDisk
+	}
+	if !p.watcher.awaitRoom(ctx) && ctx.Err() == nil {
+		p.watcher.endPack(errNoRoom)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case runs >= maxRuns || !p.hasTime():
+		return errCrowdedOut
+	}
+	return nil
 }
 
 func (m *member) end(err error) (protocol.Ending, []byte) {

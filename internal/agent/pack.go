@@ -83,7 +83,9 @@ func (p *pack) runJobs(ctx context.Context) error {
 	if err := p.applyCancels(ctx); err != nil {
 		return err
 	}
-	p.watcher = newWatcher(p.folder, p.Pack)
+	ctx, endPack := context.WithCancelCause(ctx)
+	defer endPack(nil)
+	p.watcher = newWatcher(p.folder, p.Pack, endPack)
 
 	var slots, watchers sync.WaitGroup
 	watching, stopWatching := context.WithCancel(ctx)
@@ -101,7 +103,7 @@ func (p *pack) runJobs(ctx context.Context) error {
 	stopWatching()
 	watchers.Wait()
 	p.reaper.KillOrphans()
-	return ctx.Err()
+	return context.Cause(ctx)
 }
 
 // sleep reports false if the context ended first.

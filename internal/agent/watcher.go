@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -27,11 +28,18 @@ const (
 	maxMemoryMargin = 256 << 20
 )
 
+// errNoMemory ends a pack whose memory has gone to no job's processes.
+var errNoMemory = errors.New("the pack's memory ran out, though no running job has much of it: look for files left in /dev/shm")
+
 // watcher stops a job that takes too much memory or disk, before the kernel or the kubelet stops the whole container.
 type watcher struct {
 	folder string
 	limits protocol.Pack
 	cgroup process.Cgroup
+	// endPack stops all jobs and reports none of them, so that they go to another machine.
+	endPack context.CancelCauseFunc
+	// freeAtStart is what the disk had free before the first job.
+	freeAtStart footprint
 
 	mu    sync.Mutex
 	runs  map[*watched]bool
@@ -56,11 +64,13 @@ type watched struct {
 	wasOver bool
 }
 
-func newWatcher(folder string, limits protocol.Pack) *watcher {
+func newWatcher(folder string, limits protocol.Pack, endPack context.CancelCauseFunc) *watcher {
 	if limits.Memory <= 0 {
 		limits.Memory = math.MaxInt64
 	}
-	return &watcher{folder: folder, limits: limits, cgroup: process.FindCgroup(), runs: map[*watched]bool{}}
+	w := &watcher{folder: folder, limits: limits, cgroup: process.FindCgroup(), endPack: endPack, runs: map[*watched]bool{}}
+	w.freeAtStart, _ = w.space()
+	return w
 }
 
 // add names a new folder for a run, and watches it until remove.
@@ -89,15 +99,23 @@ func (w *watcher) list() []*watched {
 
 func (w *watcher) watchMemory(ctx context.Context) {
 	var victim *watched
+	wasShort := false
+	limit := w.cgroup.Limit
+	leastToBlame := min(w.limits.Memory, limit/int64(w.limits.Parallel)) / 2
 	for pause := watchInterval; sleep(ctx, pause); {
 		largest, most := w.checkEachMemory()
-		used, limit := w.cgroup.Memory(), w.cgroup.Limit
+		used := w.cgroup.Memory()
 		// The last victim's memory may not be free yet.
 		isFreeing := victim != nil && victim.process.Load() != nil
-		if limit > 0 && used > limit-min(limit/20, maxMemoryMargin) && largest != nil && !isFreeing {
+		isShort := limit > 0 && used > limit-min(limit/20, maxMemoryMargin) && !isFreeing
+		switch {
+		case isShort && most > leastToBlame:
 			victim = largest
 			victim.stop(exceeded(protocol.OutOfMemory, "the pack's memory ran out, and this job had the most", most))
+		case isShort && wasShort: // One sample may have caught a job in the act of ending.
+			w.endPack(errNoMemory)
 		}
+		wasShort = isShort && most <= leastToBlame
 		pause = watchInterval
 		if most > w.limits.Memory/2 || used > limit/2 {
 			pause = closeInterval

@@ -60,10 +60,12 @@ func TestTheLargestJobGoesWhenTheContainerNearsItsMemory(t *testing.T) {
 	m.signs()
 	m.mountPrivately("mount -t tmpfs none /sys/fs/cgroup; echo 1000000000 >/sys/fs/cgroup/memory.max")
 	// The report of high use lasts as long as the large job has its memory: each write to the pipe is read once.
-	expect.Equal(t, "exit", m.Start(Pack(2, script("large", holds), script("small", `
+	manifest := Pack(2, script("large", holds), script("small", `
 		until [ -e "$SIGNS/held" ]; do sleep 0.05; done
 		cd /sys/fs/cgroup; mkfifo memory.stat; exec 3>memory.stat; rm memory.stat
-		printf 'anon 900000000\nfile 5\nshmem 60000000\n' >&3; exec 3>&-; sleep 0.5`))).Exit(), Exit{})
+		printf 'anon 900000000\nfile 5\nshmem 60000000\n' >&3; exec 3>&-; sleep 0.5`))
+	manifest.Pack.Memory = 150 << 20
+	expect.Equal(t, "exit", m.Start(manifest).Exit(), Exit{})
 	m.expectReasons(reasons{"large": protocol.OutOfMemory, "small": protocol.Completed})
 }
 
@@ -84,4 +86,42 @@ func TestANeighbourOfAJobThatFillsTheDiskRunsAgain(t *testing.T) {
 	if warnings := strings.Join(endings["neighbour"].Warnings, ""); !strings.Contains(warnings, "started again") {
 		t.Errorf("the warnings are %q", warnings)
 	}
+}
+
+// Plain files stand in for the cgroup here too.
+func TestMemoryThatNoJobHoldsEndsThePackAndBlamesNobody(t *testing.T) {
+	t.Parallel()
+	m := New(t)
+	m.mountPrivately("mount -t tmpfs none /sys/fs/cgroup; echo 1000000000 >/sys/fs/cgroup/memory.max")
+	exit := m.Start(Pack(1, script("done", ""),
+		script("small", `echo 'shmem 990000000' >/sys/fs/cgroup/memory.stat; sleep 600`), script("waits", ""))).Exit()
+	if exit.Code != 137 || !strings.Contains(exit.Stderr, "/dev/shm") {
+		t.Errorf("the exit is %+v", exit)
+	}
+	m.expectReasons(reasons{"done": protocol.Completed})
+}
+
+// litters fills the disk outside the job's folder.
+const litters = `cat /dev/zero >"$TMPDIR/../../../litter"`
+
+func TestADiskThatStaysFullEndsThePackAndBlamesNobody(t *testing.T) {
+	t.Parallel()
+	m := New(t)
+	m.signs()
+	m.mountPrivately(`mount -t tmpfs -o size=16m none "$TMPDIR"`)
+	exit := m.Start(Pack(2,
+		script("largest", `head -c 2000000 /dev/zero >own; touch "$SIGNS/up"; sleep 600`),
+		script("litters", `until [ -e "$SIGNS/up" ]; do sleep 0.05; done; `+litters+` || true`),
+		script("later", "head -c 100000 /dev/zero >own"), script("waits", ""),
+	)).Exit()
+	expectFailure(t, exit, "disk stays full")
+	m.expectReasons(reasons{"litters": protocol.Completed})
+}
+
+func TestAJobThatIsAloneAnswersForTheWholeDisk(t *testing.T) {
+	t.Parallel()
+	m := New(t)
+	m.mountPrivately(`mount -t tmpfs -o size=16m none "$TMPDIR"`)
+	expect.Equal(t, "exit", m.Start(Pack(1, script("litters", litters))).Exit(), Exit{})
+	m.expectReasons(reasons{"litters": protocol.DiskFull})
 }
