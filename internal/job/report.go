@@ -96,7 +96,8 @@ func (d *decider) keepDetails(report int, ending protocol.Ending, outcome api.Ou
 		d.PackLogs = append(d.PackLogs, PackLog{Attempt: ending.Attempt, Report: report, Offset: ending.LogOffset, Length: length})
 	}
 	if outcome.IsFailure() {
-		d.KeepLogTail(ending.LogTail[max(0, len(ending.LogTail)-protocol.MaxLogTailSize):])
+		tail := ending.LogTail[max(0, len(ending.LogTail)-protocol.MaxLogTailSize):]
+		d.KeepLogTail(JoinLog(SplitLog(tail)))
 		d.LogTailEarly = false // The agent had all of the output.
 	}
 	var result bytes.Buffer
