@@ -174,7 +174,7 @@ func (m *member) prepare(ctx context.Context) (process.Command, error) {
 	}
 	identity := map[string]string{"CHUTE_JOB_ID": job.ID, "CHUTE_ATTEMPT": strconv.Itoa(job.Attempt)}
 	return process.Command{
-		Args: job.Command, Env: environment(defaults, job.Env, paths, identity), Dir: work,
+		Args: m.pack.commandLine(job), Env: environment(defaults, job.Env, paths, identity), Dir: work,
 		Stdin: m.pack.noInput, Marker: "CHUTE_JOB_ID=" + job.ID,
 	}, nil
 }

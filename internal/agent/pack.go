@@ -37,6 +37,10 @@ type pack struct {
 	started int
 	// running has a way to stop each job that has started and not ended, by its id.
 	running map[string]context.CancelCauseFunc
+
+	// shell is what PrintShell printed, once a job has needed it.
+	shell     []string
+	findShell sync.Once
 }
 
 func (a *agent) runPack(ctx context.Context) error {

@@ -20,6 +20,8 @@ func (r *Record) IsPack() bool { return r.Spec != nil && r.Spec.Pack != nil }
 const (
 	// longestPack is the longest that every backend runs a job.
 	longestPack = 7 * 24 * time.Hour
+	// MaxMemberTimeout leaves a pack days in which it can still start a job.
+	MaxMemberTimeout = 3 * 24 * time.Hour
 	// packMargin is the agent's time to start, and to send its last report.
 	packMargin = 5 * time.Minute
 )
@@ -58,7 +60,7 @@ func NewPack(waiting []Record, now time.Time) (pack Record, members []Record) {
 // Otherwise the agent leaves the jobs for which it has no time, and they go into other packs.
 func packTimeout(each time.Duration, rounds int) time.Duration {
 	if each > longestPack/time.Duration(rounds)-packMargin {
-		return max(longestPack, each)
+		return longestPack
 	}
 	return each*time.Duration(rounds) + packMargin
 }
@@ -106,10 +108,14 @@ func (d *decider) leavePack(pack *Record, isSuspect bool) Action {
 	case launched != nil && launched.FinishedAt.IsZero():
 		// Nobody has seen the machine stop, so the job may be running, and must not run again.
 		return d.finish(outcome)
-	case d.CancelRequested, pack.State == api.Cancelled:
+	case d.CancelRequested, pack.CancelRequested, pack.State == api.Cancelled:
 		return d.endAttempt(cancelled)
 	case slices.Contains(failuresToStart, pack.Reason):
 		return d.endAttempt(outcome)
+	case pack.ExitCode != nil && *pack.ExitCode == protocol.FailureCode:
+		// The agent itself failed, as it would in a smaller pack too.
+		d.LogTail = pack.LogTail
+		return d.endAttempt(api.Outcome{Reason: api.ReasonInfrastructure, Message: "the agent of " + pack.ID + " failed; its log says why"})
 	case len(pack.Spec.Pack.Members) == 1:
 		return d.loseOwnMachine(pack, outcome)
 	}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,12 +12,14 @@ import (
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
+var packedFiles = flag.Int("files", 20_000, "how many files to send through packs")
+
 const (
-	packedFiles  = 20_000
 	packParallel = 4
 	copyRule     = `rules:
   - name: copy
@@ -33,6 +36,7 @@ const (
 const perClassA, perClassB = 0.005 / 1000, 0.0004 / 1000
 
 func BenchmarkPacks(b *testing.B) {
+	files := float64(*packedFiles)
 	const bareJobs = 1000
 	var floor time.Duration
 	b.Run("bareToPodEnd", func(b *testing.B) {
@@ -42,10 +46,10 @@ func BenchmarkPacks(b *testing.B) {
 	})
 	b.Run("packed", func(b *testing.B) {
 		took := runPacked(b)
-		report("packedJobsPerSecond", packedFiles/took.Seconds())
+		report("packedJobsPerSecond", files/took.Seconds())
 		if floor > 0 {
 			report("bareJobsPerSecondToPodEnd", bareJobs/floor.Seconds())
-			report("packedRatio", (packedFiles/took.Seconds())/(bareJobs/floor.Seconds()))
+			report("packedRatio", (files/took.Seconds())/(bareJobs/floor.Seconds()))
 		}
 	})
 }
@@ -53,28 +57,29 @@ func BenchmarkPacks(b *testing.B) {
 // runPacked returns the time from the first upload to the last completion event.
 func runPacked(b *testing.B) time.Duration {
 	b.Helper()
-	c := harness.Start(b, copyRule, sweepAsDeployed)
+	files := float64(*packedFiles)
+	c := harness.Start(b, copyRule, sweepAsDeployed, func(opts *dev.Options) { opts.AgentAtStart = true })
 	announced, before, callsBefore := subscribe(b, c), usageOf(c), c.Local.Storage.Calls()
 	content := strings.Repeat("x", 1<<10)
 	var uploads errgroup.Group
 	uploads.SetLimit(16)
 	begun := time.Now()
-	for i := range packedFiles {
+	for i := range *packedFiles {
 		uploads.Go(func() error {
 			c.Upload(fmt.Sprint("gs://chute-inbox/in/", i), content)
 			return nil
 		})
 	}
 	expect.NoError(b, uploads.Wait())
-	took := announced.await(b, packedFiles).Sub(begun)
+	took := announced.await(b, *packedFiles).Sub(begun)
 	for _, topic := range []string{gcp.Uploads, gcp.Batch, gcp.Wake, gcp.Sweep} {
 		c.AwaitQuiet(topic)
 	}
-	perJob := usageOf(c).per(packedFiles, before)
+	perJob := usageOf(c).per(files, before)
 	// The uploads themselves are the user's.
-	storageCalls := float64(c.Local.Storage.Calls()-callsBefore)/packedFiles - 1
+	storageCalls := float64(c.Local.Storage.Calls()-callsBefore)/files - 1
 
-	records, launches := c.AwaitJobs(store.Filter{}, packedFiles), map[string]bool{}
+	records, launches := c.AwaitJobs(store.Filter{}, *packedFiles), map[string]bool{}
 	for _, record := range records {
 		if record.ExpireAt.IsZero() {
 			b.Fatalf("%s is not cleaned up, so the counts would be too low", record.ID)
@@ -84,7 +89,7 @@ func runPacked(b *testing.B) time.Duration {
 		}
 	}
 	expect.Equal(b, "a copy", c.Read("gs://chute-results/in/0"), content)
-	launchesPerJob := float64(len(launches)) / packedFiles
+	launchesPerJob := float64(len(launches)) / files
 	report("packedLaunchesPerJob", launchesPerJob)
 	report("packedWritesPerJob", perJob.writes)
 	report("packedReadsPerJob", perJob.reads)

@@ -209,6 +209,7 @@ func TestWhatCannotBePackedIsRefusedWithTheCause(t *testing.T) {
 		"command: [x]\npack: {}\nroles: {worker: {}}":                          "cannot be used with `roles`",
 		"command: [x]\npack: {}\nstaging: mount":                               "staging",
 		"pack: {}":                                                             "needs `command` or `script`",
+		"command: [x]\npack: {}\ntimeout: 1w":                                  "at most 3d with `pack`",
 		"command: [x]\npack: {size: 1001}":                                     "must be from 0 to 1000",
 		"command: [x]\npack: {parallel: 3}\nresources: {accelerator: l4}":      "would need a machine with 3 l4",
 		"command: [x]\npack: {parallel: 4}\nresources: {cpu: 4}":               "allows at most 8, not 16",
@@ -234,4 +235,40 @@ func TestTheDoctorSuggestsPackForShortJobsAndGetSuggestsLessMemory(t *testing.T)
 	id := c.Submit("image: alpine\nscript: 'true'\npack: {size: 1}\nresources: {memory: 8Gi}")
 	c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	harness.Contains(t, c.Run("get", id), "of its 8.0 GiB of memory")
+}
+
+func TestAnAgentThatCannotStartDoesNotSplitItsPack(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: gs://chute-inbox/absent.tar.gz"
+	ids := []string{c.Submit(request), c.Submit(request)}
+	var records []job.Record
+	for _, id := range ids {
+		record := c.AwaitEnd(id, api.Failed, api.ReasonInfrastructure)
+		expect.Equal(t, "attempts", len(record.Attempts), 2)
+		harness.Contains(t, record.LogTail, "absent.tar.gz")
+		records = append(records, record)
+	}
+	expect.Equal(t, "packs", len(packsOf(records)), 1)
+}
+
+func TestCancellingAPackCancelsItsJobs(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	ids := []string{c.Submit(member(2, "sleep 3000")), c.Submit(member(2, "sleep 3000"))}
+	c.Run("cancel", packOf(c.AwaitState(ids[0], api.Pending, api.ReasonPacked)))
+	for _, id := range ids {
+		c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
+	}
+}
+
+func TestAScriptMeansTheSameInAPack(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	for _, line := range []string{`[[ a == a ]] && yes | head -1; echo 'a\tb' "$0"; false | cat`, `UID=7; echo $UID; false`} {
+		alone := c.Submit("image: alpine\nscript: |\n  " + line)
+		packed := c.AwaitEnd(c.Submit(member(1, line)), api.Failed, api.ReasonExitCode)
+		c.AwaitEnd(alone, api.Failed, api.ReasonExitCode)
+		expect.Equal(t, "the log of "+line, c.Run("logs", packed.ID), c.Run("logs", alone))
+	}
 }

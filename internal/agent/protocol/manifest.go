@@ -73,6 +73,8 @@ type Job struct {
 	ID      string   `json:"id"`
 	Attempt int      `json:"attempt"`
 	Command []string `json:"command,omitempty"`
+	// ShellArguments, after the words that Pack.PrintShell prints, do the same as Command with fewer processes.
+	ShellArguments []string `json:"shellArguments,omitempty"`
 	// Env adds to the agent's own variables, which include the job's secrets.
 	Env map[string]string `json:"env,omitempty"`
 	// Inputs are downloaded before the command starts, and Outputs are uploaded if it exits with 0.
@@ -98,6 +100,8 @@ type Pack struct {
 	// Bucket is the work bucket, which has the pack's reports and cancels.
 	Bucket   string `json:"bucket"`
 	Parallel int    `json:"parallel"`
+	// PrintShell is a command that prints the start of a shell's command line, or nothing.
+	PrintShell []string `json:"printShell,omitempty"`
 	// RunFor is how long the container may run. After the first few, a job starts only if its timeout ends within that.
 	RunFor time.Duration `json:"runFor"`
 	// Timeout, Memory, Disk and GPUs are those of each job. Memory and Disk are in bytes, and Disk is 0 if unstated.

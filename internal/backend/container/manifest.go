@@ -23,6 +23,7 @@ func EncodeManifest(manifest protocol.Manifest) (content []byte, digest string) 
 
 // PackManifest returns the manifest that runs the current attempt of each of a pack's members.
 func PackManifest(pack protocol.Pack, members []job.Record) protocol.Manifest {
+	pack.PrintShell = []string{"/bin/sh", "-ec", printShell}
 	manifest := protocol.Manifest{Pack: &pack, BillingProjects: map[string]string{}}
 	for i := range members {
 		member := &members[i]
@@ -36,6 +37,7 @@ func PackManifest(pack protocol.Pack, members []job.Record) protocol.Manifest {
 func memberJob(id string, attempt int, spec *job.Spec) protocol.Job {
 	program := spec.Roles[0].Program
 	member := protocol.Job{ID: id, Attempt: attempt, Command: commandLine(program), Env: variables(id, attempt, program)}
+	member.ShellArguments = shellArguments(program)
 	addFiles(&member, spec)
 	return member
 }

@@ -2,6 +2,8 @@ package container
 
 import (
 	"strings"
+
+	"github.com/chutejobs/chute/internal/job"
 )
 
 // plainScript runs $1 by Bash, or else by sh. $2 is what to say if no shell has pipefail,
@@ -12,18 +14,33 @@ import (
 // A shell that lacks an option exits when asked for it, so each is tried first.
 const plainScript = `chute_script=$1 chute_notice=$2
 shift 2
-if bash --norc -p -O expand_aliases -c : 2>/dev/null; then
+if ` + hasBash + `; then
   for chute_name; do [ -n "${BASH_VERSION-}" ] || eval "export $chute_name=\"\${$chute_name-}\""; done
-  set -- -O expand_aliases
+  ` + chooseBashOptions + `
+  exec ` + bash + ` "$chute_script" script
+fi
+if ` + hasPipefail + `; then exec ` + pipefailSh + ` "$chute_script" script; fi
+[ -z "$chute_notice" ] || echo "$chute_notice" >&2
+exec /bin/sh -e -c "$chute_script" script`
+
+// printShell prints the shell that plainScript would choose, or nothing if none has pipefail.
+// Choosing takes six processes, which is more than a short job does, so a pack chooses once.
+const printShell = `if ` + hasBash + `; then
+  ` + chooseBashOptions + `
+  echo ` + bash + `
+elif ` + hasPipefail + `; then echo ` + pipefailSh + `; fi`
+
+const (
+	hasBash           = `bash --norc -p -O expand_aliases -c : 2>/dev/null`
+	chooseBashOptions = `set -- -O expand_aliases
   if [ "$(echo '\\')" != '\\' ]; then set -- "$@" -O xpg_echo; fi
   if [ -z "$(/bin/sh -ec 'echo "$(false; echo on)"')" ] && bash --norc -p -O inherit_errexit -c : 2>/dev/null; then
     set -- "$@" -O inherit_errexit
-  fi
-  exec bash --norc -p "$@" -e -o pipefail -c "$chute_script" script
-fi
-if (set -o pipefail) 2>/dev/null; then exec /bin/sh -e -o pipefail -c "$chute_script" script; fi
-[ -z "$chute_notice" ] || echo "$chute_notice" >&2
-exec /bin/sh -e -c "$chute_script" script`
+  fi`
+	bash        = `bash --norc -p "$@" -e -o pipefail -c`
+	hasPipefail = `(set -o pipefail) 2>/dev/null`
+	pipefailSh  = `/bin/sh -e -o pipefail -c`
+)
 
 const noPipefailNotice = "chute: this image has no Bash and its sh has no pipefail, " +
 	"so only the last command of a pipeline can fail the script"
@@ -65,4 +82,18 @@ func shellCommand(script string) []string {
 	}
 	command := []string{"/bin/sh", "-ec", plainScript, "chute", shell.allowingClosedPipes(), notice}
 	return append(command, shell.reserved...)
+}
+
+// shellArguments returns what follows the words of printShell to run a program's script.
+// It is nil for a program that must take the long way, through its own command.
+func shellArguments(program job.Program) []string {
+	script := withUnixLines(program.Script)
+	_, setsPath := program.Env["PATH"]
+	if script == "" || strings.HasPrefix(script, "#!") || setsPath {
+		return nil
+	}
+	if shell := parseShell(script); len(shell.reserved) == 0 {
+		return []string{shell.allowingClosedPipes(), "script"}
+	}
+	return nil
 }

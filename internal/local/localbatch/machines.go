@@ -52,7 +52,7 @@ var localSSDRules = []struct {
 }
 
 var (
-	hyperdiskOnly = named(`(n4[ad]?|c4[adn]?|m4|a4x?|g4|h4d|x4|a3-ultragpu)-.*`)
+	hyperdiskOnly = named(`(n4[ad]?|c4[and]?|m4|a4x?|g4|h4d|x4|a3-ultragpu)-.*`)
 	// refusedDisks gives the types that do not take a kind of network disk.
 	refusedDisks = map[string]*regexp.Regexp{
 		"pd-standard":        named(`(c3d?|m3|g2|a3)-.*`),

@@ -1,7 +1,10 @@
 package request
 
 import (
+	"time"
+
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/document"
 )
 
@@ -25,6 +28,9 @@ func (r Request) validatePack(errs *document.Errors) {
 		errs.Add(at, "cannot be used with `staging: mount`, since each job gets copies of its own files")
 	case r.Script == "" && len(r.Command) == 0:
 		errs.Add(at, "needs `command` or `script`, since Chute's agent takes the place of the image's ENTRYPOINT")
+	}
+	if time.Duration(r.Timeout) > job.MaxMemberTimeout {
+		errs.Add(r.At.Field("timeout"), "can be at most 3d with `pack`, since a pack runs its jobs in turn within 7 days")
 	}
 	CheckRange(pack.Size, 0, MaxPackSize, at.Field("size"), errs)
 	CheckRange(pack.Parallel, 0, MaxPackParallel, at.Field("parallel"), errs)
