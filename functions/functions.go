@@ -23,9 +23,9 @@ import (
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/gcp/topics"
-	"github.com/chutejobs/chute/internal/ops/selfcheck"
+	"github.com/chutejobs/chute/internal/ops/accesscheck"
 )
 
 // maxBody holds Pub/Sub's largest message in base64.
@@ -97,8 +97,8 @@ func (f Function) handleFailure(ctx context.Context, a *app.App, e event, failur
 
 // serve answers `chute doctor`, as every function does, and handles any other event.
 func (f Function) serve(ctx context.Context, a *app.App, e event) error {
-	if message, err := e.message(); err == nil && message.Attributes[topics.AttrAction] == selfcheck.Action {
-		return selfcheck.Answer(ctx, a, f.Name)
+	if message, err := e.message(); err == nil && message.Attributes[topics.AttrAction] == accesscheck.Action {
+		return accesscheck.Answer(ctx, a, f.Name)
 	}
 	return f.handle(ctx, a, e)
 }
@@ -115,7 +115,7 @@ func (f Function) Deployed() http.HandlerFunc {
 var deployed = sync.OnceValue(func() *app.App {
 	a, err := connect(context.Background())
 	if err != nil {
-		logs.New(os.Stdout).Error("cannot start", "error", err)
+		logwriter.New(os.Stdout).Error("cannot start", "error", err)
 		os.Exit(1)
 	}
 	return a
@@ -138,7 +138,7 @@ func connect(ctx context.Context) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := logs.New(os.Stdout)
+	log := logwriter.New(os.Stdout)
 	// Otherwise client-go writes plain text, which Cloud Logging shows without a severity.
 	klog.SetSlogLogger(log)
 	return app.New(clients, cfg, log), nil

@@ -15,8 +15,8 @@ import (
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/packs"
-	"github.com/chutejobs/chute/internal/control/ratelimit"
 	"github.com/chutejobs/chute/internal/control/reconcile"
+	"github.com/chutejobs/chute/internal/control/triggerlimit"
 	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
@@ -35,7 +35,7 @@ type App struct {
 	Backends   backend.Set
 	Reconciler *reconcile.Reconciler
 	Sweeper    *reconcile.Sweeper
-	Pauses     *ratelimit.Guard
+	Pauses     *triggerlimit.Guard
 	Admitter   *admission.Admitter
 	Packs      *packs.Packs
 	Watcher    *watch.Watcher
@@ -62,7 +62,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Log:           log,
 	}
 	backends := waking{backend.WithManifests{Runner: a.Backends, Work: objects}, &watch.Waker{Watcher: a.Watcher}}
-	a.Pauses = &ratelimit.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
+	a.Pauses = &triggerlimit.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
 	a.Admitter = &admission.Admitter{
 		Store: a.Store, Survey: a.survey, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
 	}

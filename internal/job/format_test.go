@@ -8,7 +8,7 @@ import (
 	"github.com/chutejobs/chute/internal/backend/batch"
 	_ "github.com/chutejobs/chute/internal/backend/drivers" // A record stores their settings.
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/job/inline"
+	"github.com/chutejobs/chute/internal/job/driverjson"
 	"github.com/chutejobs/chute/test/fields"
 )
 
@@ -23,7 +23,7 @@ const howToDecide = `An older revision that rewrites a record drops the fields t
   If so, add it as "2", and make a record that uses it report format 2: in internal/job/format.go,
   or in the Format method of the driver's settings. "1" is only for the fields that format 1 was released with.`
 
-func typesOf[S inline.Settings](kinds inline.Kinds[S]) map[string]reflect.Type {
+func typesOf[S driverjson.Settings](kinds driverjson.Kinds[S]) map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for kind, empty := range kinds {
 		types[kind] = reflect.TypeOf(empty())

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/chutejobs/chute/internal/job/inline"
+	"github.com/chutejobs/chute/internal/job/driverjson"
 )
 
 // TargetSettings is what a driver stores about a target, so that it can run and follow the job there.
@@ -32,8 +32,8 @@ type MachineSettings interface {
 }
 
 var (
-	targetKinds  = inline.Kinds[TargetSettings]{}
-	machineKinds = inline.Kinds[MachineSettings]{}
+	targetKinds  = driverjson.Kinds[TargetSettings]{}
+	machineKinds = driverjson.Kinds[MachineSettings]{}
 )
 
 // RegisterSettings lets records hold a driver's settings. Only backend.Register calls it.
@@ -50,7 +50,7 @@ type (
 )
 
 // MarshalJSON implements json.Marshaler.
-func (t Target) MarshalJSON() ([]byte, error) { return inline.Marshal(plainTarget(t), t.Settings) }
+func (t Target) MarshalJSON() ([]byte, error) { return driverjson.Marshal(plainTarget(t), t.Settings) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Target) UnmarshalJSON(data []byte) (err error) {
@@ -61,7 +61,9 @@ func (t *Target) UnmarshalJSON(data []byte) (err error) {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (m Machine) MarshalJSON() ([]byte, error) { return inline.Marshal(plainMachine(m), m.Settings) }
+func (m Machine) MarshalJSON() ([]byte, error) {
+	return driverjson.Marshal(plainMachine(m), m.Settings)
+}
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (m *Machine) UnmarshalJSON(data []byte) (err error) {

@@ -10,7 +10,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/topics"
-	"github.com/chutejobs/chute/internal/ops/selfcheck"
+	"github.com/chutejobs/chute/internal/ops/accesscheck"
 	"github.com/chutejobs/chute/test/deployed"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
@@ -22,7 +22,7 @@ func eachAnswers(t *testing.T, in *deployed.Installation) {
 	expect.Equal(t, "functions", len(functions), 5)
 	for topic, function := range functions {
 		name := function.Build[0].EntryPoint
-		in.Publish(topic, &pubsubpb.PubsubMessage{Attributes: map[string]string{topics.AttrAction: selfcheck.Action}})
+		in.Publish(topic, &pubsubpb.PubsubMessage{Attributes: map[string]string{topics.AttrAction: accesscheck.Action}})
 		harness.Eventually(t, func() error {
 			report, err := in.Store.Checkup(t.Context(), name)
 			if err == nil && report == "" {

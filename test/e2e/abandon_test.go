@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/localbatch"
@@ -44,7 +44,7 @@ func TestAbandonFreesTheQueueOnlyIfTheBackendDoesNotAnswer(t *testing.T) {
 func TestAnOwedCleanUpLogsTheAlertsLineUntilItIsAbandoned(t *testing.T) {
 	t.Parallel()
 	var log harness.Buffer
-	c := harness.Start(t, "", func(o *dev.Options) { o.Log = logs.New(&log) })
+	c := harness.Start(t, "", func(o *dev.Options) { o.Log = logwriter.New(&log) })
 	lost := c.AwaitState(c.Submit(script("sleep 600")+"name: lost"), api.Running, api.ReasonStarted)
 	cutOff(t, c, "lost")
 	// This is the record that a stop leaves after 15 minutes without an answer.

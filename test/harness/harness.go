@@ -17,7 +17,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/runner"
 	"github.com/chutejobs/chute/internal/ui/remote"
@@ -46,7 +46,7 @@ func Start(tb testing.TB, config string, change ...func(*dev.Options)) *Chute {
 		Dir:        tb.TempDir(),
 		ConfigFile: WriteFile(tb, "chute.yaml", config),
 		Runner:     runner.NewProcess(),
-		Log:        logs.New(log),
+		Log:        logwriter.New(log),
 	}
 	for _, apply := range change {
 		apply(&opts)

@@ -10,8 +10,8 @@ import (
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/packs"
-	"github.com/chutejobs/chute/internal/control/ratelimit"
 	"github.com/chutejobs/chute/internal/control/reconcile"
+	"github.com/chutejobs/chute/internal/control/triggerlimit"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
@@ -52,7 +52,7 @@ type world struct {
 	reconciler *reconcile.Reconciler
 	admitter   *admission.Admitter
 	intake     *intake.Intake
-	pauses     *ratelimit.Guard
+	pauses     *triggerlimit.Guard
 	packs      *packs.Packs
 	// runs has each start of a job in a pack, by the job's id.
 	runs map[string][]*memberRun
@@ -101,7 +101,7 @@ func newWorld(cfg *config.Config, s setup) *world {
 	w.announcer = &announcer{w: w}
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
 	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
-	w.pauses = &ratelimit.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
+	w.pauses = &triggerlimit.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
 	w.packs = &packs.Packs{Store: w.store, Objects: workBucket{w.files}, Topics: w, Now: now, Sleep: w.sleep, Log: log}
 	w.reconciler = &reconcile.Reconciler{
 		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,

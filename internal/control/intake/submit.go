@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -42,7 +42,7 @@ func (in *Intake) rejectBeside(ctx context.Context, s Submission, rejection job.
 		return job.Receipt{}, err
 	}
 	if wasReplaced {
-		in.Log.InfoContext(ctx, "duplicate of a request that was rejected and corrected", logs.JobID, s.ID())
+		in.Log.InfoContext(ctx, "duplicate of a request that was rejected and corrected", logwriter.JobID, s.ID())
 		answer.JobID = s.ID()
 		return answer, nil
 	}
@@ -54,7 +54,7 @@ func (in *Intake) rejectBeside(ctx context.Context, s Submission, rejection job.
 }
 
 func (in *Intake) duplicate(ctx context.Context, s Submission, first *job.Record) error {
-	in.Log.InfoContext(ctx, "duplicate request", logs.JobID, first.ID)
+	in.Log.InfoContext(ctx, "duplicate request", logwriter.JobID, first.ID)
 	if s.Source.Type == api.FromMessage && s.Request.Key != "" && first.Event != nil {
 		// A publisher that has restarted may be waiting for an event that it missed.
 		return in.Events.PublishEvent(ctx, *first.Event)

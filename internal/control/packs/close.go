@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/internal/backend/container"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -115,6 +115,6 @@ func (p *Packs) closePack(ctx context.Context, waiting []job.Record) error {
 	if err := p.Store.SaveAll(ctx, append(members, pack)); err != nil {
 		return err
 	}
-	p.Log.InfoContext(ctx, fmt.Sprintf("packed %d jobs", len(members)), logs.JobID, pack.ID)
+	p.Log.InfoContext(ctx, fmt.Sprintf("packed %d jobs", len(members)), logwriter.JobID, pack.ID)
 	return p.Topics.Enqueue(ctx, []string{pack.ID})
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/agent/protocol"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -62,7 +62,7 @@ func (p *Packs) readReport(ctx context.Context, pack *job.Record, name string, t
 	}
 	var report protocol.Report
 	if json.Unmarshal(content, &report) != nil || name != protocol.ReportName(report.Pack, report.Number) {
-		p.Log.WarnContext(ctx, "ignored a report that cannot be read", logs.JobID, pack.ID, "object", name)
+		p.Log.WarnContext(ctx, "ignored a report that cannot be read", logwriter.JobID, pack.ID, "object", name)
 		return nil
 	}
 	for _, ending := range report.Endings {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -60,7 +60,7 @@ func (p *Packs) follow(ctx context.Context, changed []job.Record) {
 	var ended []job.Record
 	for i := range changed {
 		r := &changed[i]
-		p.Log.InfoContext(ctx, r.Message, logs.JobID, r.ID, "state", r.State, "reason", r.Reason, "attempt", len(r.Attempts))
+		p.Log.InfoContext(ctx, r.Message, logwriter.JobID, r.ID, "state", r.State, "reason", r.Reason, "attempt", len(r.Attempts))
 		switch {
 		case r.State.Terminal():
 			ended = append(ended, *r)

@@ -17,7 +17,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -166,5 +166,5 @@ func (r *Reconciler) change(ctx context.Context, hint job.Hint, edit func(*pass)
 }
 
 func (r *Reconciler) newPass(record job.Record, stored *job.Record) *pass {
-	return &pass{Reconciler: r, record: record, stored: stored, log: r.Log.With(logs.JobID, record.ID)}
+	return &pass{Reconciler: r, record: record, stored: stored, log: r.Log.With(logwriter.JobID, record.ID)}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/internal/control/parallel"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -125,6 +125,6 @@ func isOver(ctx context.Context) bool {
 // LogUnreadable returns the function with which workers report a record that they skip.
 func LogUnreadable(log *slog.Logger) func(context.Context, *job.UnreadableError) {
 	return func(ctx context.Context, skipped *job.UnreadableError) {
-		log.ErrorContext(ctx, "skipped a record that cannot be decoded", logs.JobID, skipped.ID, "error", skipped.Err)
+		log.ErrorContext(ctx, "skipped a record that cannot be decoded", logwriter.JobID, skipped.ID, "error", skipped.Err)
 	}
 }

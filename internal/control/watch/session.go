@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/chutejobs/chute/internal/backend"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -124,7 +124,7 @@ func (s *watchSession) work(ctx context.Context) {
 		hint, ours := job.ParseBackendName(attempt)
 		if ours && ctx.Err() == nil && s.needsReconcile(attempt) {
 			if err := s.reconcile(ctx, attempt, hint); err != nil {
-				s.log.WarnContext(ctx, "the reconcile failed, and will be tried again", logs.JobID, hint.JobID, "error", err)
+				s.log.WarnContext(ctx, "the reconcile failed, and will be tried again", logwriter.JobID, hint.JobID, "error", err)
 				s.queue.AddRateLimited(attempt)
 			} else {
 				s.queue.Forget(attempt)

@@ -18,7 +18,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/chutejobs/chute/internal/agent/protocol"
-	"github.com/chutejobs/chute/internal/local/diskfull"
+	"github.com/chutejobs/chute/internal/local/diskretry"
 )
 
 const uploadTimeout = 10 * time.Minute
@@ -100,7 +100,7 @@ func (s Snapshot) Upload(ctx context.Context) error {
 		if before, existed := s.files[file.local]; existed && isUntouched(before.info, file.info) {
 			continue
 		}
-		if err := diskfull.Retry(ctx, func() error { return file.upload(writing) }); err != nil {
+		if err := diskretry.Retry(ctx, func() error { return file.upload(writing) }); err != nil {
 			return fmt.Errorf("write %s: %w", file.uri(), err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
-	"github.com/chutejobs/chute/internal/local/diskfull"
+	"github.com/chutejobs/chute/internal/local/diskretry"
 	"github.com/chutejobs/chute/internal/local/locallogging"
 	"github.com/chutejobs/chute/internal/local/runner"
 )
@@ -48,7 +48,7 @@ func (j *liveJob) execute(ctx context.Context, index int64, retry int) int {
 
 func (j *liveJob) runIn(ctx context.Context, dir string, index int64, retry int, stdout, stderr io.Writer) (int, error) {
 	var task runner.Task
-	err := diskfull.Retry(ctx, func() (err error) {
+	err := diskretry.Retry(ctx, func() (err error) {
 		task, err = j.prepare(ctx, dir, index, retry)
 		return err
 	})
@@ -82,7 +82,7 @@ func (j *liveJob) run(ctx context.Context, task runner.Task) (int, error) {
 		defer cancel()
 	}
 	if err == nil {
-		err = diskfull.Retry(ctx, func() (err error) {
+		err = diskretry.Retry(ctx, func() (err error) {
 			code, err = j.server.opts.Runner.Run(ctx, task)
 			return err
 		})

@@ -16,7 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/chutejobs/chute/internal/local/bucketcopy"
-	"github.com/chutejobs/chute/internal/local/diskfull"
+	"github.com/chutejobs/chute/internal/local/diskretry"
 )
 
 // liveJob is a job that has not ended.
@@ -185,7 +185,7 @@ func (j *liveJob) save(changed ...*batchpb.Task) error {
 				"job", j.job.GetName(), "error", err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(diskfull.Backoff()), backoff.WithMaxElapsedTime(0))
+	}, backoff.WithBackOff(diskretry.Backoff()), backoff.WithMaxElapsedTime(0))
 	return err
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/gcp"
-	"github.com/chutejobs/chute/internal/ops/selfcheck"
+	"github.com/chutejobs/chute/internal/ops/accesscheck"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -27,7 +27,7 @@ const (
 )
 
 // Finding is the result of one check.
-type Finding = selfcheck.Finding
+type Finding = accesscheck.Finding
 
 // Doctor examines one installation.
 type Doctor struct {
@@ -39,7 +39,7 @@ type Doctor struct {
 
 	faults int
 	// live is the report of some function, once one has answered.
-	live *selfcheck.Report
+	live *accesscheck.Report
 }
 
 // Faults counts the faults so far.
@@ -91,13 +91,13 @@ func (d *Doctor) note(findings ...Finding) {
 	}
 }
 
-// newFinding is selfcheck.NewFinding, except that the fix for a refused call is about the caller's own credentials.
+// newFinding is accesscheck.NewFinding, except that the fix for a refused call is about the caller's own credentials.
 func newFinding(subject string, err error, fix string) Finding {
 	if gcp.IsDenied(err) || status.Code(err) == codes.Unauthenticated {
 		fix = "Check the project's id, run `gcloud auth application-default login`, " +
 			"and have your account added to access.operators."
 	}
-	return selfcheck.NewFinding(subject, err, fix)
+	return accesscheck.NewFinding(subject, err, fix)
 }
 
 // each runs check on all the items at once, within a time limit, and keeps their order.

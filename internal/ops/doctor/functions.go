@@ -15,7 +15,7 @@ import (
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/gcp/topics"
-	"github.com/chutejobs/chute/internal/ops/selfcheck"
+	"github.com/chutejobs/chute/internal/ops/accesscheck"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -24,7 +24,7 @@ const overdue = 10 * time.Minute
 
 type answer struct {
 	function string
-	report   selfcheck.Report
+	report   accesscheck.Report
 	err      error
 }
 
@@ -57,7 +57,7 @@ func (d *Doctor) ask(ctx context.Context, f functions.Function) answer {
 	if err == nil {
 		_, err = d.Chute.Cloud.PubSub.TopicAdminClient.Publish(ctx, &pubsubpb.PublishRequest{
 			Topic:    d.Chute.Cloud.Settings.TopicName(f.Topic),
-			Messages: []*pubsubpb.PubsubMessage{{Attributes: map[string]string{topics.AttrAction: selfcheck.Action}}},
+			Messages: []*pubsubpb.PubsubMessage{{Attributes: map[string]string{topics.AttrAction: accesscheck.Action}}},
 		})
 	}
 	if err != nil {

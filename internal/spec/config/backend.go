@@ -6,7 +6,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/job/inline"
+	"github.com/chutejobs/chute/internal/job/driverjson"
 	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/request"
 )
@@ -87,7 +87,7 @@ type Disk struct {
 
 var (
 	backends    = map[string]Backend{}
-	targetKinds = inline.Kinds[TargetSettings]{}
+	targetKinds = driverjson.Kinds[TargetSettings]{}
 )
 
 // RegisterBackend lets configurations name a backend. Only backend.Register calls it.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/chutejobs/chute/internal/job/inline"
+	"github.com/chutejobs/chute/internal/job/driverjson"
 	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/request"
 )
@@ -41,7 +41,7 @@ func (t *Target) AddField(name string) (any, error) {
 type plainTarget Target
 
 // MarshalJSON implements json.Marshaler.
-func (t Target) MarshalJSON() ([]byte, error) { return inline.Marshal(plainTarget(t), t.Settings) }
+func (t Target) MarshalJSON() ([]byte, error) { return driverjson.Marshal(plainTarget(t), t.Settings) }
 
 // UnmarshalJSON implements json.Unmarshaler. Settings stays nil if this program lacks the driver.
 func (t *Target) UnmarshalJSON(data []byte) (err error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/jsonl"
 	"github.com/chutejobs/chute/internal/local/runner"
@@ -66,7 +66,7 @@ func (c *cli) serveDev(ctx context.Context, opts dev.Options) error {
 		return err
 	}
 	defer logFile.Close()
-	opts.Log = slog.New(slog.NewMultiHandler(logs.New(logFile).Handler(), narrator{to: c.stderr}))
+	opts.Log = slog.New(slog.NewMultiHandler(logwriter.New(logFile).Handler(), narrator{to: c.stderr}))
 	installation, err := dev.Start(ctx, opts)
 	if err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/gcp/logs"
+	"github.com/chutejobs/chute/internal/gcp/logwriter"
 )
 
 // narrator is the log of `chute dev` for people: one short line for each entry.
@@ -30,7 +30,7 @@ func (n narrator) Handle(_ context.Context, entry slog.Record) error {
 	var subject, state, cause string
 	entry.Attrs(func(attr slog.Attr) bool {
 		switch attr.Key {
-		case logs.JobID:
+		case logwriter.JobID:
 			subject = attr.Value.String() + "  "
 		case "state":
 			state = n.to.state(api.State(attr.Value.String())) + ": "

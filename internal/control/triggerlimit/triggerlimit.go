@@ -1,8 +1,8 @@
-// Package ratelimit pauses a trigger (a rule, or the job files) that has started too many jobs in an hour.
+// Package triggerlimit pauses a trigger (a rule, or the job files) that has started too many jobs in an hour.
 // That stops the loops which a check of the configuration cannot find.
 //
 // The count is taken on each sweep, so a trigger can exceed its limit by a minute's jobs.
-package ratelimit
+package triggerlimit
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package diskfull retries a write while the disk is full.
-package diskfull
+// Package diskretry retries a write while the disk is full.
+package diskretry
 
 import (
 	"context"

@@ -1,6 +1,6 @@
-// Package selfcheck tests a function's own access, in answer to `chute doctor`. Only a function can
+// Package accesscheck tests a function's own access, in answer to `chute doctor`. Only a function can
 // tell what its own identity may do, and its answer shows that pushes reach it.
-package selfcheck
+package accesscheck
 
 import (
 	"context"

@@ -1,5 +1,5 @@
-// Package inline writes a struct as JSON with one more field, whose name and type a backend's driver chooses.
-package inline
+// Package driverjson writes a struct as JSON with one more field, whose name and type a backend's driver chooses.
+package driverjson
 
 import (
 	"bytes"

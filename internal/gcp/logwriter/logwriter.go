@@ -1,6 +1,6 @@
-// Package logs writes structured logs in the form that Cloud Logging reads
+// Package logwriter writes structured logs in the form that Cloud Logging reads
 // from a function's output.
-package logs
+package logwriter
 
 import (
 	"io"
