@@ -28,9 +28,7 @@ func TestRetryRunsOnlyTheFailedTasksOfAnArray(t *testing.T) {
 		api.ReasonExitCode,
 	)
 	expect.Equal(
-		t,
-		"tasks",
-		completion(t, c, first.ID).Tasks,
+		t, "tasks", completion(t, c, first.ID).Tasks,
 		&api.Tasks{Count: 6, Counts: api.Counts{Succeeded: 3, Failed: 3}, FailedIndexes: "1,3-4"},
 	)
 	expect.Equal(t, "message", first.Message, "3 of 6 tasks failed; task-1: failed with exit code 7")
@@ -56,9 +54,7 @@ func TestALaterAttemptRunsOnlyTheUnfinishedTasks(t *testing.T) {
 		"array: {count: 3, parallelism: 1}\nresources: {spot: true}\nretry: {preemptions: 1}"), api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "log", logged(c, record.ID), []string{"[task-0] attempt 2", "[task-1] attempt 1", "[task-2] attempt 1"})
 	expect.Equal(
-		t,
-		"restarts",
-		restarts(record),
+		t, "restarts", restarts(record),
 		[]string{"1 of 3 tasks failed; task-0: the Spot machine was preempted; retry 1 of 1"},
 	)
 	expect.Equal(t, "tasks", record.Tasks, &api.Tasks{Count: 3, Counts: api.Counts{Succeeded: 3}})
@@ -98,9 +94,7 @@ func TestATaskFileGivesEachTaskItsValuesAndFiles(t *testing.T) {
 		`"$(id); ""é""";gs://chute-inbox/reads/2026/b 1.fq;gs://chute-results/qc/b/b.txt`+"\r\n;;\r\n")
 	c.Run("submit", request, "--tasks", tasks, "--wait")
 	expect.Equal(
-		t,
-		"outputs",
-		[]string{c.Read("gs://chute-results/qc/a.txt"), c.Read("gs://chute-results/qc/b/b.txt")},
+		t, "outputs", []string{c.Read("gs://chute-results/qc/a.txt"), c.Read("gs://chute-results/qc/b/b.txt")},
 		[]string{"007 ACGT", `$(id); "é" TTGA`},
 	)
 
@@ -114,9 +108,7 @@ func TestATasksMissingFileFailsTheJob(t *testing.T) {
 	noInput := c.Submit(script("true") + "array: {tasks: [{}, {inputs: {A: gs://chute-inbox/none}}]}")
 	noOutput := c.Submit(script("true") + "array: {tasks: [{outputs: {B: gs://chute-results/none}}]}")
 	expect.Equal(
-		t,
-		"message",
-		c.AwaitEnd(noInput, api.Failed, api.ReasonInputMissing).Message,
+		t, "message", c.AwaitEnd(noInput, api.Failed, api.ReasonInputMissing).Message,
 		"task-1: input A: gs://chute-inbox/none does not exist",
 	)
 	expect.Equal(t, "message", c.AwaitEnd(noOutput, api.Failed, api.ReasonOutputMissing).Message,

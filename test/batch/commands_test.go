@@ -18,29 +18,9 @@ func TestRunMakesARequestFromFlagsAndFollowsIt(t *testing.T) {
 	c := harness.Start(t, "")
 	c.Upload("gs://chute-inbox/in.txt", "data")
 	out := c.Try(
-		0,
-		"run",
-		"--image",
-		"alpine",
-		"-e",
-		"A=b,c=d",
-		"--input",
-		"IN=gs://chute-inbox/in.txt",
-		"--output",
-		"OUT=gs://chute-results/out.txt",
-		"--min-cores",
-		"8",
-		"--memory",
-		"32Gi",
-		"--machine-type",
-		"n2-*",
-		"--spot",
-		"--",
-		"sh",
-		"-c",
-		`cp "$IN" "$OUT"; echo "said $A $1"`,
-		"sh",
-		"--flag",
+		0, "run", "--image", "alpine", "-e", "A=b,c=d", "--input", "IN=gs://chute-inbox/in.txt", "--output",
+		"OUT=gs://chute-results/out.txt", "--min-cores", "8", "--memory", "32Gi", "--machine-type", "n2-*", "--spot",
+		"--", "sh", "-c", `cp "$IN" "$OUT"; echo "said $A $1"`, "sh", "--flag",
 	)
 	harness.Contains(t, out.Stderr, "said b,c=d --flag", "Succeeded")
 	record := c.AwaitEnd(strings.TrimSuffix(out.Stdout, "\n"), api.Succeeded, api.ReasonCompleted)
@@ -50,10 +30,8 @@ func TestRunMakesARequestFromFlagsAndFollowsIt(t *testing.T) {
 	harness.Contains(t, c.Try(1, "run", "--image", "alpine", "--script", "exit 3").Stderr, "exit code 3")
 	tasks := harness.WriteFile(t, "tasks.tsv", "--env WHO\nyou\nme\n")
 	harness.Contains(
-		t,
-		c.Try(0, "run", "--image", "alpine", "--tasks", tasks, "--command", `echo "hello $WHO"`).Stderr,
-		"[task-0] hello you",
-		"[task-1] hello me",
+		t, c.Try(0, "run", "--image", "alpine", "--tasks", tasks, "--command", `echo "hello $WHO"`).Stderr,
+		"[task-0] hello you", "[task-1] hello me",
 	)
 	c.AwaitState(c.Run("run", "--detach", "--image", "alpine", "sleep", "600"), api.Running, api.ReasonStarted)
 }
@@ -121,17 +99,14 @@ func TestATemplatesWarningsAreOnTheJobOnce(t *testing.T) {
 		0,
 		"submit",
 		harness.WriteFile(
-			t,
-			"a.yaml",
+			t, "a.yaml",
 			script("true")+"resources: {spot: true}\nretry: {maxMemory: 8Gi}\nbatch: {machineType: 'template://ours'}",
 		),
 	)
 	const warning = "on Batch, the instance template overrides resources.spot"
 	harness.Contains(t, out.Stderr, warning)
 	expect.Equal(
-		t,
-		"warnings",
-		c.AwaitEnd(strings.TrimSpace(out.Stdout), api.Succeeded, api.ReasonCompleted).Warnings,
+		t, "warnings", c.AwaitEnd(strings.TrimSpace(out.Stdout), api.Succeeded, api.ReasonCompleted).Warnings,
 		[]string{warning},
 	)
 }

@@ -26,9 +26,7 @@ func TestInRealContainers(t *testing.T) {
 		c := installation.For(t)
 		record := c.AwaitEnd(c.Submit(hungry+"retry: {maxMemory: 1Gi}"), api.Succeeded, api.ReasonCompleted)
 		expect.Equal(
-			t,
-			"restarts",
-			restarts(record),
+			t, "restarts", restarts(record),
 			[]string{"killed for using more than its 64 MiB of memory; trying local with 128 MiB"},
 		)
 		expect.Equal(t, "attempts in the event", len(completion(t, c, record.ID).Attempts), 2)

@@ -24,9 +24,7 @@ func TestReplicasRunTogetherAndKnowTheirRanks(t *testing.T) {
 		"roles: {worker: {replicas: 2}}\nenv: {MEET: " + strconv.Quote(t.TempDir()) + "}")
 	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	expect.Equal(
-		t,
-		"log",
-		logged(c, id),
+		t, "log", logged(c, id),
 		[]string{"[worker-0] worker 0/2 localhost 0/2 localhost", "[worker-1] worker 1/2 localhost 1/2 localhost"},
 	)
 	expect.Equal(t, "roles", record.Roles, map[string]api.Counts{"worker": {Succeeded: 2}})
@@ -45,9 +43,7 @@ func TestOneReplicasFailureStopsTheOthers(t *testing.T) {
 	record := c.AwaitEnd(id, api.Failed, api.ReasonExitCode)
 	expect.Equal(t, "message", record.Message, "worker-2: failed with exit code 9")
 	expect.Equal(
-		t,
-		"state on Batch",
-		onBatch(t, c, "us-central1", record.Attempts[0]).GetStatus().GetState(),
+		t, "state on Batch", onBatch(t, c, "us-central1", record.Attempts[0]).GetStatus().GetState(),
 		batchpb.JobStatus_CANCELLED,
 	)
 }

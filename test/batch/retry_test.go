@@ -86,10 +86,8 @@ func TestPreemptedThreeTimesAJobSucceedsOnDemand(t *testing.T) {
 	}
 	harness.Contains(t, c.Run("get", id), "n2d-standard-8 (Spot)", "under $0.01")
 	expect.Equal(
-		t,
-		"attempts of a job that the fault does not name",
-		len(c.AwaitEnd(other, api.Succeeded, api.ReasonCompleted).Attempts),
-		1,
+		t, "attempts of a job that the fault does not name",
+		len(c.AwaitEnd(other, api.Succeeded, api.ReasonCompleted).Attempts), 1,
 	)
 }
 
@@ -115,10 +113,8 @@ func TestOnlyAListedExitCodeIsRetriedAndTheCheckpointSurvives(t *testing.T) {
 		) + policy,
 	)
 	expect.Equal(
-		t,
-		"attempts after another code",
-		len(c.AwaitEnd(c.Submit(script("exit 3")+policy), api.Failed, api.ReasonExitCode).Attempts),
-		1,
+		t, "attempts after another code",
+		len(c.AwaitEnd(c.Submit(script("exit 3")+policy), api.Failed, api.ReasonExitCode).Attempts), 1,
 	)
 
 	record := c.AwaitEnd(listed, api.Succeeded, api.ReasonCompleted)
@@ -156,9 +152,7 @@ func TestAQuotaOfZeroShowsAndEndsAtTheStartDeadline(t *testing.T) {
 	c.AwaitState(waits, api.Pending, api.ReasonQuota)
 	harness.Contains(t, c.Run("get", waits), "Quota 'CPUS' exceeded. Limit: 0.0", "Deadline")
 	harness.Contains(
-		t,
-		c.AwaitEnd(fails, api.Failed, api.ReasonNoCapacity).Message,
-		"not running on local within 2s",
+		t, c.AwaitEnd(fails, api.Failed, api.ReasonNoCapacity).Message, "not running on local within 2s",
 		"Quota 'CPUS' exceeded",
 	)
 }
@@ -173,9 +167,7 @@ func TestEachTargetThatRefusesIsPassedOver(t *testing.T) {
 		api.ReasonBackendRefused,
 	)
 	expect.Equal(
-		t,
-		"attempts",
-		attempts(record),
+		t, "attempts", attempts(record),
 		[]string{"us, n4-standard-2: BackendRefused", "eu, n4-standard-2: BackendRefused"},
 	)
 	harness.Contains(t, record.Message, "eu refused the job", "cannot satisfy compute_resource")

@@ -59,9 +59,7 @@ func BenchmarkWatcherMemory(b *testing.B) {
 	before := usageOf(in.Chute)
 	harness.Eventually(b, func() error {
 		// Sweep reads too, so the process must also have grown to hold the jobs.
-		if reads := usageOf(
-			in.Chute,
-		).reads - before.reads; reads < 2*jobs &&
+		if reads := usageOf(in.Chute).reads - before.reads; reads < 2*jobs &&
 			(reads < jobs || peakMiB(b, watcher.Process()) < first/2) {
 			return fmt.Errorf("the new watcher has looked at %v jobs at most", reads)
 		}

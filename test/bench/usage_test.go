@@ -130,11 +130,7 @@ func BenchmarkUsageOnBatch(b *testing.B) {
 
 func BenchmarkIdle(b *testing.B) {
 	const minutes, jobs = 60, 20
-	config := "targets:\n" + newCluster(
-		b,
-		1,
-		0,
-	).Join(b).
+	config := "targets:\n" + newCluster(b, 1, 0).Join(b).
 		Target("gke") +
 		"  - {name: batch, batch: {region: us-central1}}\nrules:\n"
 	queues := "queues:\n  default: {limits: {jobs: 5}}\n"

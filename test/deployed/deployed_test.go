@@ -181,11 +181,8 @@ func eventarcMessage(t *testing.T, in *deployed.Installation) {
 		base64.StdEncoding.EncodeToString([]byte("{image: alpine, key: by-eventarc, script: 'true'}")),
 	)
 	eventarc(
-		t,
-		in.Functions["OnRequest"],
-		"google.cloud.pubsub.topic.v1.messagePublished",
-		"//pubsub.googleapis.com/projects/chute-local/topics/lab-requests",
-		message,
+		t, in.Functions["OnRequest"], "google.cloud.pubsub.topic.v1.messagePublished",
+		"//pubsub.googleapis.com/projects/chute-local/topics/lab-requests", message,
 	)
 	in.AwaitEnd(api.JobID("", "by-eventarc"), api.Succeeded, api.ReasonCompleted)
 }

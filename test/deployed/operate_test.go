@@ -54,9 +54,7 @@ func healthy(t *testing.T, in *deployed.Installation) {
 func functionDown(t *testing.T, in *deployed.Installation) {
 	in.Functions["WatchBatch"].Kill()
 	harness.Contains(
-		t,
-		in.Try(1, "doctor", "--patience", "3s").Stdout,
-		"FAULT  function WatchBatch: it did not answer",
+		t, in.Try(1, "doctor", "--patience", "3s").Stdout, "FAULT  function WatchBatch: it did not answer",
 		"Read its log",
 	)
 	expect.NoError(t, in.Functions["WatchBatch"].Start())

@@ -54,10 +54,7 @@ func TestFiftyCopiesOfAKeyedRequestRunOnce(t *testing.T) {
 	publishers.Wait()
 	c.AwaitQuiet(gcp.Requests)
 	record := c.AwaitEnd(api.JobID("once", "k"), api.Succeeded, api.ReasonCompleted)
-	if counts, jobs := runs.counts(), c.AwaitJobs(
-		store.Filter{},
-		1,
-	); len(jobs) != 1 ||
+	if counts, jobs := runs.counts(), c.AwaitJobs(store.Filter{}, 1); len(jobs) != 1 ||
 		!reflect.DeepEqual(counts, map[string]int{record.ID: 1}) {
 		t.Errorf("%d jobs made the runs %v, want one of each", len(jobs), counts)
 	}
@@ -93,15 +90,11 @@ func TestAKeyWithOtherContentIsRejectedAndTheFirstJobIsUntouched(t *testing.T) {
 	first := c.AwaitEnd(c.Submit(script("true")+"key: k"), api.Succeeded, api.ReasonCompleted)
 	second := c.AwaitEnd(c.Submit(script("false")+"key: k"), api.Rejected, api.ReasonKeyConflict)
 	if after := c.AwaitEnd(
-		first.ID,
-		api.Succeeded,
-		api.ReasonCompleted,
+		first.ID, api.Succeeded, api.ReasonCompleted,
 	); second.ConflictsWith != first.ID ||
 		!after.Version.Equal(first.Version) {
 		t.Errorf(
-			"conflictsWith is %q, and the first job went from version %v to %v",
-			second.ConflictsWith,
-			first.Version,
+			"conflictsWith is %q, and the first job went from version %v to %v", second.ConflictsWith, first.Version,
 			after.Version,
 		)
 	}
@@ -112,16 +105,12 @@ func TestBadInputIsRejectedAndAnnounced(t *testing.T) {
 	c := harness.Start(t, "")
 	c.Upload("gs://chute-inbox/bad.job.yaml", "name: typo\nimage: alpine\nlabels: {team: a}\nresources:\n  memroy: 1Gi\n")
 	record := c.AwaitEnd(
-		c.AwaitJobs(store.Filter{Labels: map[string]string{"team": "a"}}, 1)[0].ID,
-		api.Rejected,
-		api.ReasonInvalid,
+		c.AwaitJobs(store.Filter{Labels: map[string]string{"team": "a"}}, 1)[0].ID, api.Rejected, api.ReasonInvalid,
 	)
 	harness.Contains(t, record.Message, "gs://chute-inbox/bad.job.yaml:5", "memroy", "did you mean `memory`?")
 
 	c.Publish(
-		gcp.Requests,
-		message("\xff\xfe\x00"),
-		message(strings.Repeat("[", 300<<10)),
+		gcp.Requests, message("\xff\xfe\x00"), message(strings.Repeat("[", 300<<10)),
 		&pubsubpb.PubsubMessage{Attributes: map[string]string{"action": "pause"}},
 	)
 	c.AwaitQuiet(gcp.Requests)

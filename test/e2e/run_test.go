@@ -117,10 +117,7 @@ script: |
 	record := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
 	if want := json.RawMessage(
 		`["from the bucket","/mnt/disks/chute-in-0/data/in.txt","busybox"]`,
-	); !cmp.Equal(
-		record.Result,
-		want,
-	) {
+	); !cmp.Equal(record.Result, want) {
 		t.Errorf("the container saw %s, want %s", record.Result, want)
 	}
 }

@@ -38,9 +38,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if file != "" {
 				target = path.Join(path.Dir(name), file)
 			}
-			if _, err := os.Stat(
-				path.Join(root, target),
-			); err != nil ||
+			if _, err := os.Stat(path.Join(root, target)); err != nil ||
 				anchor != "" && !slices.Contains(anchors(files[target]), anchor) {
 				t.Errorf("%s links to %s, which does not exist", name, link[1])
 			}

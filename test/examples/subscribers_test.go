@@ -53,10 +53,7 @@ func TestGoSubscriber(t *testing.T) {
 func TestNodeSubscriberHearsOnlyOfFailures(t *testing.T) {
 	needNode(t)
 	if heard := hear(
-		t,
-		1,
-		"node",
-		nodeExample+"/subscriber.js",
+		t, 1, "node", nodeExample+"/subscriber.js",
 	); !strings.Contains(
 		heard,
 		"ExitCode: failed with exit code 3 (event bad-",

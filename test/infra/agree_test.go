@@ -126,9 +126,7 @@ func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
 		own, err := gcp.ReadSettings(service.Environment)
 		expect.NoError(t, err)
 		equal(
-			t,
-			f.Name+"'s configuration file",
-			service.Volumes[0].MountPath+"/"+service.Volumes[0].Versions[0].Path,
+			t, f.Name+"'s configuration file", service.Volumes[0].MountPath+"/"+service.Volumes[0].Versions[0].Path,
 			own.ConfigFile,
 		)
 		equal(t, f.Name+"'s bucket for the doctor", own.SmokeBucket, settings.Inbox)
@@ -138,10 +136,7 @@ func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
 		if window := watch.DefaultTiming().Window; time.Duration(service.Timeout)*time.Second <= window {
 			t.Errorf("%s times out after %d s, within a watch of %s", f.Name, service.Timeout, window)
 		}
-		if version := "\ngo 1." + strings.TrimPrefix(
-			f.Build[0].Runtime,
-			"go1",
-		) + "."; !strings.Contains(
+		if version := "\ngo 1." + strings.TrimPrefix(f.Build[0].Runtime, "go1") + "."; !strings.Contains(
 			read(t, "go.mod"),
 			version,
 		) {
@@ -197,9 +192,7 @@ func agreeOnSubscriptions(t *testing.T, state infra.State, settings gcp.Settings
 	all[gcp.DeadLetters] = infra.Resources[subscription](t, state, "google_pubsub_subscription", "dead_letters")[""]
 	for topic, sub := range all {
 		equal(
-			t,
-			"subscription",
-			fmt.Sprintf("projects/%s/subscriptions/%s", settings.Project, sub.Name),
+			t, "subscription", fmt.Sprintf("projects/%s/subscriptions/%s", settings.Project, sub.Name),
 			settings.SubscriptionName(topic),
 		)
 		if err := doctor.CheckSubscription(settings, topic, sub.api()); err != nil {
@@ -218,7 +211,12 @@ func agreeOnNotifications(t *testing.T, state infra.State, settings gcp.Settings
 	all := infra.Resources[notification](t, state, "google_storage_notification", "uploads")
 	reports := infra.Resources[notification](t, state, "google_storage_notification", "reports")[""]
 	equal(t, "the work bucket's notification", reports, notification{
-		Topic: settings.TopicName(gcp.Uploads), Types: []string{"OBJECT_FINALIZE"}, Format: "JSON_API_V1", Prefix: protocol.PackReports,
+		Topic: settings.TopicName(
+			gcp.Uploads,
+		),
+		Types:  []string{"OBJECT_FINALIZE"},
+		Format: "JSON_API_V1",
+		Prefix: protocol.PackReports,
 	})
 	equal(t, "watched buckets", slices.Sorted(maps.Keys(all)), watched)
 	for bucket, n := range all {

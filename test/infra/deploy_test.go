@@ -89,17 +89,9 @@ func TestAnEmptyProjectNeedsOnlyItsID(t *testing.T) {
 		t.Fatalf("%v\n%s%s", err, output, calls)
 	}
 	inOrder(
-		t,
-		calls,
-		"chute check dist/chute.yaml",
-		"gcloud services enable",
-		"buckets create gs://acme-prod-chute-state",
-		"init",
-		"prefix=chute",
-		"apply -var project=acme-prod",
-		"/dist/chute.yaml",
-		"chute doctor --project acme-prod --installation chute",
-		"--smoke",
+		t, calls, "chute check dist/chute.yaml", "gcloud services enable", "buckets create gs://acme-prod-chute-state",
+		"init", "prefix=chute", "apply -var project=acme-prod", "/dist/chute.yaml",
+		"chute doctor --project acme-prod --installation chute", "--smoke",
 	)
 }
 
@@ -164,15 +156,8 @@ func TestCloudBuildsScriptsDeployTheNamedInstallation(t *testing.T) {
 		}
 	}
 	inOrder(
-		t,
-		all,
-		"make test",
-		"make build package",
-		"prefix=lab",
-		"apply",
-		"-auto-approve",
-		"doctor --project acme-prod --installation lab",
-		"--smoke",
+		t, all, "make test", "make build package", "prefix=lab", "apply", "-auto-approve",
+		"doctor --project acme-prod --installation lab", "--smoke",
 	)
 	if strings.Contains(all, "buckets create") || strings.Count(all, "doctor") != 1 {
 		t.Errorf("a step did too much:\n%s", all)

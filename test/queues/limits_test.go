@@ -19,13 +19,7 @@ func TestAQueueAdmitsByPriorityAndThenArrival(t *testing.T) {
 	t.Parallel()
 	in := start(t, "queues: {team: {limits: {jobs: 1}}}")
 	first := in.running("first", "queue: team")
-	early, late, urgent := in.inLine(
-		"early",
-		"queue: team",
-	), in.inLine(
-		"late",
-		"queue: team",
-	), in.inLine(
+	early, late, urgent := in.inLine("early", "queue: team"), in.inLine("late", "queue: team"), in.inLine(
 		"urgent",
 		"queue: team, priority: 9",
 	)
@@ -83,8 +77,7 @@ queues: {team: {limits: {cpu: 8, accelerators: {l4: 2}}, targets: [west]}}`)
 		{"after: [prepare]", "is not a whole job id"},
 	} {
 		harness.Contains(
-			t,
-			in.AwaitEnd(in.Submit(request(fmt.Sprint("bad", i), c[0])), api.Rejected, api.ReasonInvalid).Message,
+			t, in.AwaitEnd(in.Submit(request(fmt.Sprint("bad", i), c[0])), api.Rejected, api.ReasonInvalid).Message,
 			c[1],
 		)
 	}

@@ -102,9 +102,7 @@ func announce(t *testing.T, c *harness.Chute, name string) {
 
 func expectNamesToStayText(t *testing.T, c *harness.Chute, seed uint64) {
 	t.Helper()
-	names, unmountable := awkwardNames(
-		seed,
-	), []string{
+	names, unmountable := awkwardNames(seed), []string{
 		"in/../../etc/passwd",
 		"in/./a",
 		"in//a",

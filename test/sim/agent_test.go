@@ -158,7 +158,10 @@ func (a *agent) writeJunk() {
 	for _, id := range a.w.store.ids {
 		if torn || !slices.Contains(a.machine.run.Spec.Pack.Members, id) {
 			attempt := len(a.w.store.peek(id).Attempts)
-			junk.Endings = append(junk.Endings, protocol.Ending{Job: id, Attempt: attempt, Reason: protocol.Completed, ExitCode: new(0)})
+			junk.Endings = append(
+				junk.Endings,
+				protocol.Ending{Job: id, Attempt: attempt, Reason: protocol.Completed, ExitCode: new(0)},
+			)
 		}
 	}
 	a.write(junk, torn)

@@ -71,7 +71,12 @@ func (w *world) checkMemberTruth(r *job.Record) {
 			losses++
 		case api.ReasonCompleted, api.ReasonExitCode, api.ReasonOutputMissing:
 			if i < 0 || w.runs[r.ID][i].reason != protocol.Reason(attempt.Reason) {
-				w.violate(recordIsTrue, "%s is recorded as %s, and did not end so", describe(r.ID, attempt.Number), attempt.Reason)
+				w.violate(
+					recordIsTrue,
+					"%s is recorded as %s, and did not end so",
+					describe(r.ID, attempt.Number),
+					attempt.Reason,
+				)
 			}
 		case api.ReasonOutOfMemory, api.ReasonPreempted, api.ReasonTimeout, api.ReasonInfrastructure:
 			if !wasAlone && (i < 0 || w.runs[r.ID][i].reason != protocol.Reason(attempt.Reason)) {

@@ -23,19 +23,47 @@ var (
 
 // innocents share packs with a story's jobs, and must succeed whatever those do.
 func innocents(more string) *story {
-	return &story{title: "neighbour", yaml: packed(more), copies: 1, fates: []fate{succeeds}, want: []ending{success(anyAttempts)}}
+	return &story{
+		title:  "neighbour",
+		yaml:   packed(more),
+		copies: 1,
+		fates:  []fate{succeeds},
+		want:   []ending{success(anyAttempts)},
+	}
 }
 
 var packStories = []story{
 	{title: "packs", yaml: packed(""), copies: 3, fates: []fate{succeeds}, want: []ending{success(1)}},
-	{title: "member that fails", yaml: packed(""), beside: innocents(""), fates: []fate{fails}, want: []ending{failure(api.ReasonExitCode, 1)}},
+	{
+		title:  "member that fails",
+		yaml:   packed(""),
+		beside: innocents(""),
+		fates:  []fate{fails},
+		want:   []ending{failure(api.ReasonExitCode, 1)},
+	},
 	{
 		title: "member that hangs", yaml: packed("timeout: 1m"), beside: innocents("timeout: 1m"),
 		fates: []fate{hangs}, want: []ending{failure(api.ReasonTimeout, 1)},
 	},
-	{title: "member that writes nothing", yaml: packed(""), fates: []fate{idles}, want: []ending{failure(api.ReasonOutputMissing, 1)}},
-	{title: "member retried", yaml: packed("retry: {failures: 1}"), copies: 1, fates: []fate{fails, succeeds}, want: []ending{success(2)}},
-	{title: "member that grows", yaml: packed("retry: {maxMemory: 4Gi}"), fates: []fate{runsOut, succeeds}, want: []ending{success(2)}},
+	{
+		title: "member that writes nothing",
+		yaml:  packed(""),
+		fates: []fate{idles},
+		want:  []ending{failure(api.ReasonOutputMissing, 1)},
+	},
+	{
+		title:  "member retried",
+		yaml:   packed("retry: {failures: 1}"),
+		copies: 1,
+		fates:  []fate{fails, succeeds},
+		want:   []ending{success(2)},
+	},
+	{
+		title: "member that grows",
+		yaml:  packed("retry: {maxMemory: 4Gi}"),
+		fates: []fate{runsOut, succeeds},
+		want:  []ending{success(2)},
+	},
 	{
 		title: "member that kills its machine", yaml: packed(""), beside: innocents(""),
 		fates: []fate{killsMachine}, want: []ending{failure(api.ReasonOutOfMemory, anyAttempts)},

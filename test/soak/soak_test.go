@@ -94,10 +94,7 @@ func (o order) request() string {
 		image = kubelet.ImageNeverExits
 	}
 	text := fmt.Sprintf(
-		"name: %s\nimage: %s\ntargets: [%s]\nqueue: %s\nresources: {cpu: 10m, memory: 16Mi}\n",
-		o.name,
-		image,
-		o.target,
+		"name: %s\nimage: %s\ntargets: [%s]\nqueue: %s\nresources: {cpu: 10m, memory: 16Mi}\n", o.name, image, o.target,
 		o.queue,
 	)
 	text += o.shape.fields

@@ -57,11 +57,7 @@ func startStorm(t *testing.T, functions map[string]*deployed.Function, services 
 
 // strike hits victims until ctx ends, and returns how often. Pauses and lengths are up to longest.
 func strike[V any](
-	ctx context.Context,
-	random *rand.Rand,
-	victims map[string]V,
-	longest time.Duration,
-	hit func(V, time.Duration),
+	ctx context.Context, random *rand.Rand, victims map[string]V, longest time.Duration, hit func(V, time.Duration),
 ) (hits int) {
 	names := slices.Sorted(maps.Keys(victims))
 	for {

@@ -94,14 +94,8 @@ func (v verdict) isClean() bool {
 
 func (v verdict) String() string {
 	return fmt.Sprintf(
-		"%d lost, %d doubled, %d unannounced, %d orphaned %v",
-		len(
-			v.Lost,
-		),
-		len(v.Doubled),
-		len(v.Unannounced),
-		len(v.Orphaned),
-		slices.Concat(v.Lost, v.Doubled, v.Unannounced, v.Orphaned),
+		"%d lost, %d doubled, %d unannounced, %d orphaned %v", len(v.Lost), len(v.Doubled), len(v.Unannounced),
+		len(v.Orphaned), slices.Concat(v.Lost, v.Doubled, v.Unannounced, v.Orphaned),
 	)
 }
 

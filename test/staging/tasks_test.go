@@ -28,7 +28,8 @@ func TestATaskWithoutItsOutputFailsAndRunsAgainAlone(t *testing.T) {
 						strings.Repeat("x", padding), i)
 				}
 				// The wildcard implies copy.
-				id := c.Run(submitTasks(t, script(`if [ -s "$IN" ]; then cp "$IN" "${OUT%/*}/$CHUTE_TASK_INDEX.bai"; fi`), table)...)
+				id := c.Run(
+					submitTasks(t, script(`if [ -s "$IN" ]; then cp "$IN" "${OUT%/*}/$CHUTE_TASK_INDEX.bai"; fi`), table)...)
 				record := c.AwaitEnd(id, api.Failed, api.ReasonOutputMissing)
 				harness.Contains(t, record.Message, "1 of 3 tasks failed; task-1: output OUT: ")
 				expect.Equal(t, "unfinished", record.Unfinished, "1")

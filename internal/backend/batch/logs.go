@@ -75,10 +75,7 @@ func (b *Backend) logQuery(run job.Run, since time.Time) *loggingpb.ListLogEntri
 }
 
 func (b *Backend) readLog(
-	ctx context.Context,
-	run job.Run,
-	query *loggingpb.ListLogEntriesRequest,
-	retry gax.CallOption,
+	ctx context.Context, run job.Run, query *loggingpb.ListLogEntriesRequest, retry gax.CallOption,
 	more func(job.LogLine) bool,
 ) error {
 	if run.Attempt.BackendUID == "" {

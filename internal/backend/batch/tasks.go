@@ -41,9 +41,7 @@ func counts(run job.Run, found *batchpb.Job) map[string]api.Counts {
 // eachTask visits the tasks in one state, a page for each call. Under load Batch
 // can answer NOT_FOUND for the tasks of a job that it has, which is taken as none.
 func (b *Backend) eachTask(
-	ctx context.Context,
-	found *batchpb.Job,
-	state batchpb.TaskStatus_State,
+	ctx context.Context, found *batchpb.Job, state batchpb.TaskStatus_State,
 	visit func(position int, task *batchpb.Task),
 ) error {
 	tasks := b.batch.ListTasks(ctx, &batchpb.ListTasksRequest{

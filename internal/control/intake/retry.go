@@ -56,9 +56,7 @@ func (in *Intake) retry(ctx context.Context, id string, m Message) (job.Receipt,
 
 // retrySubmission is the old job's request, with its payload, under today's
 // configuration. Of an array it runs the unfinished tasks.
-func (in *Intake) retrySubmission(ctx context.Context, old *job.Record, key string, currentRule bool) (
-	Submission, error,
-) {
+func (in *Intake) retrySubmission(ctx context.Context, old *job.Record, key string, currentRule bool) (Submission, error) {
 	s := Parse(old.ID, old.Request, "")
 	s.Request.Key, s.RetryOf = key, old.ID
 	// The digest leaves out what can change between two deliveries: the rule, and the retries of dependencies.

@@ -145,9 +145,7 @@ func TestAFolderWithOnlyMarkersIsEmpty(t *testing.T) {
 		"bare/": "input A: there is nothing in gs://data/bare/", "nested/": "input A: there is nothing in gs://data/nested/", "full/": "",
 	} {
 		expect.Equal(
-			t,
-			folder,
-			bucket.CheckInputs(t.Context(), &job.Spec{Inputs: locations{"A": at(folder)}}),
+			t, folder, bucket.CheckInputs(t.Context(), &job.Spec{Inputs: locations{"A": at(folder)}}),
 			job.FileCheck{Missing: missing},
 		)
 	}

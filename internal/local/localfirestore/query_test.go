@@ -171,8 +171,7 @@ func BenchmarkQueryAmongOthers(b *testing.B) {
 			}
 			for b.Loop() {
 				wantEqual(
-					b,
-					ids(b, f.Collection("jobs").Where("shard", "in", []int{0, 1, 2, 3}).Where("due", "<", 5)),
+					b, ids(b, f.Collection("jobs").Where("shard", "in", []int{0, 1, 2, 3}).Where("due", "<", 5)),
 					"0 1 2 3 4",
 				)
 			}

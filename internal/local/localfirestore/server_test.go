@@ -215,10 +215,7 @@ func TestOperationsAreCountedAsFirestoreBillsThem(t *testing.T) {
 	step("a commit", 0, 1001, 0, f.setAll(t.Context(), docs))
 	step("a write that changes nothing", 0, 1, 0, errorOf(jobs.Doc("1").Set(t.Context(), data{})))
 	step(
-		"a found and a missing document",
-		2,
-		0,
-		0,
+		"a found and a missing document", 2, 0, 0,
 		errorOf(f.GetAll(t.Context(), []*firestore.DocumentRef{jobs.Doc("1"), jobs.Doc("x")})),
 	)
 	step("a query with an offset", 7, 0, 0, errorOf(jobs.Offset(2).Limit(5).Documents(t.Context()).GetAll()))
@@ -239,8 +236,7 @@ func TestAnOutageFailsCallsUntilItEnds(t *testing.T) {
 	f.server.SetUnavailable(false)
 	wantCode(t, errorOf(raw.GetDocument(t.Context(), get)), codes.OK)
 	wantCode(
-		t,
-		errorOf(raw.GetDocument(t.Context(), &firestorepb.GetDocumentRequest{Name: f.Doc("jobs/b").Path})),
+		t, errorOf(raw.GetDocument(t.Context(), &firestorepb.GetDocumentRequest{Name: f.Doc("jobs/b").Path})),
 		codes.NotFound,
 	)
 }

@@ -81,9 +81,7 @@ func (*service) Listen(stream firestorepb.Firestore_ListenServer) error {
 
 // lookUp answers once for each distinct name.
 func (s *service) lookUp(
-	database string,
-	names []string,
-	mask *firestorepb.DocumentMask,
+	database string, names []string, mask *firestorepb.DocumentMask,
 ) ([]*firestorepb.BatchGetDocumentsResponse, error) {
 	paths, err := parseMask(mask)
 	if err != nil {

@@ -68,9 +68,7 @@ func TestEachLineIsAnEntry(t *testing.T) {
 	long := strings.Repeat("x", 64<<10)
 	f.print(t, "a", 0, "one\ntw", "o\n\nbad \xff\n", long+"\n", long+"y\nlast")
 	expect.Equal(
-		t,
-		"entries",
-		f.texts(t, &request{}),
+		t, "entries", f.texts(t, &request{}),
 		[]string{"one", "two", "", "bad \uFFFD", long, long + " [line cut at 64 KiB]", "last"},
 	)
 }

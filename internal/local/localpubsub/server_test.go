@@ -142,8 +142,7 @@ func TestPushIsRepeatedAndThenDeadLettered(t *testing.T) {
 	for i, code := range []int{http.StatusInternalServerError, http.StatusFound, http.StatusPartialContent} {
 		p := next()
 		expect.Equal(
-			t,
-			"push",
+			t, "push",
 			[]any{p.Subscription, p.Message.MessageID, string(p.Message.Data), p.Message.Attributes, p.DeliveryAttempt},
 			[]any{subscription, id, "body", attributes{"key": "value"}, i + 1},
 		)
@@ -151,8 +150,7 @@ func TestPushIsRepeatedAndThenDeadLettered(t *testing.T) {
 	}
 	dead := nextDead().Message
 	expect.Equal(
-		t,
-		"dead letter",
+		t, "dead letter",
 		[]string{string(dead.Data), dead.Attributes["key"], dead.Attributes["CloudPubSubDeadLetterSourceDeliveryCount"]},
 		[]string{"body", "value", "3"},
 	)

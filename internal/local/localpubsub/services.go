@@ -99,8 +99,7 @@ func checkName(collection, name string) error {
 	if parts == nil || parts[1] != collection || strings.HasPrefix(parts[2], "goog") {
 		return invalid(
 			`%q is not projects/PROJECT/%s/ID, where ID has 3 to 255 characters and starts with a letter, but not with "goog"`,
-			name,
-			collection,
+			name, collection,
 		)
 	}
 	return nil

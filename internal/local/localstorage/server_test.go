@@ -270,9 +270,7 @@ func TestBucketsMustBeCreated(t *testing.T) {
 		t.Errorf("listing: %v, want %v", err, storage.ErrBucketNotExist)
 	}
 	expect.Equal(
-		t,
-		"status for an invalid name",
-		statusOf(f.client.Bucket("Upper").Create(t.Context(), "test", nil)),
+		t, "status for an invalid name", statusOf(f.client.Bucket("Upper").Create(t.Context(), "test", nil)),
 		http.StatusBadRequest,
 	)
 	expect.NoError(t, other.Create(t.Context(), "test", nil))

@@ -71,9 +71,7 @@ func TestServeGRPCGuardsCallsAndStreams(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer conn.Close()
-			client, ctx := grpc_health_v1.NewHealthClient(
-				conn,
-			), metadata.AppendToOutgoingContext(
+			client, ctx := grpc_health_v1.NewHealthClient(conn), metadata.AppendToOutgoingContext(
 				t.Context(),
 				caller.header,
 				caller.value,

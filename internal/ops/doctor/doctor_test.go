@@ -97,12 +97,8 @@ func TestMissingIndexesAndASilentSweepAreNamed(t *testing.T) {
 	c := harness.Start(t, "", func(opts *dev.Options) { opts.FirestoreEmulator = bare.Addr() })
 	out := c.Try(1, "doctor").Stdout
 	harness.Contains(
-		t,
-		out,
-		"FAULT  index jobs (shard, dueAt)",
-		"FAULT  index jobs (shard, tags, createdAt)",
-		"FAULT  index jobs (watchKey)",
-		"FAULT  scheduled sweep",
+		t, out, "FAULT  index jobs (shard, dueAt)", "FAULT  index jobs (shard, tags, createdAt)",
+		"FAULT  index jobs (watchKey)", "FAULT  scheduled sweep",
 	)
 	if strings.Contains(out, "ok     index") {
 		t.Errorf("an index that does not exist passed:\n%s", out)
@@ -176,12 +172,7 @@ func TestAClusterIsAskedAboutEachRight(t *testing.T) {
 	)
 	found := faults(t, c, 2, "--patience", "15s")
 	harness.Contains(
-		t,
-		found["access to the target plain"],
-		"may not create jobs",
-		"get pods/log",
-		"get services | ",
-		"rbac.yaml",
+		t, found["access to the target plain"], "may not create jobs", "get pods/log", "get services | ", "rbac.yaml",
 	)
 	harness.Contains(t, found["access to the target surveyed"], "list nodes in the whole cluster")
 }

@@ -34,9 +34,7 @@ var objectVariables = []string{
 // Request returns the rule's request with its templates filled in and with the
 // given files among its inputs. It adds to errs what makes that unfit to run.
 func (r Rule) Request(
-	valueOf func(variable string) (string, error),
-	files map[string]string,
-	errs *document.Errors,
+	valueOf func(variable string) (string, error), files map[string]string, errs *document.Errors,
 ) request.Request {
 	req := r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
 		if kind == request.Code {

@@ -74,10 +74,7 @@ func TestABreachIsDenied(t *testing.T) {
 		`queue: strict, secrets: {A: open}`:                         "it allows none",
 		`image: alpine, queue: strict`:                              "the policy does not allow",
 	} {
-		if got := preview(
-			cfg,
-			fields,
-		); got.State != api.Rejected || got.Reason != api.ReasonDenied ||
+		if got := preview(cfg, fields); got.State != api.Rejected || got.Reason != api.ReasonDenied ||
 			!strings.Contains(got.Message, want) {
 			t.Errorf("%s: %s (%s): %s; want it denied with %q", fields, got.State, got.Reason, got.Message, want)
 		}

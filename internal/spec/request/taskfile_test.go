@@ -99,9 +99,7 @@ func TestLabelsUnnamedFilesAndARowWithoutFilesAreTakenAsInDsub(t *testing.T) {
 		t.Fatal(err)
 	}
 	diff := cmp.Diff(
-		want,
-		got.Array.Tasks,
-		cmpopts.EquateEmpty(),
+		want, got.Array.Tasks, cmpopts.EquateEmpty(),
 	) + cmp.Diff(
 		values{"team": "lab", "study": "asthma"},
 		got.Labels,

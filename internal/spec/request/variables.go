@@ -70,10 +70,7 @@ func (set variables) addTask(task api.Task, at document.Position, errs *document
 
 // add checks one field's variables. A task or a role may set again what the same field of the job sets.
 func (set variables) add(
-	field string,
-	values map[string]string,
-	at document.Position,
-	errs *document.Errors,
+	field string, values map[string]string, at document.Position, errs *document.Errors,
 	check func(name, value string) error,
 ) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {

@@ -141,10 +141,7 @@ func TestResolveRefuses(t *testing.T) {
 func TestAPodIsPricedByWhatItRequests(t *testing.T) {
 	t.Parallel()
 	spec, err := resolveFields(
-		t,
-		"targets: [{name: main, gke: {inCluster: true}}]",
-		"resources: {cpu: 8, memory: 32Gi}",
-		job.Origin{},
+		t, "targets: [{name: main, gke: {inCluster: true}}]", "resources: {cpu: 8, memory: 32Gi}", job.Origin{},
 	)
 	if err != nil {
 		t.Fatal(err)

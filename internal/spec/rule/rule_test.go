@@ -95,9 +95,7 @@ func TestAnEmptyObjectStartsOnlyARuleThatAsksForIt(t *testing.T) {
 		if got := started(
 			parse(t, "rules: [{name: r, job: {image: a}, "+fields+"}]"),
 			rule.Object{Bucket: inbox, Name: "a/_SUCCESS"},
-		); len(
-			got,
-		) != want {
+		); len(got) != want {
 			t.Errorf("%s starts %d jobs, want %d", fields, len(got), want)
 		}
 	}

@@ -149,9 +149,7 @@ func (c *container) pullImage() {
 }
 
 func (c *container) runProcess(
-	argv []string,
-	env map[string]string,
-	buckets map[string]bucketVolume,
+	argv []string, env map[string]string, buckets map[string]bucketVolume,
 ) *corev1.ContainerStateTerminated {
 	k := c.pod.kubelet
 	if k.processes.Acquire(c.allowed, 1) != nil {
