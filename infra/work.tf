@@ -15,6 +15,7 @@ locals {
     { members = local.function_members, role = "objectCreator", folders = ["manifests/"] },
     { members = local.job_members, role = "objectCreator", folders = ["reports/", "results/"] },
     { members = tolist(local.submitters), role = "objectCreator", folders = ["code/", "tables/"] },
+    # This includes reports/logs/, the output of jobs in packs. Operators may read every other log too, and viewers none.
     { members = tolist(var.access.operators), role = "objectViewer", folders = ["reports/"] },
   ]
   work_grants = distinct(flatten([for duty in local.work_duties : [

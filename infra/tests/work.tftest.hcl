@@ -36,6 +36,21 @@ run "each_may_create_only_in_its_own_folders" {
   }
 }
 
+run "the_people_who_read_logs_read_those_of_packs_too" {
+  command = plan
+  assert {
+    condition = toset([
+      for grant in google_storage_bucket_iam_member.work : grant.member
+      if startswith(grant.member, "group:") && grant.role == "roles/storage.objectViewer" &&
+      alltrue([for condition in grant.condition : can(regex("/objects/reports/(logs/)?\"", condition.expression))])
+      ]) == toset([
+      for grant in google_project_iam_member.this : grant.member
+      if startswith(grant.member, "group:") && grant.role == "roles/logging.viewer"
+    ])
+    error_message = "Those who may read the project's logs, and no other people, must be able to read reports/logs/."
+  }
+}
+
 run "the_agent_is_uploaded_and_stays" {
   command = plan
   assert {
