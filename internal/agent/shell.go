@@ -29,9 +29,9 @@ func (p *pack) askForShell() []string {
 		return nil
 	}
 	defer output.Close()
-	const marker = "CHUTE_PRINTS_SHELL=1"
+	const marker = "CHUTE_PRINTS_SHELL"
 	running, err := p.reaper.Start(process.Command{
-		Args: p.PrintShell, Env: append(os.Environ(), marker), Marker: marker,
+		Args: p.PrintShell, Env: environment(map[string]string{marker: "1"}), Marker: marker + "=1",
 		Stdin: p.noInput, Stdout: input, Stderr: os.Stderr,
 	})
 	_ = input.Close() // The command has its own copy.
