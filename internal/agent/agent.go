@@ -67,8 +67,11 @@ func (a *agent) run(ctx context.Context, arguments []string) (int, error) {
 	a.client.BillingProjects = a.manifest.BillingProjects
 	if a.manifest.Pack != nil {
 		err := a.runPack(ctx)
-		if errors.Is(err, errNoMemory) {
+		switch {
+		case errors.Is(err, errNoMemory):
 			return killedCode, err
+		case errors.Is(err, errNoRoom):
+			return protocol.NoRoomCode, err
 		}
 		return 0, err
 	}

@@ -114,7 +114,8 @@ func TestADiskThatStaysFullEndsThePackAndBlamesNobody(t *testing.T) {
 		script("litters", `until [ -e "$SIGNS/up" ]; do sleep 0.05; done; `+litters+` || true`),
 		script("later", "head -c 100000 /dev/zero >own"), script("waits", ""),
 	)).Exit()
-	expectFailure(t, exit, "disk stays full")
+	expect.Equal(t, "exit code", exit.Code, protocol.NoRoomCode)
+	expect.Equal(t, "the cause is named", strings.Contains(exit.Stderr, "disk stays full"), true)
 	m.expectReasons(reasons{"litters": protocol.Completed})
 }
 

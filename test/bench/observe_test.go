@@ -95,7 +95,10 @@ func subscribe(b *testing.B, c *harness.Chute) *stamps {
 	var subscriber sync.WaitGroup
 	b.Cleanup(subscriber.Wait)
 	subscriber.Go(func() {
-		err := c.Cloud.PubSub.Subscriber(name).Receive(b.Context(), func(_ context.Context, m *pubsub.Message) {
+		// The stand-in sends at most 100 messages a second down one stream.
+		subscription := c.Cloud.PubSub.Subscriber(name)
+		subscription.ReceiveSettings.NumGoroutines = 10
+		err := subscription.Receive(b.Context(), func(_ context.Context, m *pubsub.Message) {
 			if m.Ack(); m.Attributes["state"] != string(api.Succeeded) {
 				b.Errorf("a job did not succeed: %s", m.Data)
 			}

@@ -22,6 +22,9 @@ const DriverVariable = "CHUTE_DRIVER_FOLDER"
 // FailureCode is the exit code of an agent that has itself failed. It says why in a line that starts with "chute-agent:".
 const FailureCode = 125
 
+// NoRoomCode is the exit code of an agent whose pack's disk stays full. Some job is the cause, as when a machine is lost.
+const NoRoomCode = 123
+
 // Manifest is the work of one container. Every address in it is a gs:// URI.
 type Manifest struct {
 	// Jobs has one entry, unless Pack is set. A pack's jobs start in this order.
