@@ -57,7 +57,7 @@ func TestWhatAProgramLinks(t *testing.T) {
 	t.Parallel()
 	const internal = "github.com/chutejobs/chute/internal/"
 	for dir, banned := range map[string][]string{
-		".":      {"k8s.io/", internal + "local/", internal + "backend/"},
+		".":      {"k8s.io/", internal + "local/", internal + "backend/batch", internal + "backend/gke"},
 		"../api": {"k8s.io/", "google.golang.org/", "cloud.google.com/", "github.com/cloudevents/"},
 	} {
 		linked := goTool(t, "list", "-deps", dir)

@@ -14,6 +14,9 @@ func (r *Record) Format() int {
 		return 1
 	}
 	format := r.Spec.ownFormat()
+	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members {
+		format = 2
+	}
 	for _, target := range r.Spec.Targets {
 		format = max(format, target.format())
 	}

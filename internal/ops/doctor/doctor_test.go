@@ -53,8 +53,8 @@ rules: [{name: photos, bucket: photos, match: "*.jpg", job: {image: alpine}}, {n
 	harness.Contains(t, c.Run("doctor", "--smoke"), "topic chute-wake", "index jobs (shard, dueAt)", "function Sweep",
 		"notification of gs://photos", "scheduled sweep", "job on the target a, with an input and an output",
 		"job on the target b, with an input and an output", "log of a failed job on the target b")
-	if len(c.Journal()) != 4 {
-		t.Errorf("%d jobs were announced, want 4", len(c.Journal()))
+	if len(c.Journal()) != 6 {
+		t.Errorf("%d jobs were announced, want 6", len(c.Journal()))
 	}
 	if left, _ := c.Cloud.Storage.Bucket(dev.Inbox).Objects(t.Context(), nil).Next(); left != nil {
 		t.Errorf("%s is left in the inbox", left.Name)

@@ -23,7 +23,7 @@ func (c *cli) doctor() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := addFormat(cmd)
-	smoke := cmd.Flags().Bool("smoke", false, "then run two real jobs on each target: one mounts a bucket, one fails")
+	smoke := cmd.Flags().Bool("smoke", false, "then run three real jobs on each target: with mounts, with the agent, and failing")
 	image := cmd.Flags().String("image", "docker.io/library/busybox:1.37", "the image of those jobs; it needs sh and cat")
 	patience := cmd.Flags().Duration("patience", 2*time.Minute, "how long a function may take to answer, or a new grant to work")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return positive("--patience", *patience) }
