@@ -134,8 +134,8 @@ func (d *decider) leavePack(pack *Record, isSuspect bool) Action {
 	return d.loseSharedMachine(pack)
 }
 
-// failuresToStart apply to every member, as they would have to each alone.
-var failuresToStart = []api.Reason{api.ReasonNoCapacity, api.ReasonImagePull, api.ReasonBackendRefused}
+// failuresToStart apply to every member, as they would have to each alone. A pack's one input is its workdir.
+var failuresToStart = []api.Reason{api.ReasonNoCapacity, api.ReasonImagePull, api.ReasonBackendRefused, api.ReasonInputMissing}
 
 // loseOwnMachine gives a job that ran alone the fate of its machine.
 func (d *decider) loseOwnMachine(pack *Record, outcome api.Outcome) Action {

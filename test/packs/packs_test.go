@@ -73,7 +73,9 @@ func TestAMemberHasTheIDThatItWouldHaveHadAloneAndBackfillPacksToo(t *testing.T)
 	restart(shout)
 	alone := c.Run("backfill", "gs://chute-inbox/in/", "--dry-run")
 	restart(shout + "      pack: {size: 100, wait: 2s}\n")
-	c.Run("backfill", "gs://chute-inbox/in/")
+	if said := c.Try(0, "backfill", "gs://chute-inbox/in/").Stderr; strings.Contains(said, "reject") {
+		t.Errorf("backfill expects a rejection: %s", said)
+	}
 	var records []job.Record
 	for _, listed := range c.AwaitJobs(store.Filter{}, 4) {
 		harness.Contains(t, alone, listed.ID)
@@ -240,13 +242,18 @@ func TestTheDoctorSuggestsPackForShortJobsAndGetSuggestsLessMemory(t *testing.T)
 func TestAnAgentThatCannotStartDoesNotSplitItsPack(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: gs://chute-inbox/absent.tar.gz"
+	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: gs://chute-inbox/code.tar.gz"
+	for _, id := range []string{c.Submit(request), c.Submit(request)} {
+		expect.Equal(t, "attempts", len(c.AwaitEnd(id, api.Failed, api.ReasonInputMissing).Attempts), 1)
+	}
+
+	c.Upload("gs://chute-inbox/code.tar.gz", "not an archive")
 	ids := []string{c.Submit(request), c.Submit(request)}
 	var records []job.Record
 	for _, id := range ids {
 		record := c.AwaitEnd(id, api.Failed, api.ReasonInfrastructure)
 		expect.Equal(t, "attempts", len(record.Attempts), 2)
-		harness.Contains(t, record.LogTail, "absent.tar.gz")
+		harness.Contains(t, record.LogTail, "chute-agent:", "workdir")
 		records = append(records, record)
 	}
 	expect.Equal(t, "packs", len(packsOf(records)), 1)

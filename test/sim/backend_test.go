@@ -106,7 +106,7 @@ func (b *backend) create(run job.Run) *object {
 		return o
 	}
 	o.Partial = false
-	order := b.w.orderOfRecord(b.w.store.peek(run.JobID))
+	order := b.w.orderOfRun(run)
 	if fate := b.w.fateOf(run); !fate.neverStarts {
 		b.w.after(fate.waits+b.w.upTo(time.Minute), func() { b.start(o, order, fate) })
 	}

@@ -27,7 +27,7 @@ type order struct {
 func (o *order) id() string { return api.JobID(o.name, o.key) }
 
 func (w *world) fateOf(run job.Run) fate {
-	o := w.orderOfRecord(w.store.peek(run.JobID))
+	o := w.orderOfRun(run)
 	switch {
 	case run.Spec.Pack == nil:
 		return o.fates[min(run.Attempt.Number, len(o.fates))-1]
@@ -36,6 +36,14 @@ func (w *world) fateOf(run job.Run) fate {
 	default:
 		return fate{}
 	}
+}
+
+// orderOfRun does not read the job's record, which a sabotaged store may have dropped.
+func (w *world) orderOfRun(run job.Run) *order {
+	if run.Spec.Pack != nil {
+		return w.orderOf(w.store.peek(run.Spec.Pack.Members[0]).Labels)
+	}
+	return w.orderOf(run.Labels)
 }
 
 // orderOfRecord takes a pack for its first member.

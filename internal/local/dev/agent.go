@@ -3,6 +3,7 @@ package dev
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/chutejobs/chute/api"
@@ -11,9 +12,10 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/agentbuild"
 	"github.com/chutejobs/chute/internal/local/runner"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
-// offerAgent puts the agent in the work bucket when a request first needs it, which in most installations is never.
+// offerAgent puts the agent in the work bucket when a rule or a request first needs it, which is often never.
 // Functions in another process learn of it from their settings, so for them it is put there at once.
 func (in *Installation) offerAgent(ctx context.Context) (err error) {
 	if in.opts.AgentAtStart {
@@ -33,6 +35,10 @@ func (in *Installation) offerAgent(ctx context.Context) (err error) {
 			}
 		}
 		return settings.FindAgent()
+	}
+	// Building the agent can take longer than someone waits for an upload's job.
+	if slices.ContainsFunc(in.config.Rules, func(r config.Rule) bool { return r.Job.NeedsAgent() }) {
+		_, _ = in.config.Agent() // The first job tries again, and its rejection names the cause.
 	}
 	return nil
 }

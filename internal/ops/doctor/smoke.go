@@ -114,7 +114,9 @@ func (d *Doctor) copyFile(ctx context.Context, target config.Target, image strin
 
 func (d *Doctor) isDenied(request api.Request) bool {
 	file := rule.Object{Bucket: d.live.Inbox, Name: idOf(request) + ".job.json"}
-	return intake.FromJobFile([]byte(jobFileOf(request)), file).Preview(d.live.Config).Reason == api.ReasonDenied
+	cfg := *d.live.Config
+	cfg.Agent = d.Chute.AssumedAgent
+	return intake.FromJobFile([]byte(jobFileOf(request)), file).Preview(&cfg).Reason == api.ReasonDenied
 }
 
 // readFailedLog has a job print a line and fail, and looks for the line where a user would.

@@ -39,7 +39,7 @@ func (c *cli) backfill() *cobra.Command {
 		if b.Redo, err = parseStates("--redo", *redo, endStates()); err != nil {
 			return err
 		}
-		if b.Config, err = chute.Store.Config(ctx); err != nil {
+		if b.Config, err = chute.Config(ctx); err != nil {
 			return err
 		}
 		if err := checkBackfill(b, chute.Cloud.Settings.Inbox); err != nil {

@@ -21,7 +21,7 @@ import (
 
 // reportDropped prints the ids of the jobs that uploads start, and waits for them if asked.
 func (c *cli) reportDropped(ctx context.Context, chute *remote.Client, uploads []*upload, wait waitFlags) error {
-	cfg, err := chute.Store.Config(ctx)
+	cfg, err := chute.Config(ctx)
 	// Uploading needs no right to read the store.
 	canRead := err == nil || errors.Is(err, store.ErrNoConfig) || *wait.asked
 	if err != nil {

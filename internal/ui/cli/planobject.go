@@ -47,7 +47,7 @@ func (c *cli) planObject(cmd *cobra.Command, uri, configFlag, target string, out
 	var plans []rulePlan
 	err = c.connected(func(ctx context.Context, chute *remote.Client, _ []string) (err error) {
 		if c.configFile(configFlag) == "" {
-			if cfg, err = chute.Store.Config(ctx); err != nil {
+			if cfg, err = chute.Config(ctx); err != nil {
 				return err
 			}
 		}

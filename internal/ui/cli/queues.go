@@ -64,7 +64,7 @@ func (c *cli) capacity() *cobra.Command {
 	}
 	output := addFormat(cmd)
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
-		cfg, err := chute.Store.Config(ctx)
+		cfg, err := chute.Config(ctx)
 		if err != nil {
 			return err
 		}

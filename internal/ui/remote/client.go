@@ -24,6 +24,7 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
 )
 
 // Client talks to one installation.
@@ -117,4 +118,19 @@ func Poll(ctx context.Context, check func() (done bool, err error)) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// Config returns the configuration in force, with enough about the agent to preview a job that needs it.
+func (c *Client) Config(ctx context.Context) (*config.Config, error) {
+	cfg, err := c.Store.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Agent = c.AssumedAgent
+	return cfg, nil
+}
+
+// AssumedAgent is for previews, since only the functions know the names of the agent's programs.
+func (c *Client) AssumedAgent() (job.Agent, error) {
+	return job.Agent{Bucket: c.Cloud.Settings.WorkBucket()}, nil
 }
