@@ -10,13 +10,14 @@ const LatestFormat = 2
 // still serving during a deployment can read every job that uses nothing new.
 // A field that only informs, and may be dropped, does not count.
 func (r *Record) Format() int {
-	if r.Spec == nil {
-		return 1
-	}
-	format := r.Spec.ownFormat()
+	format := 1
 	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members {
 		format = 2
 	}
+	if r.Spec == nil {
+		return format
+	}
+	format = max(format, r.Spec.ownFormat())
 	for _, target := range r.Spec.Targets {
 		format = max(format, target.format())
 	}

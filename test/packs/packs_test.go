@@ -242,18 +242,19 @@ func TestTheDoctorSuggestsPackForShortJobsAndGetSuggestsLessMemory(t *testing.T)
 func TestAnAgentThatCannotStartDoesNotSplitItsPack(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: gs://chute-inbox/code.tar.gz"
+	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: gs://chute-inbox/code.tar.gz#sha256=" + strings.Repeat("0", 64)
 	for _, id := range []string{c.Submit(request), c.Submit(request)} {
 		expect.Equal(t, "attempts", len(c.AwaitEnd(id, api.Failed, api.ReasonInputMissing).Attempts), 1)
 	}
 
-	c.Upload("gs://chute-inbox/code.tar.gz", "not an archive")
+	c.Upload("gs://chute-inbox/code.tar.gz", "something else")
 	ids := []string{c.Submit(request), c.Submit(request)}
 	var records []job.Record
 	for _, id := range ids {
 		record := c.AwaitEnd(id, api.Failed, api.ReasonInfrastructure)
 		expect.Equal(t, "attempts", len(record.Attempts), 2)
-		harness.Contains(t, record.LogTail, "chute-agent:", "workdir")
+		harness.Contains(t, record.Message, "the agent of "+packOf(record)+" failed")
+		harness.Contains(t, c.Run("logs", packOf(record)), "chute-agent:")
 		records = append(records, record)
 	}
 	expect.Equal(t, "packs", len(packsOf(records)), 1)

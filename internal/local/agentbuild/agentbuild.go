@@ -83,17 +83,8 @@ func build(ctx context.Context, name, system string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	cmd := exec.CommandContext(
-		ctx,
-		"go",
-		"build",
-		"-trimpath",
-		"-buildvcs=false",
-		"-ldflags=-s -w",
-		"-o",
-		file,
-		"./cmd/chute-agent",
-	)
+	arguments := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", file, "./cmd/chute-agent"}
+	cmd := exec.CommandContext(ctx, "go", arguments...)
 	cmd.Dir = source
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS="+system, "GOARCH="+runtime.GOARCH)
 	if output, err := cmd.CombinedOutput(); err != nil {
