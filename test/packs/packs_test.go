@@ -242,7 +242,8 @@ func TestTheDoctorSuggestsPackForShortJobsAndGetSuggestsLessMemory(t *testing.T)
 func TestAnAgentThatCannotStartDoesNotSplitItsPack(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
-	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: gs://chute-inbox/code.tar.gz#sha256=" + strings.Repeat("0", 64)
+	workdir := "gs://chute-inbox/code.tar.gz#sha256=" + strings.Repeat("0", 64)
+	request := member(2, "true") + "retry: {preemptions: 1}\nworkdir: " + workdir
 	for _, id := range []string{c.Submit(request), c.Submit(request)} {
 		expect.Equal(t, "attempts", len(c.AwaitEnd(id, api.Failed, api.ReasonInputMissing).Attempts), 1)
 	}

@@ -94,8 +94,12 @@ var packStories = []story{
 		fates: []fate{hangs}, want: []ending{cancelled(0), cancelled(1)},
 	},
 	{
-		title: "member cancelled before its machine comes", yaml: packed("priority: 4"), cancel: later, firstTarget: starves,
-		fates: []fate{hangs}, want: []ending{cancelled(0), cancelled(1)},
+		title:       "member cancelled before its machine comes",
+		yaml:        packed("priority: 4\ntimeout: 10m"),
+		cancel:      later,
+		firstTarget: starves,
+		fates:       []fate{hangs},
+		want:        []ending{cancelled(0), cancelled(1)},
 	},
 	{title: "packs in a queue", yaml: packed("queue: narrow"), copies: 6, fates: []fate{succeeds}, want: []ending{success(1)}},
 	{

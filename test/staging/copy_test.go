@@ -39,7 +39,7 @@ outputs:
 		if usage := record.Current().Usage; usage == nil || usage.PeakMemory < 100<<10 {
 			t.Errorf("the usage is %+v", usage)
 		}
-		if stored := string(job.Encode(record)); strings.Contains(stored, c.Env["STORAGE_EMULATOR_HOST"]) {
+		if stored := job.Encode(record); strings.Contains(stored, c.Env["STORAGE_EMULATOR_HOST"]) {
 			t.Errorf("the record has the emulator's address: %s", stored)
 		}
 	})

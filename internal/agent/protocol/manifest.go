@@ -16,7 +16,7 @@ const (
 	DigestVariable   = "CHUTE_MANIFEST_SHA256"
 )
 
-// DriverVariable, if set, names a folder whose bin and lib64 the agent adds to a command's search paths.
+// DriverVariable may name a folder whose bin and lib64 the agent adds to a command's search paths.
 const DriverVariable = "CHUTE_DRIVER_FOLDER"
 
 // FailureCode is the exit code of an agent that has itself failed. It says why in a line that starts with "chute-agent:".

@@ -63,7 +63,7 @@ func (p *Packs) readReport(ctx context.Context, pack *job.Record, name string, t
 	var report protocol.Report
 	if json.Unmarshal(content, &report) != nil || name != protocol.ReportName(report.Pack, report.Number) {
 		p.Log.WarnContext(ctx, "ignored a report that cannot be read", logwriter.JobID, pack.ID, "object", name)
-		return nil
+		return nil //nolint:nilerr // Delivering it again would not fix it.
 	}
 	for _, ending := range report.Endings {
 		told[ending.Job] = append(told[ending.Job], reported{ending, report.Number})
