@@ -2,8 +2,10 @@ package sim
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -99,6 +101,22 @@ func (f *files) Read(_ context.Context, at api.Location, _, _ int64) ([]byte, er
 
 func (f *files) Stat(context.Context, api.Location) (rule.Object, error) {
 	return rule.Object{}, job.ErrNoObject
+}
+
+// List knows only the inbox, where no object is ever replaced.
+func (f *files) List(_ context.Context, folder api.Location) iter.Seq2[rule.Object, error] {
+	return func(yield func(rule.Object, error) bool) {
+		if err := f.w.call(filesService, "list "+folder.Name, func() error { return nil }); err != nil {
+			yield(rule.Object{}, err)
+			return
+		}
+		for _, name := range slices.Sorted(maps.Keys(f.inbox)) {
+			o := rule.Object{Bucket: inbox, Name: name, Generation: 1, Size: int64(len(f.inbox[name]))}
+			if folder.Bucket == inbox && strings.HasPrefix(name, folder.Name) && !yield(o, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (*files) ReadAccounts(context.Context, api.Location, []int) map[int]protocol.Account { return nil }

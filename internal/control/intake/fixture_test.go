@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"maps"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -218,6 +221,16 @@ func (f *fixture) Stat(_ context.Context, at api.Location) (rule.Object, error) 
 		return stored.Object, nil
 	}
 	return rule.Object{}, job.ErrNoObject
+}
+
+func (f *fixture) List(_ context.Context, folder api.Location) iter.Seq2[rule.Object, error] {
+	return func(yield func(rule.Object, error) bool) {
+		for _, name := range slices.Sorted(maps.Keys(f.files)) {
+			if strings.HasPrefix(name, folder.Name) && !yield(f.files[name].Object, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (f *fixture) Read(_ context.Context, at api.Location, generation, _ int64) ([]byte, error) {

@@ -3,6 +3,7 @@ package intake
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
@@ -14,6 +15,8 @@ import (
 type Finder interface {
 	// Stat returns job.ErrNoObject if there is none.
 	Stat(ctx context.Context, at api.Location) (rule.Object, error)
+	// List yields every object whose name starts with folder.Name, which need not end in a slash, in name order.
+	List(ctx context.Context, folder api.Location) iter.Seq2[rule.Object, error]
 }
 
 // EvaluateRules returns every rule's verdict on an object. Each file of a set is read

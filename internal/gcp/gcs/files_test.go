@@ -72,6 +72,20 @@ func TestReadKeepsToItsGenerationAndLimit(t *testing.T) {
 	}
 }
 
+func TestListTakesAnyPrefix(t *testing.T) {
+	t.Parallel()
+	bucket := gcs.New(start(t, objects{"run/s2": "x", "run/s1/a": "x", "run/t": "x", "s": "x"}))
+	var names []string
+	for o, err := range bucket.List(t.Context(), at("run/s")) {
+		expect.NoError(t, err)
+		names = append(names, o.Name)
+	}
+	expect.Equal(t, "names", names, []string{"run/s1/a", "run/s2"})
+	names, err := bucket.Names(t.Context(), api.Location{Bucket: "absent"})
+	expect.NoError(t, err)
+	expect.Equal(t, "names in a bucket that is not there", len(names), 0)
+}
+
 func TestCheckInputs(t *testing.T) {
 	t.Parallel()
 	bucket := gcs.New(start(t, objects{"in/a": "x", "in/b": "x", "other.txt": "x"}))

@@ -2,12 +2,8 @@ package gcs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-
-	"cloud.google.com/go/storage"
-	"google.golang.org/api/iterator"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
@@ -15,21 +11,17 @@ import (
 
 // Names lists the objects in a folder, and in the folders within it.
 func (b *Bucket) Names(ctx context.Context, folder api.Location) ([]string, error) {
-	bucket, err := b.handle(ctx, folder.Bucket)
-	if err != nil {
-		return nil, err
-	}
 	var names []string
-	for objects := bucket.Objects(ctx, &storage.Query{Prefix: folder.Name}); ; {
-		switch attrs, err := objects.Next(); {
-		case errors.Is(err, iterator.Done), isAbsent(err):
-			return names, nil
-		case err != nil:
-			return nil, fmt.Errorf("list %s: %w", folder, err)
-		default:
-			names = append(names, attrs.Name)
+	for o, err := range b.List(ctx, folder) {
+		if isAbsent(err) {
+			break
 		}
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, o.Name)
 	}
+	return names, nil
 }
 
 // ReadRange returns up to length bytes of an object from an offset on, or job.ErrNoObject.

@@ -37,6 +37,24 @@ func (b *Bucket) Stat(ctx context.Context, at api.Location) (rule.Object, error)
 	return ObjectOf(attrs), nil
 }
 
+// List yields every object whose name starts with folder.Name, which need not end in a slash, in name order.
+func (b *Bucket) List(ctx context.Context, folder api.Location) iter.Seq2[rule.Object, error] {
+	const pageSize = 1000 // The most that Cloud Storage returns at once.
+	return func(yield func(rule.Object, error) bool) {
+		for page, err := range b.Pages(ctx, folder, pageSize) {
+			if err != nil {
+				yield(rule.Object{}, err)
+				return
+			}
+			for _, o := range page {
+				if !yield(o, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Pages yields the objects whose names start with a prefix, up to size at a time.
 func (b *Bucket) Pages(ctx context.Context, prefix api.Location, size int) iter.Seq2[[]rule.Object, error] {
 	return func(yield func([]rule.Object, error) bool) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"iter"
 	"mime"
 	"path"
 
@@ -32,6 +33,11 @@ type imagined struct{}
 
 func (imagined) Stat(_ context.Context, at api.Location) (rule.Object, error) {
 	return rule.Object{Bucket: at.Bucket, Name: at.Name, Size: 1 << 20, ContentType: mime.TypeByExtension(path.Ext(at.Name))}, nil
+}
+
+// List finds nothing, since it has no names to go by.
+func (imagined) List(context.Context, api.Location) iter.Seq2[rule.Object, error] {
+	return func(func(rule.Object, error) bool) {}
 }
 
 // planObject takes the rules from a file if one is at hand, and else from the installation.
