@@ -5,13 +5,18 @@
 // lists, maps with string keys, structs (embedded ones too), pointers and
 // [encoding.TextUnmarshaler] types need no further code. A struct field of type
 // [Position] receives the struct's position, so that later checks name lines too.
+//
+// [Text] and [Table] read the files that spreadsheets save.
 package document
 
 import (
 	"bytes"
 	"reflect"
+	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -55,18 +60,27 @@ func Decode[T any](filename string, data []byte) (T, Errors) {
 	return value, d.errs
 }
 
-// Text returns a file that is not YAML as UTF-8. Its limit is a number of bytes.
-func Text(filename string, data []byte, limit int) (text []byte, errs Errors) {
+// Text returns a file that is not YAML as UTF-8, with line feeds between its lines. Its limit is a number of bytes.
+// A file that is not Unicode is read as Windows-1252, in which Excel saves CSV.
+func Text(filename string, data []byte, limit int) (_ string, errs Errors) {
 	if len(data) > limit {
 		errs.Add(AtLine(filename, 0), "is larger than the limit of %d MiB", limit>>20)
-		return nil, errs
+		return "", errs
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	unmarked := encoding.Nop
+	if !utf8.Valid(data) {
+		unmarked = charmap.Windows1252
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
 	errs.Check(AtLine(filename, 0), err)
+	if bytes.IndexByte(text, 0) >= 0 {
+		errs.Add(AtLine(filename, 0), "is not text, but an Excel workbook or another binary file; save it as CSV in UTF-8")
+	}
 	if problem := checkText(text); problem != nil {
 		errs.Add(AtLine(filename, problem.line), "%s", problem.message)
 	}
-	return text, errs
+	// Some spreadsheets end a line with a carriage return alone.
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), errs
 }
 
 // checkText finds the first line that is not text.

@@ -108,13 +108,14 @@ func Quote(text string) string {
 // Suggest says what would be right in place of a name that is not among the
 // choices: the closest one, or else all of them.
 func Suggest(name string, choices []string) string {
-	if best, ok := closest(name, choices); ok {
+	if best, ok := Closest(name, choices); ok {
 		return "did you mean " + Quote(best) + "?"
 	}
 	return "expected one of " + strings.Join(choices, ", ")
 }
 
-func closest(name string, choices []string) (best string, ok bool) {
+// Closest returns the choice that name is most likely a misspelling of, if there is one.
+func Closest(name string, choices []string) (best string, ok bool) {
 	name = strings.ToLower(clip(name, maxEcho))
 	limit := min(len(name)/2, 2) + 1
 	for _, choice := range choices {

@@ -2,7 +2,6 @@ package request
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -62,15 +61,14 @@ func ParseTasks(filename string, data []byte) ([]api.Task, error) {
 		return nil, errs
 	}
 	var (
-		rows    = newTable(text)
+		rows    = taskRows(filename, text)
 		columns []column
 		tasks   []api.Task
 	)
 	for {
-		row, line, err := rows.next()
-		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			errs.Add(document.AtLine(filename, syntax.StartLine), "%v; put quotes around a cell that holds one, and double it",
-				syntax.Err)
+		row, line, err := rows.Next()
+		if faults, ok := errors.AsType[document.Errors](err); ok && len(errs) == 0 {
+			return nil, faults
 		}
 		if errors.Is(err, io.EOF) && len(tasks) == 0 {
 			errs.Add(document.AtLine(filename, 0),
@@ -81,7 +79,6 @@ func ParseTasks(filename string, data []byte) ([]api.Task, error) {
 		}
 		switch at := document.AtLine(filename, line); {
 		case strings.TrimSpace(strings.Join(row, "")) == "":
-		case columns == nil && strings.HasPrefix(row[0], "sep="): // Excel's note of the separator.
 		case columns == nil:
 			columns = readHeadings(row, at, &errs)
 		case len(tasks) == MaxTasks:
@@ -91,12 +88,23 @@ func ParseTasks(filename string, data []byte) ([]api.Task, error) {
 		default:
 			task := readTask(columns, row, at, &errs)
 			// dsub runs a row without files. In a spreadsheet's own format it is more likely a note or a total.
-			if _, isCSV := rows.(csvTable); isCSV && lacksFiles(columns, task) {
+			if rows.Separator != '\t' && lacksFiles(columns, task) {
 				errs.Add(at, "has no input and no output; remove the row if it is not a task, or separate the cells by tabs")
 			}
 			tasks = append(tasks, task)
 		}
 	}
+}
+
+// taskRows takes the separator from the headings, in which any of the usual ones can only be that.
+func taskRows(filename, text string) document.Table {
+	noted, text := document.CutSeparatorNote(text)
+	headings, _, _ := strings.Cut(strings.TrimLeft(text, "\n "), "\n")
+	separator := cmp.Or(noted, "\t")[0]
+	if i := strings.IndexAny(headings, document.Separators); i >= 0 && noted == "" {
+		separator = headings[i]
+	}
+	return document.Table{File: filename, Text: text, Line: 1, Separator: separator}
 }
 
 func readHeadings(row []string, at document.Position, errs *document.Errors) []column {
