@@ -7,11 +7,13 @@ import (
 	"unicode"
 )
 
-// Separators are the characters that spreadsheets put between cells.
-const Separators = ",;\t"
+// Separators are the characters that spreadsheets put between cells, the least likely to be part of one first.
+const Separators = "\t;,"
 
 // maxCells is the width of an Excel worksheet. It bounds the memory that one row takes.
 const maxCells = 16384
+
+const openQuote = `extraneous or missing " in a quoted cell; put quotes around a cell that holds one, and double it`
 
 var separatorNote = regexp.MustCompile(`(?i)^(\s*)"?sep=([[:punct:]\t])[^\n]*`)
 
@@ -44,7 +46,7 @@ func (t *Table) Next() (cells []string, line int, _ error) {
 	for len(cells) < maxCells {
 		cell, ok := t.cell()
 		if !ok {
-			return nil, 0, t.fault(`extraneous or missing " in a quoted cell; put quotes around a cell that holds one, and double it`)
+			return nil, 0, t.fault(openQuote)
 		}
 		cells = append(cells, cell)
 		if t.Text == "" || t.Text[0] == '\n' {

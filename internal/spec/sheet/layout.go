@@ -30,12 +30,17 @@ type sampled struct {
 	found int
 }
 
-// findLayout tries each separator, since a title or a decimal comma can hold another than the table's.
+// findLayout tries each separator that occurs, since a title or a decimal comma can hold another than the table's.
 func findLayout(table document.Table, separators string, needed []string) layout {
 	var layouts []layout
 	for _, separator := range []byte(separators) {
 		table.Separator = separator
-		layouts = append(layouts, layoutOf(table, needed))
+		if strings.IndexByte(table.Text, separator) >= 0 {
+			layouts = append(layouts, layoutOf(table, needed))
+		}
+	}
+	if len(layouts) == 0 {
+		return layoutOf(table, needed)
 	}
 	return slices.MaxFunc(layouts, func(a, b layout) int {
 		return cmp.Or(
@@ -76,13 +81,18 @@ func sample(table document.Table, needed []string) ([]sampled, error) {
 		}
 		s := sampled{Row: row, rest: table, width: len(filled(row.Cells))}
 		for _, name := range needed {
-			if slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.EqualFold(cell, name) }) {
+			if containsFold(row.Cells, name) {
 				s.found++
 			}
 		}
 		rows = append(rows, s)
 	}
 	return rows, nil
+}
+
+// containsFold ignores case so that a heading in the wrong one is found, and an error can suggest it.
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // headerIndex picks the row that names the most needed columns. Among equals, the shape of the rows decides.
@@ -99,7 +109,7 @@ func headerIndex(rows []sampled, needed []string) int {
 // isValue reports whether a row only happens to hold a needed name, as "a,sample" does below "id,type".
 func isValue(rows []sampled, i int, needed []string) bool {
 	row := rows[i]
-	if i == 0 || row.found > 1 || slices.Contains(needed, row.Cells[0]) {
+	if i == 0 || row.found > 1 || containsFold(needed, row.Cells[0]) {
 		return false
 	}
 	above := rows[i-1]

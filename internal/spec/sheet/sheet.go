@@ -143,6 +143,7 @@ func underHeadings(headings, row []string) (cells []string, stray string) {
 // nextRow returns the next row that is not empty, with its cells trimmed.
 func nextRow(table *document.Table) (Row, error) {
 	for {
+		skipEmptyLines(table)
 		cells, line, err := table.Next()
 		if err != nil {
 			return Row{}, err
@@ -154,6 +155,14 @@ func nextRow(table *document.Table) (Row, error) {
 			return Row{Line: line, Cells: cells}, nil
 		}
 	}
+}
+
+// skipEmptyLines saves splitting them: a spreadsheet can save a million.
+func skipEmptyLines(table *document.Table) {
+	rest := strings.TrimLeft(table.Text, " \n"+string(rune(table.Separator)))
+	end := strings.LastIndexByte(table.Text[:len(table.Text)-len(rest)], '\n') + 1
+	table.Line += strings.Count(table.Text[:end], "\n")
+	table.Text = table.Text[end:]
 }
 
 // isPadding includes the spaces without width that come with pasted text.
