@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -18,11 +17,11 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
-	"github.com/chutejobs/chute/internal/local/loopback"
 	"github.com/chutejobs/chute/test/cluster/kubelet"
 	"github.com/chutejobs/chute/test/deployed"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
+	"github.com/chutejobs/chute/test/ports"
 )
 
 var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
@@ -71,10 +70,8 @@ func BenchmarkWatcherMemory(b *testing.B) {
 // firstAnswer starts a process, and returns how long it takes to acknowledge the event.
 func firstAnswer(b *testing.B, command func(port int) *exec.Cmd, event string) time.Duration {
 	b.Helper()
-	probe, err := loopback.Listen()
+	addr, err := ports.Free()
 	expect.NoError(b, err)
-	addr := probe.Addr().(*net.TCPAddr)
-	expect.NoError(b, probe.Close())
 	cmd, begun := command(addr.Port), time.Now()
 	expect.NoError(b, cmd.Start())
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }() // It reports the kill.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/chutejobs/chute/internal/local/loopback"
+	"github.com/chutejobs/chute/test/ports"
 )
 
 var controllers = []string{
@@ -20,11 +20,13 @@ var controllers = []string{
 }
 
 func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
-	ports, err := freePorts(3)
-	if err != nil {
-		return err
+	var addrs [3]*net.TCPAddr
+	for i := range addrs {
+		if addrs[i], err = ports.Free(); err != nil {
+			return err
+		}
 	}
-	etcdURL, peerURL, apiPort := loopbackURL(ports[0]), loopbackURL(ports[1]), ports[2]
+	etcdURL, peerURL, apiPort := loopbackURL(addrs[0].Port), loopbackURL(addrs[1].Port), addrs[2].Port
 	if c.certificate, err = newCertificate(c.dir); err != nil {
 		return fmt.Errorf("make the cluster's certificate: %w", err)
 	}
@@ -125,16 +127,3 @@ func (c *Cluster) awaitAPIServer(ctx context.Context) error {
 }
 
 func loopbackURL(port int) string { return "https://127.0.0.1:" + strconv.Itoa(port) }
-
-// freePorts holds each port until it has them all, so that they differ.
-func freePorts(count int) (ports []int, err error) {
-	for range count {
-		listener, err := loopback.Listen()
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	return ports, nil
-}

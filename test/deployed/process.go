@@ -15,8 +15,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/chutejobs/chute/internal/local/loopback"
 	"github.com/chutejobs/chute/test/harness"
+	"github.com/chutejobs/chute/test/ports"
 )
 
 // Function is one function, in a process of its own. Its methods may be called from any goroutine.
@@ -60,12 +60,8 @@ func (f *Function) Command(port int) *exec.Cmd {
 }
 
 func (f *Function) launch() error {
-	probe, err := loopback.Listen()
+	addr, err := ports.Free()
 	if err != nil {
-		return err
-	}
-	addr := probe.Addr().(*net.TCPAddr)
-	if err := probe.Close(); err != nil {
 		return err
 	}
 	cmd := f.Command(addr.Port)

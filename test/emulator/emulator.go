@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chutejobs/chute/internal/local/loopback"
+	"github.com/chutejobs/chute/test/ports"
 )
 
 const (
@@ -111,7 +111,7 @@ func (e *emulator) find() (string, error) {
 }
 
 func (e *emulator) start(script string) error {
-	addr, err := freeAddr()
+	addr, err := ports.Free()
 	if err != nil {
 		return err
 	}
@@ -140,14 +140,6 @@ func (e *emulator) start(script string) error {
 	}
 	e.addr, e.group = addr.String(), group
 	return nil
-}
-
-func freeAddr() (*net.TCPAddr, error) {
-	probe, err := loopback.Listen()
-	if err != nil {
-		return nil, err
-	}
-	return probe.Addr().(*net.TCPAddr), probe.Close()
 }
 
 func awaitListener(ctx context.Context, addr string) error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	// Nothing here calls it, but the import makes a change to the program expire cached results.
+	"github.com/chutejobs/chute/internal/local/agentbuild"
 	_ "github.com/chutejobs/chute/internal/ui/cli"
 )
 
@@ -32,9 +34,20 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// build puts the agent beside the command, as `make build` does. The examples run with an empty home
+// folder, where `chute dev` would have to fetch and compile all that the agent needs.
 var build = sync.OnceValue(func() error {
 	if out, err := exec.Command("go", "build", "-o", binDir, root+"/cmd/chute").CombinedOutput(); err != nil {
 		return fmt.Errorf("build chute: %w\n%s", err, out)
+	}
+	for _, system := range []string{runtime.GOOS, "linux"} {
+		agent, err := agentbuild.Program(context.Background(), system)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(binDir, "chute-agent-"+system+"-"+runtime.GOARCH), agent, 0o700); err != nil {
+			return err
+		}
 	}
 	return nil
 })
