@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
@@ -19,10 +20,38 @@ type Finder interface {
 	List(ctx context.Context, folder api.Location) iter.Seq2[rule.Object, error]
 }
 
-// EvaluateRules returns every rule's verdict on an object. Each file of a set is read
-// after the object has landed, so whichever lands last sees the whole set.
+// EvaluateRules returns every rule's verdict on an object: for a shared file, one for each of its sets.
+// Each file of a set is read after the object has landed, so whichever lands last sees the whole set.
 func EvaluateRules(ctx context.Context, objects Finder, cfg *config.Config, inbox string, o rule.Object) ([]rule.Verdict, error) {
-	verdicts := rule.Evaluate(cfg, inbox, o)
+	verdicts, err := completeAll(ctx, objects, rule.Evaluate(cfg, inbox, o))
+	if err != nil {
+		return nil, err
+	}
+	var all []rule.Verdict
+	for _, verdict := range verdicts {
+		if !verdict.IsShared() {
+			all = append(all, verdict)
+			continue
+		}
+		sets, err := findSets(ctx, objects, verdict)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, sets...)
+	}
+	return all, nil
+}
+
+// EvaluateBackfill is EvaluateRules for an object in a listing. It passes over a shared file,
+// since the listing meets each set at a file of its own.
+func EvaluateBackfill(
+	ctx context.Context, objects Finder, cfg *config.Config, inbox string, o rule.Object,
+) ([]rule.Verdict, error) {
+	return completeAll(ctx, objects, slices.DeleteFunc(rule.Evaluate(cfg, inbox, o), rule.Verdict.IsShared))
+}
+
+// completeAll reads the files that the verdicts name, and gives the verdicts that follow.
+func completeAll(ctx context.Context, objects Finder, verdicts []rule.Verdict) ([]rule.Verdict, error) {
 	for i, verdict := range verdicts {
 		if !verdict.NeedsFiles() {
 			continue
@@ -67,15 +96,26 @@ func (in *Intake) Backfill(ctx context.Context, o rule.Object, only string) erro
 }
 
 func (in *Intake) applyRules(ctx context.Context, o rule.Object, only string, backfill bool) error {
-	verdicts, err := EvaluateRules(ctx, in.Objects, in.Config, in.Inbox, o)
+	verdicts := slices.DeleteFunc(rule.Evaluate(in.Config, in.Inbox, o), func(v rule.Verdict) bool {
+		return only != "" && only != v.Rule.Name || backfill && v.IsShared()
+	})
+	verdicts, err := completeAll(ctx, in.Objects, verdicts)
 	errs := []error{err}
+	var shared []rule.Verdict
 	for _, verdict := range verdicts {
-		if verdict.WhyNot == "" && (only == "" || only == verdict.Rule.Name) {
+		switch {
+		case verdict.IsShared():
+			shared = append(shared, verdict)
+		case verdict.WhyNot == "":
 			s := FromRule(verdict)
 			s.Source.Backfill, s.resent = backfill, backfill
 			_, err := in.submit(ctx, s)
 			errs = append(errs, err)
 		}
+	}
+	// These come last, since they can take all of a delivery's time.
+	for _, verdict := range shared {
+		errs = append(errs, in.startSets(ctx, verdict))
 	}
 	return errors.Join(errs...)
 }

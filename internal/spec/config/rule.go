@@ -28,6 +28,7 @@ type Rule struct {
 	// A glob over the whole object name, such as "runs/{run:*}/**/*.{jpg,png}". It excludes files.
 	Match pattern.Glob `json:"match,omitzero"`
 	// Files that must all be there, by the variable that each becomes an input under. One ending in / is a folder.
+	// One with only some of the captures is shared by many sets.
 	Files map[string]pattern.Glob `json:"files,omitempty"`
 	// Globs of objects that the rule leaves alone.
 	Exclude []pattern.Glob `json:"exclude,omitempty"`
@@ -61,10 +62,27 @@ func (c *Config) MaxPerHour() map[string]int64 {
 	return all
 }
 
-// Members returns the variables of the rule's files, without its folders, in order.
+// Members returns the variables of the rule's files, without its folders. The payload's comes first,
+// and the others follow in order. The payload is the first file that is not shared.
 func (r Rule) Members() []string {
 	isFolder := func(name string) bool { return strings.HasSuffix(r.Files[name].String(), "/") }
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), isFolder)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), isFolder)
+	if i := slices.IndexFunc(names, func(name string) bool { return !r.Shares(r.Files[name]) }); i > 0 {
+		return slices.Concat(names[i:i+1], names[:i], names[i+1:])
+	}
+	return names
+}
+
+// Shares reports whether one of the rule's globs lacks a capture of its set, so that many sets have the same file.
+func (r Rule) Shares(glob pattern.Glob) bool { return len(glob.Captures()) < len(r.captures()) }
+
+// captures returns the names that any of the rule's files captures, in order.
+func (r Rule) captures() []string {
+	all := map[string]string{}
+	for _, glob := range r.Files {
+		maps.Copy(all, glob.Captures())
+	}
+	return slices.Sorted(maps.Keys(all))
 }
 
 // Globs returns the globs of the objects that can start the rule. The first is that of its payload.
@@ -114,20 +132,21 @@ func checkMaxPerHour(limit *int64, at document.Position, errs *document.Errors) 
 }
 
 func (r Rule) validateFiles(at document.Position, errs *document.Errors) {
-	if len(r.Members()) == 0 {
+	switch {
+	case len(r.Members()) == 0:
 		errs.Add(at, "needs a file, such as a marker, since only an upload can start the rule")
+	case r.Shares(r.Globs()[0]):
+		errs.Add(at, "needs a file, not a folder, that has every capture (%s), since its name tells one set from another",
+			strings.Join(r.captures(), ", "))
 	}
-	captures := func(glob pattern.Glob) []string { return slices.Sorted(maps.Keys(glob.Captures())) }
 	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
 		glob, at := r.Files[name], at.Field(name)
 		errs.Check(at, request.CheckVariable(name))
 		errs.Check(at, checkGlob(strings.TrimSuffix(glob.String(), "/")))
-		switch want := captures(r.Globs()[0]); {
+		switch {
 		case !glob.IsFixed():
 			errs.Add(at,
 				"has a wildcard outside a capture; write it like {sample:*} in every file, so that each leads to the others")
-		case !slices.Equal(captures(glob), want):
-			errs.Add(at, "captures %v, and another file %v; all must capture the same names", captures(glob), want)
 		case r.Job.Inputs[name] != "":
 			errs.Add(at, "is also set in the job's `inputs`; rename one of the two")
 		}

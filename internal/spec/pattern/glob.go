@@ -203,6 +203,20 @@ func (g Glob) Name(captured map[string]string) string {
 	return name.String()
 }
 
+// Prefix returns the start that all names with these captures have in common, for a glob that is fixed.
+// It reports whether that is the whole name.
+func (g Glob) Prefix(captured map[string]string) (prefix string, isWhole bool) {
+	var start strings.Builder
+	for _, part := range g.parts {
+		value, isKnown := captured[part.capture]
+		if part.capture != "" && !isKnown {
+			return start.String(), false
+		}
+		start.WriteString(part.literal + value)
+	}
+	return start.String(), true
+}
+
 // NamesAFile reports whether all after the last slash is spelled out, as in runs/*/_SUCCESS.
 func (g Glob) NamesAFile() bool {
 	for _, part := range slices.Backward(g.parts) {

@@ -23,9 +23,17 @@ type Verdict struct {
 	// WhyNot is empty if the rule starts a job.
 	WhyNot string
 	// Objects starts with the job's payload. For a set it has every file, but
-	// only by name until Complete has been called.
-	Objects  []Object
+	// only by name until Complete has been called. For a shared file it has those that all its sets have.
+	Objects []Object
+
+	// globs has the glob of each object.
+	globs    []pattern.Glob
 	captured map[string]string
+	inbox    string
+	// shared, unless nil, is the shared file whose sets are yet to be found.
+	shared *Object
+	// fault, unless nil, is why the job is rejected.
+	fault error
 }
 
 // Evaluate returns each rule's verdict, in the rules' order. An object that can be
@@ -37,7 +45,7 @@ func Evaluate(cfg *config.Config, inbox string, o Object) (verdicts []Verdict) {
 			captured, matches := glob.Match(o.Name)
 			switch why := cmp.Or(outOfReach(r, inbox, o), unmatched(r, matches), unfit(r, glob, o)); {
 			case why == "":
-				verdicts = append(verdicts, Verdict{Rule: r, Objects: members(r, o, captured), captured: captured})
+				verdicts = append(verdicts, matched(r, inbox, glob, o, captured))
 			case whyNot == "" || matches:
 				whyNot = why
 			}
@@ -72,7 +80,7 @@ func unmatched(r *config.Rule, matches bool) string {
 	return "the name does not match " + strings.Join(globs, " or ")
 }
 
-// unfit applies the conditions other than the name. In a set, a marker has only to exist.
+// unfit applies the conditions other than the name. In a set, a marker or a shared file has only to exist.
 func unfit(r *config.Rule, glob pattern.Glob, o Object) string {
 	for _, excluded := range r.Exclude {
 		if _, matches := excluded.Match(o.Name); matches {
@@ -87,6 +95,7 @@ func unfit(r *config.Rule, glob pattern.Glob, o Object) string {
 	hasType, _ := path.Match(strings.ToLower(r.ContentType), strings.TrimSpace(mediaType)) // The configuration has been checked.
 	switch {
 	case o.Size == 0 && glob.NamesAFile() && len(r.Files) > 0:
+	case r.Shares(glob):
 	case o.Size == 0 && !glob.NamesAFile() && !r.Empty:
 		return "it is empty, and the rule does not say `empty: true`"
 	case r.ContentType != "" && !hasType:
@@ -99,14 +108,23 @@ func unfit(r *config.Rule, glob pattern.Glob, o Object) string {
 	return ""
 }
 
-func members(r *config.Rule, o Object, captured map[string]string) (objects []Object) {
+// matched is the verdict on an object that one of the rule's globs takes.
+func matched(r *config.Rule, inbox string, glob pattern.Glob, o Object, captured map[string]string) Verdict {
+	v := Verdict{Rule: r, captured: captured, inbox: inbox}
 	if len(r.Files) == 0 {
-		return []Object{o}
+		v.Objects = []Object{o}
+		return v
 	}
-	for _, glob := range r.Globs() {
-		objects = append(objects, Object{Bucket: o.Bucket, Name: glob.Name(captured)})
+	if r.Shares(glob) {
+		v.shared = &o
 	}
-	return objects
+	for _, member := range r.Globs() {
+		if name, isWhole := member.Prefix(captured); isWhole {
+			v.Objects = append(v.Objects, Object{Bucket: o.Bucket, Name: name})
+			v.globs = append(v.globs, member)
+		}
+	}
+	return v
 }
 
 // NeedsFiles reports whether the verdict stands only if Complete confirms it.
@@ -116,25 +134,29 @@ func (v Verdict) NeedsFiles() bool { return v.WhyNot == "" && len(v.Rule.Files) 
 // It does not depend on which of them came last.
 func (v Verdict) Complete(found map[string]Object) Verdict {
 	v.Objects = slices.Clone(v.Objects)
-	for i, glob := range v.Rule.Globs() {
+	for i, glob := range v.globs {
 		o, exists := found[v.Objects[i].Name]
 		why := "it is not there"
 		if exists {
-			why = unfit(v.Rule, glob, o)
+			why = cmp.Or(unfit(v.Rule, glob, o), v.misfit(glob, o))
 		}
 		if why != "" {
 			return Verdict{Rule: v.Rule, WhyNot: fmt.Sprintf("the set waits for %s: %s", v.Objects[i].Location(), why)}
 		}
 		v.Objects[i] = o
 	}
-	v.captured, _ = v.Rule.Globs()[0].Match(v.Objects[0].Name)
+	if !v.IsShared() {
+		v.captured, _ = v.globs[0].Match(v.Objects[0].Name)
+	}
 	return v
 }
 
-// FirstUnder returns the name of the job's first object that starts with prefix, so that a listing meets each set once.
+// FirstUnder returns the name of the job's first object that starts with prefix and is not shared,
+// so that a listing meets each set once.
 func (v Verdict) FirstUnder(prefix string) string {
-	for _, o := range v.Objects {
-		if strings.HasPrefix(o.Name, prefix) {
+	for i, o := range v.Objects {
+		isShared := len(v.globs) > 0 && v.Rule.Shares(v.globs[i])
+		if !isShared && strings.HasPrefix(o.Name, prefix) {
 			return o.Name
 		}
 	}
@@ -143,6 +165,11 @@ func (v Verdict) FirstUnder(prefix string) string {
 
 // Request returns the job's request. Beside an error it holds only what a rejection keeps.
 func (v Verdict) Request() (request.Request, error) {
+	if v.fault != nil {
+		var rejected request.Request
+		rejected.Name = v.Rule.Name
+		return rejected, v.fault
+	}
 	files := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(v.Rule.Files)) {
 		files[name] = api.Location{Bucket: v.Objects[0].Bucket, Name: v.Rule.Files[name].Name(v.captured)}.String()

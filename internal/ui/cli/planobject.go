@@ -25,6 +25,8 @@ type rulePlan struct {
 	Matches bool   `json:"matches"`
 	// Why says why the rule does not match, or why its job would be rejected.
 	Why string `json:"why,omitempty"`
+	// Set is the payload of the job, if the object is a file that many sets share.
+	Set string `json:"set,omitempty"`
 	*plan
 }
 
@@ -87,6 +89,9 @@ func planRules(
 	for _, verdict := range verdicts {
 		answer := rulePlan{Rule: verdict.Rule.Name, Matches: verdict.WhyNot == "", Why: verdict.WhyNot}
 		if answer.Matches {
+			if verdict.Shares(at.Name) {
+				answer.Set = verdict.Objects[0].Location().String()
+			}
 			if planned, err := makePlan(intake.FromRule(verdict), cfg, settings, target); err != nil {
 				answer.Why = err.Error()
 			} else {
@@ -100,13 +105,17 @@ func planRules(
 
 func (c *cli) printRulePlans(plans []rulePlan) error {
 	var errs []error
+	shown := map[string]bool{} // One plan in full stands for all the sets of a shared file.
 	for _, p := range plans {
 		switch {
 		case !p.Matches:
 			c.stdout.Printf("# %s does not match: %s\n", p.Rule, cell(p.Why))
 		case p.plan == nil:
 			c.stdout.Printf("# %s matches, but its job would be rejected: %s\n", p.Rule, cell(p.Why))
+		case p.Set != "" && shown[p.Rule]:
+			c.stdout.Printf("# %s also starts %s, for %s\n", p.Rule, p.ID, cell(p.Set))
 		default:
+			shown[p.Rule] = true
 			c.stdout.Printf("# %s matches\n", p.Rule)
 			errs = append(errs, c.printPlan(*p.plan))
 		}

@@ -153,7 +153,7 @@ func (c *Client) jobsFor(ctx context.Context, b Backfill, page []rule.Object) ([
 	group.SetLimit(parallelCalls)
 	for i, o := range page {
 		group.Go(func() error {
-			verdicts, err := intake.EvaluateRules(ctx, c.Files, b.Config, c.Cloud.Settings.Inbox, o)
+			verdicts, err := intake.EvaluateBackfill(ctx, c.Files, b.Config, c.Cloud.Settings.Inbox, o)
 			for _, v := range verdicts {
 				if v.WhyNot == "" && (b.Rule == "" || b.Rule == v.Rule.Name) && v.FirstUnder(b.Prefix.Name) == o.Name {
 					jobs[i] = append(jobs[i], backfillJob(v, b.Config))
