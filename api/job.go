@@ -44,7 +44,15 @@ type Summary struct {
 	Tasks *Tasks `json:"tasks,omitempty"`
 	// Roles counts the replicas of each role in the latest attempt.
 	Roles map[string]Counts `json:"roles,omitempty"`
-	// EstimatedCost is the sum over the attempts, in US dollars.
+	// Pipeline, Step and Item say which part of a pipeline the job is. Item is empty if the step runs once.
+	Pipeline string `json:"pipeline,omitempty"`
+	Step     string `json:"step,omitempty"`
+	Item     string `json:"item,omitempty"`
+	// Steps is the progress of a pipeline, by step.
+	Steps map[string]StepCounts `json:"steps,omitempty"`
+	// Failures has up to 20 of the jobs for which a pipeline fails.
+	Failures []StepFailure `json:"failures,omitempty"`
+	// EstimatedCost is the sum over the attempts, or over a pipeline's jobs, in US dollars.
 	EstimatedCost float64 `json:"estimatedCostUsd,omitempty"`
 	// RetryOf is the job that this one runs again.
 	RetryOf string `json:"retryOf,omitempty"`

@@ -6,8 +6,8 @@ type Request struct {
 	Name string `json:"name,omitempty"`
 	// The idempotency key: requests with the same name and key are one job.
 	Key string `json:"key,omitempty"`
-	// The container image, such as docker.io/library/alpine:3.
-	Image string `json:"image,omitempty" jsonschema:"required"`
+	// The container image, such as docker.io/library/alpine:3. Every job needs one.
+	Image string `json:"image,omitempty"`
 	// Replaces the image's ENTRYPOINT. Each item is one word; no shell reads them.
 	Command []string `json:"command,omitempty"`
 	// Replaces the image's CMD.
@@ -50,6 +50,10 @@ type Request struct {
 	Roles map[string]Role `json:"roles,omitempty"`
 	// Lets the job share a machine with others like it. It excludes array and roles.
 	Pack *Pack `json:"pack,omitempty"`
+	// Makes the request a pipeline, which runs its steps for each of these items.
+	Each *Each `json:"each,omitempty"`
+	// Makes the request a pipeline of these steps, by name. The other fields are then every step's defaults.
+	Steps map[string]Step `json:"steps,omitempty"`
 	// Settings that are used on Batch targets only.
 	Batch Batch `json:"batch,omitzero"`
 	// Settings that are used on GKE targets only.

@@ -19,6 +19,8 @@ func (s Source) String() string {
 		return s.Object.String() + ", by the rule " + s.Rule
 	case FromPacker:
 		return "Chute, for the jobs that share its machine"
+	case FromPipeline:
+		return "a step of its pipeline"
 	default:
 		return "message " + s.MessageID
 	}
@@ -34,4 +36,6 @@ const (
 	FromRule    SourceType = "rule"
 	// FromPacker is the source of a pack, which Chute makes itself.
 	FromPacker SourceType = "packer"
+	// FromPipeline is the source of a pipeline's jobs. The pipeline has the request's own.
+	FromPipeline SourceType = "pipeline"
 )

@@ -50,6 +50,7 @@ const (
 	ReasonInputMissing     Reason = "InputMissing"
 	ReasonOutputMissing    Reason = "OutputMissing"
 	ReasonDependencyFailed Reason = "DependencyFailed"
+	ReasonStepFailed       Reason = "StepFailed"
 	ReasonCancelled        Reason = "Cancelled"
 	ReasonInvalid          Reason = "Invalid"
 	ReasonDenied           Reason = "Denied"
@@ -60,6 +61,7 @@ const (
 const (
 	ReasonAccepted           Reason = "Accepted"
 	ReasonDependencies       Reason = "Dependencies"
+	ReasonExpanding          Reason = "Expanding"
 	ReasonPaused             Reason = "Paused"
 	ReasonInLine             Reason = "InLine"
 	ReasonPacking            Reason = "Packing"

@@ -15,6 +15,7 @@ import (
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/packs"
+	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/control/triggerlimit"
 	"github.com/chutejobs/chute/internal/control/watch"
@@ -70,11 +71,12 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a.Reconciler = &reconcile.Reconciler{
 		Store: a.Store, Backend: backends, Files: objects, Events: a.Events,
 		Queues: &admission.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Packs: a.Packs,
-		Enqueuer: a.Events, Now: Now, Log: log,
+		Pipelines: &pipelines.Pipelines{Config: cfg, Store: a.Store, Objects: objects, Enqueuer: a.Events, Now: Now},
+		Enqueuer:  a.Events, Now: Now, Log: log,
 	}
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{
-		Config: cfg, Inbox: clients.Settings.Inbox,
+		Config: cfg, Inbox: clients.Settings.Inbox, WorkBucket: clients.Settings.WorkBucket(),
 		Jobs: a.Reconciler, Records: a.Store, Events: a.Events, Objects: objects, Work: objects, Now: Now, Log: log,
 	}
 	return a

@@ -22,7 +22,7 @@ func PackAdvice(records []Record) map[string]string {
 	for i := range records {
 		r, rule := &records[i], records[i].Source.Rule
 		switch {
-		case rule == "" || r.Spec == nil || packed[rule]:
+		case rule == "" || r.Spec == nil || r.IsPipeline() || packed[rule]:
 		case r.IsMember():
 			packed[rule] = true // Older jobs are from before the rule got its `pack`.
 		case r.State == api.Succeeded && r.Spec.Array == nil && !r.Spec.IsGroup():
@@ -49,7 +49,7 @@ func (r *Record) MemoryAdvice() string {
 		// worthSaying leaves out savings that would not change the machine.
 		worthSaying = 1 << 30
 	)
-	if r.State != api.Succeeded || r.Current().Usage == nil || r.IsPack() || len(r.Spec.Roles) > 1 {
+	if r.State != api.Succeeded || r.IsPipeline() || r.Current().Usage == nil || r.IsPack() || len(r.Spec.Roles) > 1 {
 		return ""
 	}
 	peak, asked := r.Current().Usage.PeakMemory, r.Spec.JobMemory(r.Spec.Machines(r.Current().Placement)[0].Memory)

@@ -34,7 +34,8 @@ func CompareAwaited(a, b string) int {
 
 // NeedsDependencies reports whether the next decision needs the awaited jobs read.
 func (r *Record) NeedsDependencies() bool {
-	return r.State == api.Queued && r.Reason == api.ReasonDependencies && len(r.Awaits) > 0 && !r.CancelRequested
+	return r.State == api.Queued && r.Reason == api.ReasonDependencies && len(r.Awaits) > 0 && !r.CancelRequested &&
+		r.Gather == nil
 }
 
 // AwaitsArrivals reports whether some awaited job is not yet known to be recorded.
@@ -52,8 +53,8 @@ func (d *decider) awaiting() Action {
 		return d.awaitFirst()
 	}
 	dependencies := d.facts.Dependencies
-	if fault := d.dependencyFault(); fault != "" {
-		return d.finish(api.Outcome{Reason: api.ReasonDependencyFailed, Message: fault})
+	if fault := d.dependencyFault(); fault.Reason != "" {
+		return d.finish(fault)
 	}
 	first := d.Awaits[0]
 	hasSucceeded := func(id string) bool { return dependencies.Found[id].State == api.Succeeded }
@@ -69,6 +70,11 @@ func (d *decider) awaiting() Action {
 	case d.Awaits[0] != first:
 		return d.awaitFirst()
 	}
+	return d.awaitWake()
+}
+
+// awaitWake leaves it to the awaited job to wake this one. The timer is for a message that is lost.
+func (d *decider) awaitWake() Action {
 	if d.DueAt.Sub(d.now) <= handoff {
 		d.DueAt = time.Time{}
 	}
@@ -77,7 +83,7 @@ func (d *decider) awaiting() Action {
 
 func (d *decider) awaitFirst() Action {
 	message := "waiting for " + d.Awaits[0] + " to succeed"
-	if n := len(d.Spec.After); n > 1 {
+	if n := len(d.Spec.After); n > 1 && d.Pipeline == "" {
 		message += fmt.Sprintf(", one of the %d jobs in `after`", n)
 	}
 	d.enter(api.Queued, api.ReasonDependencies, message, d.now)
@@ -85,20 +91,28 @@ func (d *decider) awaitFirst() Action {
 	return ActionReadAgain
 }
 
-func (d *decider) dependencyFault() string {
+// dependencyFault returns the outcome of a job that can never start. A cancel spreads through a pipeline as a cancel.
+func (d *decider) dependencyFault() api.Outcome {
+	fault := api.Outcome{Reason: api.ReasonDependencyFailed}
 	if cycle := d.facts.Dependencies.Cycle; len(cycle) > 0 {
-		return "these jobs wait for each other, so none can start: " + strings.Join(cycle, " after ")
+		fault.Message = "these jobs wait for each other, so none can start: " + strings.Join(cycle, " after ")
+		return fault
 	}
 	for _, id := range d.Awaits {
 		switch dependency := d.facts.Dependencies.Found[id]; {
 		case dependency.State.Terminal() && dependency.State != api.Succeeded:
-			return fmt.Sprintf("it was to run after %s, which ended as %s (%s)", id, dependency.State, dependency.Reason)
+			fault.Message = fmt.Sprintf("it was to run after %s, which ended as %s (%s)", id, dependency.State, dependency.Reason)
+			if d.Pipeline != "" && dependency.State == api.Cancelled {
+				fault.Reason = api.ReasonCancelled
+			}
+			return fault
 		case d.facts.Dependencies.isAbsent(id) && d.facts.ReadAt.Sub(d.CreatedAt) >= ArrivalPatience:
 			patience := FormatDuration(ArrivalPatience)
-			return fmt.Sprintf("it was to run after %s, but no job with that id arrived within %s", id, patience)
+			fault.Message = fmt.Sprintf("it was to run after %s, but no job with that id arrived within %s", id, patience)
+			return fault
 		}
 	}
-	return ""
+	return api.Outcome{}
 }
 
 // DescribeAwaited says what a job still waits for, given the awaited jobs that are recorded.

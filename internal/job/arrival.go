@@ -38,6 +38,9 @@ type Arrival struct {
 	RetryOf       string
 	// Tasks, unless empty, are the only ones of an array to run.
 	Tasks api.Indexes
+	// Pipeline, Step, Item and Gather are for a pipeline's job.
+	Pipeline, Step, Item string
+	Gather               *Gather
 }
 
 func (a Arrival) record(now time.Time) Record {
@@ -49,6 +52,7 @@ func (a Arrival) record(now time.Time) Record {
 			Summary: api.Summary{
 				ID: a.ID, Name: a.Name, Key: a.Key, Queue: cmp.Or(a.Queue, api.DefaultQueue), Labels: a.Labels,
 				Source: a.Source, ConflictsWith: a.ConflictsWith, RetryOf: a.RetryOf,
+				Pipeline: a.Pipeline, Step: a.Step, Item: a.Item,
 				Attempts: []api.Attempt{}, CreatedAt: now,
 			},
 			Request: a.Request,
@@ -63,6 +67,7 @@ func (a Arrival) record(now time.Time) Record {
 func (a Arrival) Accept(spec Spec, now time.Time) Record {
 	r := a.record(now)
 	r.Spec, r.Queue, r.Outputs = &spec, spec.Queue, spec.Outputs
+	r.Gather = a.Gather
 	r.Awaits = slices.SortedFunc(slices.Values(spec.After), CompareAwaited)
 	if spec.Array != nil {
 		r.Unfinished = cmp.Or(a.Tasks, api.FirstIndexes(spec.Array.Count))

@@ -27,6 +27,12 @@ const (
 	ActionFinalize Action = "Finalize"
 	// ActionRereadLog means reading the end of the last attempt's log again.
 	ActionRereadLog Action = "RereadLog"
+	// ActionHandOn means having another worker reconcile the job at once.
+	ActionHandOn Action = "HandOn"
+	// ActionExpand means making some more of a pipeline's jobs.
+	ActionExpand Action = "Expand"
+	// ActionCancelJobs means cancelling the jobs in PipelineFacts.Uncancelled.
+	ActionCancelJobs Action = "CancelJobs"
 )
 
 // Decision is a job's next record, and what to do after storing it.
@@ -58,6 +64,9 @@ func (d *decider) decide() Action {
 	if d.InPack() != "" {
 		return d.packed()
 	}
+	if d.IsPipeline() && (d.State == api.Running || d.State == api.Stopping) {
+		return d.pipeline()
+	}
 	switch d.State {
 	case api.Queued:
 		return d.queued()
@@ -75,17 +84,21 @@ func (d *decider) decide() Action {
 }
 
 func (d *decider) queued() Action {
-	_, mayOverflow := d.Overflow()
 	switch {
 	case d.CancelRequested:
 		return d.finish(cancelled)
 	case d.facts.Paused:
 		return d.pause()
+	case d.Gather != nil:
+		return d.gathering()
 	case len(d.Awaits) > 0:
 		return d.awaiting()
+	case d.IsPipeline():
+		return d.beginPipeline()
 	case d.IsMember():
 		return d.awaitPack()
-	case d.facts.Limited || mayOverflow:
+	}
+	if _, mayOverflow := d.Overflow(); d.facts.Limited || mayOverflow {
 		return d.joinLine()
 	}
 	d.beginAttempt(nil, d.now)

@@ -99,6 +99,7 @@ type Facts struct {
 	Dependencies Dependencies
 	// Withdrawn is set if a cancelled member is sure never to start in its pack.
 	Withdrawn bool
+	Pipeline  PipelineFacts
 }
 
 // FileCheck is what Cloud Storage says about a job's inputs or outputs.
@@ -122,7 +123,7 @@ func (r *Record) NeedsInputs() bool {
 
 // NeedsObservation reports whether the next decision needs the current attempt observed.
 func (r *Record) NeedsObservation() bool {
-	if r.IsMember() {
+	if r.IsMember() || r.IsPipeline() {
 		return false
 	}
 	return r.State == api.Submitting && r.Launch.Calls > 0 || r.State == api.Pending || r.State == api.Running ||

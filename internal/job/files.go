@@ -11,8 +11,13 @@ import (
 	"github.com/chutejobs/chute/api"
 )
 
-// ErrNoObject means that an object, or that generation of it, is not in Cloud Storage.
-var ErrNoObject = errors.New("no such object")
+// Errors of Cloud Storage that a later try would get too.
+var (
+	// ErrNoObject means that an object, or that generation of it, is not there.
+	ErrNoObject = errors.New("no such object")
+	// ErrDenied means that the caller may not read it.
+	ErrDenied = errors.New("access is denied")
+)
 
 // File is an object, or a folder with something in it, that must exist.
 type File struct {

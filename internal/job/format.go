@@ -11,7 +11,7 @@ const LatestFormat = 2
 // A field that only informs, and may be dropped, does not count.
 func (r *Record) Format() int {
 	format := 1
-	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members {
+	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members || r.hasPipelineFields() {
 		format = 2
 	}
 	if r.Spec == nil {
@@ -24,11 +24,16 @@ func (r *Record) Format() int {
 	return format
 }
 
+func (r *Record) hasPipelineFields() bool {
+	return r.Pipeline+r.Step+r.Item != "" || r.Gather != nil || len(r.Steps) > 0 || len(r.Failures) > 0 || r.Expanded > 0
+}
+
 // ownFormat leaves out what the drivers store.
 func (s *Spec) ownFormat() int {
 	restartsAlone := slices.ContainsFunc(s.Roles, func(role Role) bool { return role.RestartAlone })
 	usesAgent := s.Agent != nil || s.Packing != nil || s.Pack != nil || len(s.Wildcards) > 0 || s.Array.needsAgent()
-	if s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || restartsAlone || usesAgent || s.needsFormat2ToMount() {
+	ofPipeline := s.Pipeline != nil || s.Items != nil
+	if s.ReuseOutputs || len(s.Retry.MemoryExitCodes) > 0 || restartsAlone || usesAgent || ofPipeline || s.needsFormat2ToMount() {
 		return 2
 	}
 	return 1

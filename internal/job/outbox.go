@@ -75,8 +75,11 @@ func completion(summary api.Summary, nonce string) *Event {
 		"reason":         string(summary.Reason),
 		"queue":          summary.Queue,
 	}
-	if summary.Key != "" {
-		attributes["key"] = summary.Key
+	optional := map[string]string{"key": summary.Key, "pipeline": summary.Pipeline, "step": summary.Step, "item": summary.Item}
+	for name, value := range optional {
+		if value != "" {
+			attributes[name] = value
+		}
 	}
 	for key, value := range summary.Labels {
 		attributes["label_"+key] = value
@@ -96,6 +99,7 @@ func eventBody(summary api.Summary, room int) string {
 		func(s *api.Summary) { s.Attempts = s.Attempts[max(0, len(s.Attempts)-1):] },
 		func(s *api.Summary) { s.Warnings, s.Outputs = nil, nil },
 		func(s *api.Summary) { s.Labels = nil }, // The attributes have them.
+		func(s *api.Summary) { s.Failures = s.Failures[:min(len(s.Failures), 1)] },
 	}
 	body := Encode(summary)
 	for _, cut := range cuts {

@@ -23,6 +23,10 @@ type Record struct {
 	Awaits []string `json:"awaits,omitempty"`
 	// Acyclic is set once the job has read its dependencies, and found no short cycle among them.
 	Acyclic bool `json:"acyclic,omitempty"`
+	// Gather is set until a job that runs once for all of a pipeline's items may start.
+	Gather *Gather `json:"gather,omitempty"`
+	// Expanded counts the jobs that a pipeline has made.
+	Expanded int `json:"expanded,omitempty"`
 	// LogTailEarly is set while LogTail is as it was read at the moment of the failure.
 	LogTailEarly bool `json:"logTailEarly,omitempty"`
 	// Suspicions counts the packs that were lost while the job was among the first without a report.

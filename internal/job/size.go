@@ -31,3 +31,19 @@ func (r *Record) withDetailsCut(keep int) Record {
 	cut.LogTail = strings.ToValidUTF8(cut.LogTail[max(0, len(cut.LogTail)-logSize):], "")
 	return cut
 }
+
+// MaxCommitBytes keeps a commit well below Firestore's 10 MiB, though records grow when they are changed.
+const MaxCommitBytes = 3 << 20
+
+// FitCommit returns how many of the first records go into one commit of at most limit records.
+func FitCommit(records []Record, limit int) int {
+	records = records[:min(len(records), limit)]
+	bytes := 0
+	for i := range records {
+		bytes += len(Encode(records[i]))
+		if bytes > MaxCommitBytes && i > 0 {
+			return i
+		}
+	}
+	return len(records)
+}

@@ -43,11 +43,14 @@ type Spec struct {
 	Packing *Packing `json:"packing,omitempty"`
 	// Pack is set only in a pack's own record.
 	Pack *Pack `json:"pack,omitempty"`
+	// Pipeline is set only in a pipeline's own record, which has no roles and no targets.
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
+
 	// Warnings go on the job's record.
 	Warnings []string `json:"-"`
 }
 
-// Origin is what an upload adds to a request. It is zero for a message.
+// Origin is what an upload or a pipeline adds to a request. It is zero for a message.
 type Origin struct {
 	// Payload is the upload that started the job, if one did.
 	Payload *api.Location `json:"payload,omitempty"`
@@ -55,6 +58,8 @@ type Origin struct {
 	Folder *api.Location `json:"folder,omitempty"`
 	// Generations has, by URI, the versions of the objects for which a rule started the job.
 	Generations map[string]int64 `json:"generations,omitempty"`
+	// Items is the file of its pipeline's items, for a job that runs once for all of them.
+	Items *api.Location `json:"items,omitempty"`
 }
 
 // Role is a set of replicas that run the same program.

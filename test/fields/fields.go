@@ -38,6 +38,8 @@ func Of[T any](inline Inline) []Field[T] {
 type walker struct {
 	inline Inline
 	visit  func(path string, root reflect.Value)
+	// within has the structs around the field that is being walked.
+	within []reflect.Type
 }
 
 // embed returns a root that holds the value at the path that is being walked.
@@ -63,7 +65,10 @@ func (w walker) walk(path string, t reflect.Type, inRoot embed) {
 			entries.SetMapIndex(sample(t.Key()), v)
 			return inRoot(entries)
 		})
+	case slices.Contains(w.within, t):
+		// A struct that holds its own kind has had those fields listed.
 	case t.Kind() == reflect.Struct:
+		w.within = append(slices.Clip(w.within), t)
 		for i := range t.NumField() {
 			w.walkField(path, t.Field(i), func(v reflect.Value) reflect.Value {
 				holder := reflect.New(t).Elem()

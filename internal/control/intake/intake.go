@@ -56,15 +56,16 @@ type Objects interface {
 
 // Intake records the requests that arrive as messages, job files and uploads. Every field is required.
 type Intake struct {
-	Config  *config.Config
-	Inbox   string
-	Jobs    Jobs
-	Records Records
-	Events  EventPublisher
-	Objects Objects
-	Work    Creator
-	Now     func() time.Time
-	Log     *slog.Logger
+	Config     *config.Config
+	Inbox      string
+	WorkBucket string
+	Jobs       Jobs
+	Records    Records
+	Events     EventPublisher
+	Objects    Objects
+	Work       Creator
+	Now        func() time.Time
+	Log        *slog.Logger
 }
 
 // maxConflicts bounds the rereads of one record. After that the event is delivered again.

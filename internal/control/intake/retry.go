@@ -24,6 +24,8 @@ func CheckRetry(old *job.Record, currentRule bool) error {
 		return fmt.Errorf("%s %w: it is a pack; retry its jobs", old.ID, ErrCannotRetry)
 	case !old.State.Terminal():
 		return fmt.Errorf("%s %w while it is %s; cancel it, or wait for its end", old.ID, ErrCannotRetry, old.State)
+	case old.Pipeline != "" && (old.Gather != nil || old.State == api.Rejected):
+		return fmt.Errorf("%s %w on its own; retry its pipeline, %s", old.ID, ErrCannotRetry, old.Pipeline)
 	case currentRule && old.Source.Rule == "":
 		return fmt.Errorf("%s %w by its current rule: no rule started it", old.ID, ErrCannotRetry)
 	case old.Reason == api.ReasonKeyConflict:
@@ -55,7 +57,7 @@ func (in *Intake) retry(ctx context.Context, id string, m Message) (job.Receipt,
 }
 
 // retrySubmission is the old job's request, with its payload, under today's
-// configuration. Of an array it runs the unfinished tasks.
+// configuration. Of an array it runs the unfinished tasks, and of a pipeline the jobs that did not succeed.
 func (in *Intake) retrySubmission(ctx context.Context, old *job.Record, key string, currentRule bool) (Submission, error) {
 	s := Parse(old.ID, old.Request, "")
 	s.Request.Key, s.RetryOf = key, old.ID
@@ -79,10 +81,14 @@ func (in *Intake) retrySubmission(ctx context.Context, old *job.Record, key stri
 		// The name stays, so that every delivery leads to the same id.
 		today.Request.Name, today.Request.Key = s.Request.Name, key
 		s.Request, s.Fault, s.Origin = today.Request, today.Fault, today.Origin
-		s.Source.Generation = today.Source.Generation
+		s.Source.Generation, s.isRevised = today.Source.Generation, true
 		s.Digest = job.Digest([]byte(s.Digest + topics.CurrentRule))
 	default:
 		s.Origin, s.Tasks = old.Spec.Origin, old.Unfinished
+	}
+	if old.IsPipeline() {
+		// A resume runs on the files as they are now, since one of them may have been corrected.
+		s.resumes, s.Origin.Generations = old, nil
 	}
 	return in.afterLatestRetries(ctx, s)
 }

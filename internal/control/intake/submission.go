@@ -11,6 +11,7 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/document"
+	"github.com/chutejobs/chute/internal/spec/pipeline"
 	"github.com/chutejobs/chute/internal/spec/policy"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/spec/resolve"
@@ -37,6 +38,9 @@ type Submission struct {
 	sentAt time.Time
 	// resent is set if someone has asked for this very source to be tried again.
 	resent bool
+	// resumes is the pipeline that this one runs again. isRevised is set if that had another request.
+	resumes   *job.Record
+	isRevised bool
 }
 
 // Parse reads a request. defaultKey is its key if it states none.
@@ -83,7 +87,7 @@ func (s Submission) redelivers(r *job.Record) bool {
 
 func (s Submission) arrival(nonce string) job.Arrival {
 	a := job.Arrival{
-		ID: s.ID(), Name: s.Request.Name, Key: s.Request.Key, Labels: s.Request.Labels,
+		ID: s.ID(), Name: s.Request.Name, Key: s.Request.Key, Labels: s.Request.OwnLabels(),
 		Source: s.Source, Digest: s.Digest, Nonce: nonce, RetryOf: s.RetryOf, Tasks: s.Tasks,
 	}
 	// Like the key, the queue becomes an attribute of the event.
@@ -97,18 +101,21 @@ func (s Submission) arrival(nonce string) job.Arrival {
 }
 
 // Record returns the submission's first record: a queued job, or a rejection.
+// It reads no file, so a pipeline over a sheet or a glob is judged by a sample item.
 func (s Submission) Record(cfg *config.Config, nonce string, now time.Time) job.Record {
-	if s.Fault != nil {
-		return s.arrival(nonce).Reject(api.ReasonInvalid, s.Fault.Error(), now)
+	a := s.arrival(nonce)
+	switch {
+	case s.Fault != nil:
+		return a.Reject(api.ReasonInvalid, s.Fault.Error(), now)
+	case !s.Request.IsPipeline():
+		return policy.FirstRecord(a, s.Request, cfg, s.Origin, now)
 	}
-	spec, err := resolve.Resolve(s.Request.WithJobID(s.ID()), cfg, s.Origin)
+	items, err := pipeline.Sample(s.Request, s.Origin.Folder)
 	if err != nil {
-		return s.arrival(nonce).Reject(api.ReasonInvalid, err.Error(), now)
+		return a.Reject(api.ReasonInvalid, err.Error(), now)
 	}
-	if err := policy.Check(cfg, s.Request, &spec); err != nil {
-		return s.arrival(nonce).Reject(api.ReasonDenied, err.Error(), now)
-	}
-	return s.arrival(nonce).Accept(spec, now)
+	unstored := job.Object{URI: pipeline.Location("WORK-BUCKET", job.PipelineRun{ID: a.ID, Nonce: nonce})}
+	return pipeline.Record(a, s.Request, cfg, s.Origin, pipeline.NewPlan(s.Request, items), unstored, now)
 }
 
 // Preview returns the record that the submission would get, with a nonce of zeros.

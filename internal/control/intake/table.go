@@ -21,6 +21,9 @@ type Creator interface {
 // recordOf returns a submission's first record. The rows of a table are checked as a request's own
 // tasks are. They then go to the work bucket in the agent's form, since no record could hold them.
 func (in *Intake) recordOf(ctx context.Context, s Submission, nonce string) (job.Record, error) {
+	if s.Fault == nil && s.Request.IsPipeline() {
+		return in.pipelineRecord(ctx, s, nonce)
+	}
 	record := s.Record(in.Config, nonce, in.Now())
 	if record.Spec == nil || record.Spec.Array == nil || record.Spec.Array.Table == nil {
 		return record, nil

@@ -47,7 +47,7 @@ func (p *Packs) readBacklogs(ctx context.Context) ([]backlog, error) {
 			continue
 		}
 		oldest := &front[0]
-		size := min(oldest.PackSize(), max(1, maxCommitBytes/len(job.Encode(*oldest))))
+		size := min(oldest.PackSize(), max(1, job.MaxCommitBytes/len(job.Encode(*oldest))))
 		// Packs of one or a few are closed by the hundred.
 		jobs, err := p.Store.CountAwaitingPack(ctx, key, max(packsPerRead*size, 100/size*size))
 		if err != nil {
@@ -87,7 +87,7 @@ func (p *Packs) closeBacklog(ctx context.Context, b backlog) (closed int, _ erro
 	}
 	waiting, err := p.Store.AwaitingPack(ctx, b.key, wanted)
 	for err == nil && len(waiting) > 0 {
-		n := fitCommit(waiting, b.size)
+		n := job.FitCommit(waiting, b.size)
 		isFull := n == b.size || n < len(waiting)
 		if !isFull && p.Now().Before(waiting[0].Deadline) {
 			break

@@ -68,19 +68,3 @@ type Packs struct {
 	// wokenAt is when this process last woke a packer.
 	wokenAt time.Time
 }
-
-// maxCommitBytes keeps a commit well below Firestore's 10 MiB, though records grow when they are changed.
-const maxCommitBytes = 3 << 20
-
-// fitCommit returns how many of the first records go into one commit of at most limit records.
-func fitCommit(records []job.Record, limit int) int {
-	records = records[:min(len(records), limit)]
-	bytes := 0
-	for i := range records {
-		bytes += len(job.Encode(records[i]))
-		if bytes > maxCommitBytes && i > 0 {
-			return i
-		}
-	}
-	return len(records)
-}

@@ -22,7 +22,7 @@ type change func(member job.Record) (job.Record, bool)
 // update changes members in batches, and empties the outboxes of those that end.
 func (p *Packs) update(ctx context.Context, members []job.Record, next change) error {
 	for len(members) > 0 {
-		n := fitCommit(members, updateBatch)
+		n := job.FitCommit(members, updateBatch)
 		changed, err := p.commit(ctx, members[:n], next)
 		if err != nil {
 			return err

@@ -18,6 +18,8 @@ const nearbyReads = 8
 // A longer cycle is found when the timer of one of its jobs runs out.
 func (p *pass) findCycle(ctx context.Context) ([]string, error) {
 	switch {
+	case p.record.Pipeline != "":
+		return nil, nil // Its steps were checked for a cycle before it was recorded.
 	case !p.record.Acyclic:
 		// Most jobs arrive before any that waits for them, which saves the search.
 		dependents, err := p.Store.Dependents(ctx, p.record.ID, false)

@@ -39,7 +39,7 @@ func (p *pass) advance(ctx context.Context) error {
 	defer p.serveLine(ctx)
 	facts := p.gather(ctx)
 	for {
-		action, err := p.decide(ctx, facts)
+		action, err := p.decide(ctx, &facts)
 		if err != nil {
 			return err
 		}
@@ -50,25 +50,39 @@ func (p *pass) advance(ctx context.Context) error {
 		if err := p.save(ctx); err != nil {
 			return err
 		}
-		attempt := len(p.record.Attempts)
-		switch {
-		case action == job.ActionFinalize:
-			return p.finalize(ctx)
-		case action == job.ActionRereadLog:
-			return p.rereadLogTail(ctx)
-		case action == job.ActionReadAgain:
-			facts = p.gather(ctx)
-		case action == job.ActionLaunch && p.launched != attempt:
-			p.launched = attempt
-			facts = p.launch(ctx)
-		case action == job.ActionStop && p.stopped != attempt:
-			p.stopped = attempt
-			p.stop(ctx, attempt)
-			facts = p.gather(ctx)
-		default:
-			return nil
+		var goesOn bool
+		facts, goesOn, err = p.act(ctx, action, facts)
+		if !goesOn {
+			return err
 		}
 	}
+}
+
+// act does what a stored decision calls for. It reports whether to decide again, with the facts that it returns.
+func (p *pass) act(ctx context.Context, action job.Action, facts job.Facts) (_ job.Facts, goesOn bool, err error) {
+	attempt := len(p.record.Attempts)
+	switch {
+	case action == job.ActionReadAgain:
+		return p.gather(ctx), true, nil
+	case action == job.ActionLaunch && p.launched != attempt:
+		p.launched = attempt
+		return p.launch(ctx), true, nil
+	case action == job.ActionStop && p.stopped != attempt:
+		p.stopped = attempt
+		p.stop(ctx, attempt)
+		return p.gather(ctx), true, nil
+	case action == job.ActionExpand:
+		return p.expand(ctx)
+	case action == job.ActionFinalize:
+		err = p.finalize(ctx)
+	case action == job.ActionRereadLog:
+		err = p.rereadLogTail(ctx)
+	case action == job.ActionCancelJobs:
+		err = p.cancelJobs(ctx, facts.Pipeline.Uncancelled)
+	case action == job.ActionHandOn:
+		p.handOn(ctx)
+	}
+	return job.Facts{}, false, err
 }
 
 // serveLine runs an admission pass if this job has joined its queue's line or freed capacity.
@@ -81,7 +95,8 @@ func (p *pass) serveLine(ctx context.Context) {
 	}
 }
 
-func (p *pass) decide(ctx context.Context, facts job.Facts) (_ job.Action, err error) {
+// decide adds the facts that the store has to those given, and then takes the decision.
+func (p *pass) decide(ctx context.Context, facts *job.Facts) (_ job.Action, err error) {
 	before := p.record
 	if before.NeedsPause() {
 		if facts.Paused, err = p.Pauses.IsPaused(ctx, job.TriggerOf(before.Source)); err != nil {
@@ -94,7 +109,10 @@ func (p *pass) decide(ctx context.Context, facts job.Facts) (_ job.Action, err e
 			return "", err
 		}
 	}
-	decision := job.Decide(before, facts, p.Now())
+	if err := p.readPipeline(ctx, facts); err != nil {
+		return "", err
+	}
+	decision := job.Decide(before, *facts, p.Now())
 	p.record = decision.Record
 	// The tail is read before the attempt is stopped, which can remove its logs.
 	if seen := facts.Seen; seen != nil && seen.Phase != job.PhaseAbsent && !before.Current().IsFailure() {

@@ -74,6 +74,15 @@ type Packs interface {
 	IsEmpty(ctx context.Context, pack string) (bool, error)
 }
 
+// Pipelines makes a pipeline's jobs, and reads how they stand.
+type Pipelines interface {
+	// Expand makes some of the jobs that are left to make, and updates the record.
+	Expand(ctx context.Context, pipeline *job.Record) error
+	Follow(ctx context.Context, pipeline *job.Record) (job.PipelineFacts, error)
+	// Gather is for a job that runs once for all items.
+	Gather(ctx context.Context, once *job.Record) (job.PipelineFacts, error)
+}
+
 // Enqueuer hands jobs to another worker, which calls ReconcileAll.
 type Enqueuer interface {
 	Enqueue(ctx context.Context, ids []string) error
@@ -81,16 +90,17 @@ type Enqueuer interface {
 
 // Reconciler holds what the loop needs. Every field is required.
 type Reconciler struct {
-	Store    Store
-	Backend  backend.Runner
-	Files    Files
-	Events   EventPublisher
-	Queues   Queues
-	Pauses   Pauses
-	Packs    Packs
-	Enqueuer Enqueuer
-	Now      func() time.Time
-	Log      *slog.Logger
+	Store     Store
+	Backend   backend.Runner
+	Files     Files
+	Events    EventPublisher
+	Queues    Queues
+	Pauses    Pauses
+	Packs     Packs
+	Pipelines Pipelines
+	Enqueuer  Enqueuer
+	Now       func() time.Time
+	Log       *slog.Logger
 }
 
 // maxConflicts bounds the rereads of one reconcile. Each conflict means that another worker made progress.
@@ -131,6 +141,10 @@ func (r *Reconciler) Cancel(ctx context.Context, id string) error {
 		return err
 	}
 	// An aborted write is a conflict too. Then no record is found, and that error brings the cancel again.
+	return r.cancelRecorded(ctx, id)
+}
+
+func (r *Reconciler) cancelRecorded(ctx context.Context, id string) error {
 	return r.change(ctx, job.Hint{JobID: id}, func(p *pass) error {
 		if !p.record.State.Terminal() {
 			p.record.CancelRequested = true

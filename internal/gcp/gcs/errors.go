@@ -8,6 +8,8 @@ import (
 
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/googleapi"
+
+	"github.com/chutejobs/chute/internal/job"
 )
 
 // statusClientClosed is Google's status for a call that was cancelled on its way.
@@ -43,6 +45,17 @@ func isRefused(err error) bool {
 func withAdvice(err error) error {
 	if isRefused(err) && strings.Contains(strings.ToLower(err.Error()), "requester pays") {
 		return fmt.Errorf("%w; list the bucket under `requesterPays` in the configuration", err)
+	}
+	return err
+}
+
+// readError marks the failure of a read that no later try would mend.
+func readError(err error) error {
+	switch {
+	case isAbsent(err), statusOf(err) == http.StatusNotFound:
+		return job.ErrNoObject
+	case isForbidden(err), isRefused(err):
+		return fmt.Errorf("%w: %w", job.ErrDenied, withAdvice(err))
 	}
 	return err
 }

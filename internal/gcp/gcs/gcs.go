@@ -48,11 +48,8 @@ func (b *Bucket) Read(ctx context.Context, at api.Location, generation, limit in
 		object = object.Generation(generation)
 	}
 	reader, err := object.NewReader(ctx)
-	if isAbsent(err) {
-		err = job.ErrNoObject
-	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", at, withAdvice(err))
+		return nil, fmt.Errorf("read %s: %w", at, readError(err))
 	}
 	defer reader.Close()
 	return io.ReadAll(io.LimitReader(reader, limit))

@@ -68,7 +68,7 @@ func (b *Bucket) Pages(ctx context.Context, prefix api.Location, size int) iter.
 			var page []*storage.ObjectAttrs
 			next, err := pager.NextPage(&page)
 			if err != nil {
-				yield(nil, fmt.Errorf("list %s: %w", prefix, withAdvice(err)))
+				yield(nil, fmt.Errorf("list %s: %w", prefix, readError(err)))
 				return
 			}
 			objects := make([]rule.Object, len(page))

@@ -50,37 +50,37 @@ func (s *Store) candidates(ctx context.Context, f Filter, after Cursor, pageSize
 // planQueries returns the queries for the condition that the fewest jobs meet.
 // With several conditions it counts the jobs of each, at one read for each query.
 func (s *Store) planQueries(ctx context.Context, f Filter) ([]firestore.Query, error) {
-	groups := f.tagGroups()
+	groups, jobs := f.tagGroups(), s.shardsFor(f)
 	switch len(groups) {
 	case 0:
-		return []firestore.Query{s.allShards()}, nil
+		return []firestore.Query{jobs}, nil
 	case 1:
-		return s.tagQueries(groups[0]), nil
+		return tagQueries(jobs, groups[0]), nil
 	}
 	var narrowest []firestore.Query
 	fewest := int64(math.MaxInt64)
 	for _, group := range groups {
-		queries := s.tagQueries(group)
-		var jobs int64
+		queries := tagQueries(jobs, group)
+		var total int64
 		for _, query := range queries {
 			n, err := count(ctx, query.OrderBy("createdAt", firestore.Desc).Limit(mostScanned))
 			if err != nil {
 				return nil, err
 			}
-			jobs += n
+			total += n
 		}
-		if jobs < fewest {
-			narrowest, fewest = queries, jobs
+		if total < fewest {
+			narrowest, fewest = queries, total
 		}
 	}
 	return narrowest, nil
 }
 
-// tagQueries returns a query for each tag. Firestore allows 30 alternatives in one query, and the shards take 8.
-func (s *Store) tagQueries(tags []string) []firestore.Query {
+// tagQueries returns a query for each tag. Firestore allows 30 alternatives in one query, and the shards take 10.
+func tagQueries(jobs firestore.Query, tags []string) []firestore.Query {
 	var queries []firestore.Query
 	for _, tag := range slices.Compact(slices.Sorted(slices.Values(tags))) {
-		queries = append(queries, s.allShards().Where("tags", "array-contains", tag))
+		queries = append(queries, jobs.Where("tags", "array-contains", tag))
 	}
 	return queries
 }

@@ -87,15 +87,21 @@ func (s *Store) CountLive(ctx context.Context, ids []string) (int, error) {
 
 // byOwnTag returns queries that between them find those of the jobs that have the tag with their own id.
 func (s *Store) byOwnTag(tag string, ids []string) []firestore.Query {
-	var tagsByShard [shards][]string
+	var idsByShard [plainShards][]string
 	for _, id := range ids {
-		shard := shardOf(id)
-		tagsByShard[shard] = append(tagsByShard[shard], tag+id)
+		shard, _ := shardsOf(id)
+		idsByShard[shard] = append(idsByShard[shard], id)
 	}
 	var queries []firestore.Query
-	for shard, tags := range tagsByShard {
-		for some := range slices.Chunk(tags, maxAlternatives) {
-			queries = append(queries, withAnyTag(s.jobs.Where("shard", "==", shard), some))
+	for _, ids := range idsByShard {
+		// An id does not say which of its two shards a job is in, and each counts as an alternative.
+		for some := range slices.Chunk(ids, maxAlternatives/2) {
+			tags := make([]string, len(some))
+			for i, id := range some {
+				tags[i] = tag + id
+			}
+			plain, inPipeline := shardsOf(some[0])
+			queries = append(queries, withAnyTag(s.jobs.Where("shard", "in", []int{plain, inPipeline}), tags))
 		}
 	}
 	return queries

@@ -14,13 +14,26 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// shards spreads each index on a rising time, which Firestore would otherwise
-// cap at 500 writes a second.
-const shards = 8
+// Shards spread each index on a rising time, which Firestore would otherwise cap at 500 writes a second.
+// The jobs of pipelines have the last ones to themselves, so that a list can leave them out without reading them.
+const (
+	plainShards = 8
+	shards      = plainShards + 2
+)
 
-func shardOf(id string) int {
+// shardsOf returns the shard of a job on its own, and that of a pipeline's job.
+func shardsOf(id string) (plain, inPipeline int) {
 	sum := sha256.Sum256([]byte(id))
-	return int(sum[0]) % shards
+	plain = int(sum[0]) % plainShards
+	return plain, plainShards + plain%(shards-plainShards)
+}
+
+func shardOf(r *job.Record) int {
+	plain, inPipeline := shardsOf(r.ID)
+	if r.Pipeline != "" {
+		return inPipeline
+	}
+	return plain
 }
 
 // recordRoom is what Firestore's limit of 1 MiB leaves for the record and its tags, beside the short fields.
@@ -46,7 +59,7 @@ type document struct {
 
 func encode(r *job.Record) document {
 	doc := document{
-		Format: r.Format(), Shard: shardOf(r.ID), Tags: tags(r),
+		Format: r.Format(), Shard: shardOf(r), Tags: tags(r),
 		CreatedAt: r.CreatedAt, DueAt: r.DueAt, ExpireAt: r.ExpireAt,
 	}
 	room := recordRoom
@@ -75,6 +88,7 @@ func (d document) updates() []firestore.Update {
 	return []firestore.Update{
 		{Path: "format", Value: d.Format},
 		{Path: "record", Value: d.Record},
+		{Path: "shard", Value: d.Shard},
 		{Path: "tags", Value: d.Tags},
 		setOrDelete("watchKey", d.WatchKey),
 		setOrDelete("waitKey", d.WaitKey),
@@ -130,12 +144,21 @@ func tags(r *job.Record) []string {
 	var all [][]string
 	// A pack is in no list and no count of jobs.
 	if !r.IsPack() {
-		all = Filter{States: []api.State{r.State}, Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels}.tagGroups()
+		all = Filter{
+			States: []api.State{
+				r.State,
+			},
+			Queue:    r.Queue,
+			Rule:     r.Source.Rule,
+			Labels:   r.Labels,
+			Pipeline: r.Pipeline,
+			Step:     r.Step,
+		}.tagGroups()
 	}
 	if trigger := job.TriggerOf(r.Source); trigger != "" {
 		all = append(all, []string{triggerTag + trigger})
 	}
-	all = append(all, dependencyTags(r), packTags(r))
+	all = append(all, dependencyTags(r), packTags(r), pipelineTags(r))
 	if key := r.SentTo(); key != "" {
 		all = append(all, []string{sentTag + key})
 	}

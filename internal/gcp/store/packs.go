@@ -65,7 +65,7 @@ func (s *Store) PackKeys(ctx context.Context) (keys []string, err error) {
 // AwaitingPack returns the first jobs that wait under a key, by their deadlines.
 func (s *Store) AwaitingPack(ctx context.Context, key string, limit int) ([]job.Record, error) {
 	query := s.allShards().Where("packKey", "==", key).OrderBy("packBy", firestore.Asc)
-	records, err := s.first(ctx, query, limit, (*job.Record).AwaitsPack)
+	records, err := s.first(ctx, query, limit, func(r *job.Record) bool { return r.IsMember() && r.AwaitsPack() })
 	if err != nil {
 		return nil, fmt.Errorf("find the jobs that wait for a pack: %w", err)
 	}
@@ -81,7 +81,7 @@ func (s *Store) CountAwaitingPack(ctx context.Context, key string, limit int) (i
 // InPack returns up to limit of the jobs that a pack still has.
 func (s *Store) InPack(ctx context.Context, pack string, limit int) ([]job.Record, error) {
 	query := withAnyTag(s.allShards(), []string{inPackTag + pack})
-	records, err := s.first(ctx, query, limit, func(r *job.Record) bool { return r.InPack() == pack })
+	records, err := s.first(ctx, query, limit, func(r *job.Record) bool { return r.IsMember() && r.InPack() == pack })
 	if err != nil {
 		return nil, fmt.Errorf("find the jobs in %s: %w", pack, err)
 	}
@@ -98,7 +98,7 @@ func (s *Store) first(ctx context.Context, query firestore.Query, limit int, fit
 			return nil, err
 		}
 		for _, snapshot := range snapshots {
-			if record, ok := s.readOrSkip(ctx, snapshot); ok && record.IsMember() && fits(&record) {
+			if record, ok := s.readOrSkip(ctx, snapshot); ok && fits(&record) {
 				records = append(records, record)
 			}
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -23,7 +24,8 @@ func (s *Store) Due(ctx context.Context, by time.Time, limit int) ([]string, err
 	return ids, nil
 }
 
-// Filter selects the jobs that meet all of its conditions. The zero value selects every job.
+// Filter selects the jobs that meet all of its conditions. A pipeline stands for its jobs,
+// unless a condition can tell those apart: any but States and Rule.
 type Filter struct {
 	// States are alternatives.
 	States []api.State
@@ -32,6 +34,10 @@ type Filter struct {
 	Labels map[string]string
 	// Pack selects the jobs whose latest attempt is in it.
 	Pack string
+	// Pipeline selects its jobs, and Step those of the steps with that name.
+	Pipeline, Step string
+	// WithSteps selects the jobs of pipelines too, whatever the other conditions.
+	WithSteps bool
 	// tag is a condition for the store's own queries.
 	tag string
 }
@@ -44,6 +50,12 @@ func (f Filter) tagGroups() [][]string {
 	}
 	if f.Pack != "" {
 		groups = append(groups, []string{packTag + f.Pack})
+	}
+	if f.Pipeline != "" {
+		groups = append(groups, []string{"pipeline:" + f.Pipeline})
+	}
+	if f.Step != "" {
+		groups = append(groups, []string{"step:" + f.Step})
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Labels)) {
 		groups = append(groups, []string{labelTag(key, f.Labels[key])})
@@ -62,6 +74,14 @@ func (f Filter) tagGroups() [][]string {
 		groups = append(groups, []string{"queue:" + f.Queue})
 	}
 	return groups
+}
+
+// shardsFor leaves out the jobs of pipelines, unless the filter asks for them.
+func (s *Store) shardsFor(f Filter) firestore.Query {
+	if cmp.Or(f.tag, f.Pack, f.Pipeline, f.Step, f.Queue) == "" && len(f.Labels) == 0 && !f.WithSteps {
+		return s.inShards(0, plainShards)
+	}
+	return s.allShards()
 }
 
 func (f Filter) selects(r *job.Record) bool {
@@ -110,10 +130,12 @@ func (s *Store) tagged(ctx context.Context, tag string) (records []job.Record, _
 	return records, nil
 }
 
-func (s *Store) allShards() firestore.Query {
-	all := make([]int, shards)
-	for i := range all {
-		all[i] = i
+func (s *Store) allShards() firestore.Query { return s.inShards(0, shards) }
+
+func (s *Store) inShards(from, to int) firestore.Query {
+	var numbers []int
+	for shard := from; shard < to; shard++ {
+		numbers = append(numbers, shard)
 	}
-	return s.jobs.Where("shard", "in", all)
+	return s.jobs.Where("shard", "in", numbers)
 }

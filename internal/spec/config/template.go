@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/internal/spec/document"
-	"github.com/chutejobs/chute/internal/spec/pattern"
 	"github.com/chutejobs/chute/internal/spec/request"
 )
 
@@ -33,25 +32,16 @@ var objectVariables = []string{
 
 // Request returns the rule's request with its templates filled in and with the
 // given files among its inputs. It adds to errs what makes that unfit to run.
-func (r Rule) Request(
-	valueOf func(variable string) (string, error), files map[string]string, errs *document.Errors,
-) request.Request {
-	req := r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
-		if kind == request.Code {
-			return text
-		}
-		filled, err := r.fill(kind, text, valueOf)
-		errs.Check(at, err)
-		if kind.IsPath() && strings.HasSuffix(filled, "/") != strings.HasSuffix(text, "/") {
-			errs.Add(at, "names a file, but became the folder %s", document.Quote(filled))
-		}
-		return filled
-	})
+func (r Rule) Request(values request.Values, files map[string]string, errs *document.Errors) request.Request {
+	req := r.Job.Fill(values, errs)
 	if req.Inputs == nil && len(files) > 0 {
 		req.Inputs = map[string]string{}
 	}
 	for name, uri := range files {
-		req.Inputs[name] = req.TidyPath(request.Input, request.QuotePath(uri))
+		req.Inputs[name] = request.QuotePath(uri)
+		if !req.IsPipeline() { // Each of a pipeline's jobs drops the quotes for itself.
+			req.Inputs[name] = req.TidyPath(request.Input, req.Inputs[name])
+		}
 	}
 	if req.Name == "" {
 		req.Name = r.Name
@@ -60,27 +50,15 @@ func (r Rule) Request(
 	return req
 }
 
-// fill keeps a value from becoming one of a path's marks. It leaves the job's id, which is not known yet.
-func (r Rule) fill(kind request.Kind, template string, valueOf func(variable string) (string, error)) (string, error) {
-	if !kind.IsPath() {
-		return pattern.Fill(template, false, valueOf)
-	}
-	quoted, err := pattern.Fill(template, true, func(variable string) (string, error) {
-		if kind == request.Output && variable == request.JobIDVariable {
-			return "{{" + variable + "}}", nil
-		}
-		value, err := valueOf(variable)
-		return request.QuotePath(value), err
-	})
-	return r.Job.TidyPath(kind, quoted), err
-}
-
 // validateJob checks the templates, and then the request that they give for a harmless object.
 func (r Rule) validateJob(errs *document.Errors) {
-	r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
-		errs.Check(at, checkTemplate(kind, text))
-		return text
-	})
+	// What a step inherits can be code only in that step.
+	for _, template := range append(r.Job.Templates(), r.Job) {
+		template.Rewrite(func(kind request.Kind, at document.Position, text string) string {
+			errs.Check(at, checkTemplate(kind, text))
+			return text
+		})
+	}
 	known := slices.Clone(objectVariables)
 	for _, capture := range slices.Sorted(maps.Keys(r.Globs()[0].Captures())) {
 		known = append(known, MatchPrefix+capture)
@@ -104,15 +82,16 @@ func (r Rule) validateJob(errs *document.Errors) {
 var (
 	usesObject = regexp.MustCompile(`\{\{\s*(object|match)\.`)
 	// fixedBucket keeps an object's name from choosing the bucket.
-	fixedBucket = regexp.MustCompile(`^(gs://([^/{]+|\{\{\s*object\.bucket\s*\}\})(/|$)|\{\{\s*object\.uri\s*\}\})`)
+	fixedBucket = regexp.MustCompile(`^(gs://([^/{]+|\{\{\s*object\.bucket\s*\}\})(/|$)|\{\{\s*(object|item)\.uri\s*\}\})`)
 )
 
 func checkTemplate(kind request.Kind, text string) error {
+	isAddress := kind.IsPath() || kind == request.Sheet || kind == request.Glob
 	switch {
 	case kind == request.Code && usesObject.MatchString(text):
 		return errors.New("cannot hold a template, since an object's name would then decide what runs; " +
 			"put the template in `env`, and use that variable in quotes")
-	case kind.IsPath() && !fixedBucket.MatchString(text):
+	case isAddress && !fixedBucket.MatchString(text):
 		return errors.New("must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; " +
 			"only a job file has a folder for relative paths")
 	}

@@ -226,3 +226,20 @@ func (g Glob) NamesAFile() bool {
 	}
 	return true
 }
+
+// Start returns the text that every name which the glob matches starts with.
+func (g Glob) Start() string {
+	var start strings.Builder
+	for _, part := range g.parts {
+		if part.literal == "" {
+			break
+		}
+		start.WriteString(part.literal)
+	}
+	return start.String()
+}
+
+var special = regexp.MustCompile(`[\\*?\[\]{},]`)
+
+// Escape returns the glob that matches only this text.
+func Escape(text string) string { return special.ReplaceAllString(text, `\$0`) }

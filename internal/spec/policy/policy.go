@@ -35,6 +35,19 @@ func Check(cfg *config.Config, req request.Request, spec *job.Spec) error {
 	return errs.Err()
 }
 
+// CheckItems refuses a bucket for a pipeline's sheet or files that any of its steps could not have as an input.
+// An error is a [document.Errors].
+func CheckItems(cfg *config.Config, req request.Request, origin job.Origin, bucket string) error {
+	var errs document.Errors
+	for _, step := range req.Templates() {
+		for name, p := range cfg.Policies(cmp.Or(step.Queue, api.DefaultQueue)) {
+			c := checker{Policy: p, name: name, spec: &job.Spec{Origin: origin}, errs: &errs}
+			c.bucket(req.At.Field("each"), bucket)
+		}
+	}
+	return errs.Err()
+}
+
 type checker struct {
 	config.Policy
 	targets []config.Target
@@ -78,13 +91,20 @@ func (c checker) programs() {
 func (c checker) buckets(at document.Position, inputs, outputs map[string]api.Location) {
 	check := func(at document.Position, locations map[string]api.Location) {
 		for _, variable := range slices.Sorted(maps.Keys(locations)) {
-			if upload := cmp.Or(c.spec.Payload, c.spec.Folder); upload == nil || upload.Bucket != locations[variable].Bucket {
-				c.allow(c.Buckets, at.Field(variable), "bucket", locations[variable].Bucket)
+			if variable != job.ItemsVariable {
+				c.bucket(at.Field(variable), locations[variable].Bucket)
 			}
 		}
 	}
 	check(at.Field("inputs"), inputs)
 	check(at.Field("outputs"), outputs)
+}
+
+// bucket always allows that of the upload which started the job.
+func (c checker) bucket(at document.Position, name string) {
+	if upload := cmp.Or(c.spec.Payload, c.spec.Folder); upload == nil || upload.Bucket != name {
+		c.allow(c.Buckets, at, "bucket", name)
+	}
 }
 
 // workdir is an input like any other, unless it is in the folder that submitters have for that.

@@ -48,5 +48,10 @@ func (r Request) withPlainAccelerators() Request {
 			r.Roles[name] = role
 		}
 	}
+	r.Steps = maps.Clone(r.Steps)
+	for name, step := range r.Steps {
+		step.Request = Request{Request: step.Request}.withPlainAccelerators().Request
+		r.Steps[name] = step
+	}
 	return r
 }

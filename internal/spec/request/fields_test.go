@@ -17,6 +17,7 @@ var requestFields string
 
 var kindNames = map[request.Kind]string{
 	request.Text: "text", request.Input: "input", request.Output: "output", request.Code: "code",
+	request.Plain: "plain", request.Sheet: "sheet", request.Glob: "glob",
 }
 
 const howToClassify = `Decide what a rule's template may do with it, and add it to internal/spec/request/testdata/request-fields.txt.

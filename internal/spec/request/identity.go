@@ -45,6 +45,7 @@ func CheckKey(key string) error { return checkAttribute(key, maxAttribute) }
 
 // Identity returns what a rejection may keep of the request.
 func (r Request) Identity() Request {
+	r.Labels = r.OwnLabels()
 	return r.validateIdentity(new(document.Errors))
 }
 

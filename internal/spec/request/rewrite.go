@@ -23,6 +23,11 @@ const (
 	Output
 	// Code decides what runs: an image, a program, a script, or what an interpreter is told to run.
 	Code
+	// Plain is text of a pipeline that no item fills in: its name, and the values of `each`.
+	Plain
+	// Sheet and Glob say where a pipeline's items are.
+	Sheet
+	Glob
 )
 
 // IsPath reports whether the value is an input or an output.
@@ -32,7 +37,12 @@ func (k Kind) IsPath() bool { return k == Input || k == Output }
 // The other fields are copied as they are.
 func (r Request) Rewrite(edit func(kind Kind, at document.Position, text string) string) Request {
 	e := editor(edit)
-	r.Name = e(Text, r.At.Field("name"), r.Name)
+	nameKind := Text
+	if r.IsPipeline() {
+		nameKind = Plain
+		r.Each, r.Steps = e.each(r.Each, r.At.Field("each")), e.steps(r)
+	}
+	r.Name = e(nameKind, r.At.Field("name"), r.Name)
 	r.Labels = e.values(Text, r.At.Field("labels"), r.Labels)
 	r.Image = e(Code, r.At.Field("image"), r.Image)
 	r.Script = e(Code, r.At.Field("script"), r.Script)
@@ -52,6 +62,43 @@ func (r Request) Rewrite(edit func(kind Kind, at document.Position, text string)
 }
 
 type editor func(kind Kind, at document.Position, text string) string
+
+func (e editor) each(original *api.Each, at document.Position) *api.Each {
+	if original == nil {
+		return nil
+	}
+	each := *original
+	if each.Rows != "" {
+		each.Rows = e(Sheet, at.Field("rows"), each.Rows)
+	}
+	if each.Files != "" {
+		each.Files = e(Glob, at.Field("files"), each.Files)
+	}
+	each.Values = slices.Clone(each.Values)
+	for i, value := range each.Values {
+		each.Values[i] = e(Plain, at.Field("values").Index(i), value)
+	}
+	return &each
+}
+
+// steps edits each step as it was written. Only Request.Templates shows what is code once a step has inherited.
+func (e editor) steps(pipeline Request) map[string]api.Step {
+	steps := maps.Clone(pipeline.Steps)
+	for _, name := range slices.Sorted(maps.Keys(steps)) {
+		step := steps[name]
+		own := Request{Request: step.Request, At: pipeline.At.Field("steps").Field(name)}
+		inheritsCommand := len(step.Command) == 0 && step.Script == ""
+		if inheritsCommand {
+			own.Command = pipeline.Command // It decides which of the step's args are code.
+		}
+		step.Request = own.Rewrite(e).Request
+		if inheritsCommand {
+			step.Command = nil
+		}
+		steps[name] = step
+	}
+	return steps
+}
 
 func (e editor) array(array api.Array, at document.Position) api.Array {
 	array.Tasks = slices.Clone(array.Tasks)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/chutejobs/chute/api"
@@ -14,8 +15,10 @@ import (
 // Copies reports whether the job's files are copied by the agent, and not mounted.
 func (r Request) Copies() bool { return r.Staging == api.StagingCopy || r.Pack != nil }
 
-// NeedsAgent reports whether the job runs under the agent.
-func (r Request) NeedsAgent() bool { return r.Copies() || r.Workdir != "" }
+// NeedsAgent reports whether the job, or any job of a pipeline, runs under the agent.
+func (r Request) NeedsAgent() bool {
+	return slices.ContainsFunc(r.Templates(), func(each Request) bool { return each.Copies() || each.Workdir != "" })
+}
 
 func (r Request) validateStaging(errs *document.Errors) {
 	const needsCommand = "needs `command` or `script`, since Chute's agent takes the place of the image's ENTRYPOINT"

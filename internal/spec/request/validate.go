@@ -32,6 +32,18 @@ func RegisterCheck(check func(Request, *document.Errors)) {
 // holds a request calls it too.
 func (r Request) Validate(errs *document.Errors) {
 	r.validateIdentity(errs)
+	if r.IsPipeline() {
+		r.validatePipeline(errs)
+	} else {
+		r.validateJob(errs)
+	}
+	r.validateOrder(errs)
+	if len(*errs) == 0 && len(r.JSON()) > MaxSize {
+		errs.Add(r.At, "is larger than the limit of %d KiB once written out as JSON", MaxSize>>10)
+	}
+}
+
+func (r Request) validateJob(errs *document.Errors) {
 	errs.Check(r.At.Field("image"), checkImage(r.Image))
 	validateCommand(r.Command, r.Args, r.Script, r.At, errs)
 	shared := r.validateVariables(errs)
@@ -45,10 +57,6 @@ func (r Request) Validate(errs *document.Errors) {
 		check(r, errs)
 	}
 	CheckDistinct(r.Targets, r.At.Field("targets"), errs)
-	r.validateOrder(errs)
-	if len(*errs) == 0 && len(r.JSON()) > MaxSize {
-		errs.Add(r.At, "is larger than the limit of %d KiB once written out as JSON", MaxSize>>10)
-	}
 }
 
 // CheckDistinct refuses a list that has an item twice.

@@ -27,6 +27,12 @@ func Resolve(req request.Request, cfg *config.Config, origin job.Origin) (job.Sp
 	r.checkPayload()
 	roles := r.roles()
 	files := r.files(req.At, api.Task{Inputs: req.Inputs, Outputs: req.Outputs})
+	if origin.Items != nil {
+		if files.Inputs == nil {
+			files.Inputs = map[string]api.Location{}
+		}
+		files.Inputs[job.ItemsVariable] = *origin.Items
+	}
 	spec := job.Spec{
 		Origin:        origin,
 		Inputs:        files.Inputs,

@@ -41,6 +41,8 @@ type output struct {
 	bucket string
 	// template gives the name of a file, or of a folder if it is empty or ends in a slash.
 	template string
+	// isCopied is set if a * in the template is a wildcard.
+	isCopied bool
 }
 
 var (
@@ -50,13 +52,23 @@ var (
 
 func outputs(r config.Rule, inbox string) (all []output) {
 	own := "gs://" + watched(r, inbox)
-	r.Job.Rewrite(func(kind request.Kind, at document.Position, text string) string {
-		if kind == request.Output {
-			uri := bucketVariable.ReplaceAllLiteralString(uriVariable.ReplaceAllLiteralString(text, own+"/{{object.name}}"), own)
-			bucket, template, _ := strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
-			all = append(all, output{at, bucket, template})
-		}
-		return text
-	})
+	split := func(text string) (bucket, template string) {
+		uri := bucketVariable.ReplaceAllLiteralString(uriVariable.ReplaceAllLiteralString(text, own+"/{{object.name}}"), own)
+		bucket, template, _ = strings.Cut(strings.TrimPrefix(uri, "gs://"), "/")
+		return bucket, template
+	}
+	itemsBucket := ""
+	if r.Job.Each != nil {
+		itemsBucket, _ = split(r.Job.Each.Files)
+	}
+	for _, req := range r.Job.Templates() {
+		req.Rewrite(func(kind request.Kind, at document.Position, text string) string {
+			if kind == request.Output {
+				bucket, template := split(request.ItemURI.ReplaceAllLiteralString(text, "gs://"+itemsBucket+"/{{item.name}}"))
+				all = append(all, output{at, bucket, template, req.Copies()})
+			}
+			return text
+		})
+	}
 	return all
 }

@@ -86,7 +86,7 @@ func expressions(globs []pattern.Glob) (all []string) {
 // expression describes every name that the output of a rule can have.
 func (out output) expression(writer config.Rule) string {
 	template := out.template
-	if writer.Job.Copies() {
+	if out.isCopied {
 		template = strings.ReplaceAll(template, "*", "{{*}}")
 	}
 	payload := writer.Globs()[0]

@@ -24,6 +24,11 @@ type Object struct {
 // Location returns where the object is.
 func (o Object) Location() api.Location { return api.Location{Bucket: o.Bucket, Name: o.Name} }
 
+// Stem returns the object's name within its folder, without its last extension.
+func (o Object) Stem() string { return strings.TrimSuffix(o.Location().Base(), o.extension()) }
+
+func (o Object) extension() string { return path.Ext(strings.TrimLeft(o.Location().Base(), ".")) }
+
 // Ignored reports whether an object is a folder marker or a temporary part of
 // a parallel upload. Those start nothing, whatever their names end in.
 func Ignored(o Object) bool {
@@ -45,14 +50,13 @@ func valueOf(variable string, o Object, captured map[string]string) (string, err
 		return value, nil
 	}
 	at := o.Location()
-	ext := path.Ext(strings.TrimLeft(at.Base(), "."))
 	return map[string]string{
 		"object.name":       o.Name,
 		"object.bucket":     o.Bucket,
 		"object.dir":        strings.TrimSuffix(at.Folder().Name, "/"),
 		"object.base":       at.Base(),
-		"object.stem":       strings.TrimSuffix(at.Base(), ext),
-		"object.ext":        strings.TrimPrefix(ext, "."),
+		"object.stem":       o.Stem(),
+		"object.ext":        strings.TrimPrefix(o.extension(), "."),
 		"object.generation": strconv.FormatInt(o.Generation, 10),
 		"object.size":       strconv.FormatInt(o.Size, 10),
 		"object.uri":        at.String(),

@@ -73,3 +73,7 @@ func stagingPart(glob pattern.Glob, name string) string {
 	}
 	return ""
 }
+
+// IsUnfinished reports whether an object's name marks it as one that its writer has not finished,
+// and the glob does not ask for those.
+func IsUnfinished(glob pattern.Glob, name string) bool { return stagingPart(glob, name) != "" }

@@ -40,7 +40,7 @@ func (c *Client) Explain(ctx context.Context, records []job.Record) (err error) 
 	return nil
 }
 
-// Inspect returns one job with its current reason for waiting, or its array's current progress.
+// Inspect returns one job with its current reason for waiting, or the current progress of its array or its steps.
 func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 	record, err := c.Get(ctx, id)
 	if err != nil {
@@ -53,6 +53,14 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 		defer cancel()
 		if seen, err := c.backends.Observe(ctx, record.Run(len(record.Attempts))); err == nil {
 			record.NoteProgress(&seen)
+		}
+	}
+	if record.IsPipeline() && !record.State.Terminal() {
+		if record.Failures, err = c.Store.Failures(ctx, &record); err != nil {
+			return record, err
+		}
+		if record.Steps, err = c.Store.Progress(ctx, &record); err != nil {
+			return record, err
 		}
 	}
 	records := []job.Record{record}

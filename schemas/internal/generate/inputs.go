@@ -74,11 +74,31 @@ func types(names ...string) map[string]any {
 func requestSchema(comments map[string]string) *jsonschema.Schema {
 	schema := inputReflector(comments).Reflect(api.Request{})
 	schema.Title = "Chute job request"
-	constrainRequest(schema)
+	constrainRequest(schema, schema.Definitions)
 	return schema
 }
 
-func constrainRequest(schema *jsonschema.Schema) {
+func constrainRequest(schema *jsonschema.Schema, defs jsonschema.Definitions) {
+	constrainJob(schema)
+	// Each of a pipeline's steps can have an image of its own.
+	schema.AnyOf = []*jsonschema.Schema{{Required: []string{"image"}}, {Required: []string{"steps"}}}
+	steps := property(schema, "steps")
+	steps.MinProperties, steps.MaxProperties = new(uint64(1)), new(uint64(request.MaxSteps))
+	steps.PropertyNames = &jsonschema.Schema{Pattern: request.StepPattern}
+
+	step := defs["Step"]
+	constrainJob(step)
+	for _, ofPipeline := range []string{"name", "key", "after", "each", "steps"} {
+		step.Properties.Delete(ofPipeline)
+	}
+	property(step, "needs").UniqueItems = true
+	property(defs["Each"], "values").MaxItems = new(uint64(request.MaxItems))
+	for _, source := range []string{"rows", "files", "values"} {
+		defs["Each"].OneOf = append(defs["Each"].OneOf, &jsonschema.Schema{Required: []string{source}})
+	}
+}
+
+func constrainJob(schema *jsonschema.Schema) {
 	property(schema, "image").MinLength = new(uint64(1))
 	property(schema, "targets").UniqueItems = true
 	property(schema, "inputs").MaxProperties = new(uint64(request.MaxInputs))
@@ -104,7 +124,7 @@ func configSchema(comments map[string]string) *jsonschema.Schema {
 	schema.Title = "Chute configuration"
 	defs := schema.Definitions
 	addBackends(defs, comments)
-	constrainRequest(defs["Request"])
+	constrainRequest(defs["Request"], defs)
 	property(schema, "installation").Pattern = config.InstallationPattern
 	property(defs["Target"], "name").Pattern = config.NamePattern
 	property(defs["BatchTarget"], "region").Pattern = batch.RegionPattern

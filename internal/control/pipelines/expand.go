@@ -1,0 +1,109 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/pipeline"
+	"github.com/chutejobs/chute/internal/spec/request"
+)
+
+const (
+	// jobsPerCommit is also the most ids in one message to other workers.
+	jobsPerCommit = 200
+	// commitsPerCall keeps one call far from a function's time limit.
+	commitsPerCall = 10
+)
+
+// Expand makes some of the jobs that a pipeline has left to make, and updates its record.
+//
+// Each batch is stored in one commit with the pipeline's count of what it has made, on condition that the
+// pipeline is unchanged. So no job is made twice or after a cancel, wherever a worker stops.
+func (p *Pipelines) Expand(ctx context.Context, record *job.Record) error {
+	plan, err := ReadPlan(ctx, p.Objects, record.Spec.Pipeline.Plan)
+	if err != nil {
+		return err
+	}
+	req, err := request.Parse("", record.Request)
+	if err != nil {
+		return fmt.Errorf("%w: this version of Chute does not take its request: %w", job.ErrPlanLost, err)
+	}
+	jobs, maker := plan.Jobs(), pipeline.NewMaker(record, req, p.Config, plan)
+	for commits := 0; commits < commitsPerCall && record.NeedsExpansion(); commits++ {
+		var batch []job.Record
+		now := p.Now()
+		for _, j := range jobs[record.Expanded:min(record.Expanded+jobsPerCommit, len(jobs))] {
+			batch = append(batch, maker.Record(j, now))
+		}
+		if err := p.commit(ctx, record, batch[:job.FitCommit(batch, jobsPerCommit)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit stores the jobs with the pipeline's next record, and hands on those that do not wait for each other.
+func (p *Pipelines) commit(ctx context.Context, record *job.Record, batch []job.Record) error {
+	next := job.Expand(*record, len(batch), p.Now())
+	stored, due := p.settle(batch)
+	stored = append(stored, next)
+	err := p.Store.SaveAll(ctx, stored)
+	if errors.Is(err, job.ErrConflict) {
+		if err := p.takeIDs(ctx, record, batch); err != nil {
+			return err
+		}
+		stored, due = p.settle(batch)
+		stored = append(stored, next)
+		err = p.Store.SaveAll(ctx, stored)
+	}
+	if err != nil {
+		return err
+	}
+	*record = stored[len(stored)-1]
+	if len(due) > 0 {
+		_ = p.Enqueuer.Enqueue(ctx, due) // They are due, so Sweep finds them if this fails.
+	}
+	return nil
+}
+
+// settle has the jobs that wait only for others in the batch wait already, which saves each a reconcile.
+// It returns all the records, and the ids of the other jobs.
+func (p *Pipelines) settle(batch []job.Record) (records []job.Record, due []string) {
+	live := map[string]bool{}
+	isElsewhere := func(id string) bool { return !live[id] }
+	for _, r := range batch {
+		if len(r.Awaits) == 0 || r.CancelRequested || slices.ContainsFunc(r.Awaits, isElsewhere) {
+			due = append(due, r.ID)
+		} else {
+			r = job.AwaitSiblings(r, r.CreatedAt)
+		}
+		live[r.ID] = r.State != api.Rejected
+		records = append(records, r)
+	}
+	return records, due
+}
+
+// takeIDs prepares the jobs to replace what holds their ids: an early cancel, or the job of an expired pipeline.
+// It returns job.ErrConflict if the pipeline has changed, since its own jobs may then be what holds them.
+func (p *Pipelines) takeIDs(ctx context.Context, record *job.Record, batch []job.Record) error {
+	ids := []string{record.ID}
+	for i := range batch {
+		ids = append(ids, batch[i].ID)
+	}
+	holders, err := p.Store.GetAll(ctx, ids)
+	if err != nil {
+		return err
+	}
+	if !holders[record.ID].Version.Equal(record.Version) {
+		return job.ErrConflict
+	}
+	for i := range batch {
+		holder := holders[batch[i].ID]
+		batch[i].Version, batch[i].CancelRequested = holder.Version, holder.IsPlaceholder() && holder.CancelRequested
+	}
+	return nil
+}
