@@ -94,12 +94,12 @@ func TestSetsGetTheSameJobsWhicheverFileLandsLast(t *testing.T) {
 		"a glob that takes all":    {`{A: "{run:*}/{s:*}", DONE: "{run:*}/done"}`, "r/a r/b.tmp r/ r/done", "r/a"},
 		"a narrower marker":        {`{A: "{run:*}/{s:*}.fq", DONE: "{run:[0-9]}/done"}`, "1/a.fq 1/done x/a.fq x/done", "1/a.fq"},
 		"an excluded sample":       {runFiles + `, exclude: ["*/b_R2"]`, "r/a_R1 r/a_R2 r/b_R1 r/b_R2 r/sheet r/done", "r/a_R1"},
-		"a size for samples only":  {`{A: "{run:*}/{s:*}.fq", DONE: "{run:*}/z"}, minSize: 1Ki`, "r/a.fq r/long.fq r/z", "r/long.fq"},
+		"a size for samples only":  {`{A: "{run:*}/{s:*}.fq", DONE: "{run:*}/z"}, minSize: 1Mi`, "r/a.fq r/long.fq r/z", "r/long.fq"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, names := newSetsFixture(t, tc.fields), strings.Fields(tc.objects)
 			for _, name := range names {
-				f.put(name, strings.Repeat(name, 150)) // A longer name makes a larger file.
+				f.put(name, strings.Repeat(name, 150_000)) // A longer name makes a larger file.
 			}
 			all := f.files
 			var ids []string

@@ -90,7 +90,6 @@ func sample(table document.Table, needed []string) ([]sampled, error) {
 	return rows, nil
 }
 
-// containsFold ignores case so that a heading in the wrong one is found, and an error can suggest it.
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }

@@ -23,7 +23,8 @@ const maxListed = 12
 
 // Sheet is a table with at least one column and one row.
 type Sheet struct {
-	// Columns are the headings, in order. None is empty, and only those that are not needed can repeat.
+	// Columns are the headings, in order, and a needed one in the case in which it was asked for.
+	// None is empty, and only those that are not needed can repeat.
 	Columns    []string
 	HeaderLine int
 	Rows       []Row
@@ -64,7 +65,8 @@ func Read(name string, content []byte, needed []string, maxRows int) (Sheet, err
 }
 
 func read(header Row, body document.Table, needed []string, maxRows int) (Sheet, error) {
-	sheet := Sheet{Columns: filled(header.Cells), HeaderLine: header.Line}
+	headings := filled(header.Cells)
+	sheet := Sheet{Columns: spelledAs(needed, headings), HeaderLine: header.Line}
 	if err := checkColumns(body.File, sheet, needed); err != nil {
 		return Sheet{}, err
 	}
@@ -86,13 +88,26 @@ func read(header Row, body document.Table, needed []string, maxRows int) (Sheet,
 			return Sheet{}, fault(body.File, row.Line,
 				"the cell %s has no heading on line %d; name its column, or put quotes around a cell that holds %q",
 				document.Quote(stray), header.Line, body.Separator)
-		case slices.Equal(cells, sheet.Columns):
+		case slices.Equal(cells, headings):
 			return Sheet{}, fault(body.File, row.Line, "repeats the header of line %d; keep one header", header.Line)
 		}
 		row.Cells = make([]string, len(sheet.Columns))
 		copy(row.Cells, cells)
 		sheet.Rows = append(sheet.Rows, row)
 	}
+}
+
+// spelledAs respells each heading that differs only in case from a needed column which is otherwise missing.
+func spelledAs(needed, headings []string) []string {
+	columns := slices.Clone(headings)
+	for _, name := range needed {
+		for i, heading := range headings {
+			if strings.EqualFold(heading, name) && !slices.Contains(headings, name) && !slices.Contains(needed, heading) {
+				columns[i] = name
+			}
+		}
+	}
+	return columns
 }
 
 func checkColumns(file string, sheet Sheet, needed []string) error {
@@ -151,11 +166,14 @@ func nextRow(table *document.Table) (Row, error) {
 		for i, cell := range cells {
 			cells[i] = strings.TrimFunc(cell, isPadding)
 		}
-		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
+		if content := filled(cells); len(content) > 1 || len(content) == 1 && !isCodeFence(content[0]) {
 			return Row{Line: line, Cells: cells}, nil
 		}
 	}
 }
+
+// isCodeFence is for a table that was copied from a chat or a README.
+func isCodeFence(cell string) bool { return strings.HasPrefix(cell, "```") }
 
 // skipEmptyLines saves splitting them: a spreadsheet can save a million.
 func skipEmptyLines(table *document.Table) {

@@ -118,7 +118,6 @@ func TestABadSheetIsRefusedWithItsLineAndCause(t *testing.T) {
 			"s.csv:2: has no column `SampleID` (did you mean `Sample_ID`?); its columns are `Sample_ID`, `Owner`, `Note`",
 		},
 		"two missing columns":     {clean, "Lane Index Owner", "`Note`\ns.csv:1: has no column `Lane`"},
-		"a column in lower case":  {"Run 42\nid\na", "ID", "s.csv:2: has no column `ID` (did you mean `id`?)"},
 		"a column in no section":  {version2, "Sample_ID Index", "s.csv:7: has no column `Index`"},
 		"a name only as a value":  {"id,type\na,sample\nb,control", "sample", "s.csv:1: has no column `sample`"},
 		"many other columns":      {strings.Repeat("x,", 20), "id", "`x`, and 8 more"},
