@@ -9,13 +9,27 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
+// GetAll returns early cancels too, which no query does.
 func (s *store) GetAll(_ context.Context, ids []string) (map[string]job.Record, error) {
-	records, err := s.query("get "+strings.Join(ids, " "), func(r *job.Record) bool { return slices.Contains(ids, r.ID) })
 	byID := map[string]job.Record{}
-	for _, record := range records {
-		byID[record.ID] = record
+	err := s.w.call(storeService, "get "+strings.Join(ids, " "), func() error {
+		for _, id := range ids {
+			found := s.records[id]
+			if found == nil || s.w.sabotage.hideEarlierJobs && s.peek(found.Pipeline).State.Terminal() {
+				continue
+			}
+			record := detach(found)
+			if s.w.sabotage.feignSuccess && record.State == api.Failed {
+				record.State = api.Succeeded
+			}
+			byID[id] = record
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return byID, err
+	return byID, nil
 }
 
 func (s *store) Dependents(_ context.Context, id string, onlyFirst bool) ([]string, error) {
@@ -48,7 +62,7 @@ func (s *store) CountLive(_ context.Context, ids []string) (int, error) {
 }
 
 func (w *world) checkOrderKept(r *job.Record) {
-	if len(r.Attempts) == 0 {
+	if len(r.Attempts) == 0 && r.Expanded == 0 {
 		return
 	}
 	for _, id := range r.Spec.After {

@@ -96,8 +96,8 @@ func (a *agent) startNext() {
 func (a *agent) start(j protocol.Job) {
 	w := a.w
 	w.checkMemberStart(a, j)
-	order := w.orderOf(w.store.peek(j.ID).Labels)
-	fate := order.fates[min(len(w.runs[j.ID]), len(order.fates)-1)]
+	fates := w.fatesOf(w.orderOf(w.store.peek(j.ID).Labels), j.ID)
+	fate := fates[min(len(w.runs[j.ID]), len(fates)-1)]
 	w.runs[j.ID] = append(w.runs[j.ID], &memberRun{machine: a.machine, attempt: j.Attempt})
 	a.running[j.ID] = j
 	ending, takes := protocol.Ending{StartedAt: w.now, ExitCode: fate.outcome.ExitCode}, w.upTo(longestMemberRun)
@@ -121,7 +121,9 @@ func (a *agent) start(j protocol.Job) {
 func (a *agent) end(j protocol.Job, ending protocol.Ending) {
 	ending.Job, ending.Attempt, ending.FinishedAt = j.ID, j.Attempt, a.w.now
 	if ending.Reason == protocol.Completed {
-		a.w.files.write(j.ID, a.w.store.peek(j.ID).Spec.Outputs)
+		outputs := a.w.store.peek(j.ID).Spec.Outputs
+		a.w.files.write(j.ID, outputs)
+		ending.Result = a.w.files.result(outputs)
 	}
 	a.w.lastRun(j.ID).reason = ending.Reason
 	delete(a.running, j.ID)

@@ -2,9 +2,11 @@ package sim
 
 import (
 	"context"
+	"encoding/json"
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +16,10 @@ import (
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
-const inbox = "chute-inbox"
+const (
+	inbox          = "chute-inbox"
+	workBucketName = "chute-work"
+)
 
 // files is Cloud Storage. An input exists unless it is named "missing". An output exists
 // once a program has written it or, if it is named "old", from before the run.
@@ -54,7 +59,7 @@ func (f *files) CheckOutputs(_ context.Context, spec *job.Spec, since time.Time)
 	if f.w.sabotage.checkOnlyLastAttempt && spec.Outputs == nil {
 		required = nil
 	}
-	return f.check(required, func(file job.File) *job.Stat {
+	check := f.check(required, func(file job.File) *job.Stat {
 		if written, exists := f.written[file.Location]; exists {
 			return &job.Stat{Written: written.at}
 		}
@@ -63,6 +68,19 @@ func (f *files) CheckOutputs(_ context.Context, spec *job.Spec, since time.Time)
 		}
 		return nil
 	})
+	if check.Error == "" {
+		check.Result = f.result(spec.Outputs)
+	}
+	return check
+}
+
+// result returns the content of the RESULT output, which is the id of the job that wrote it.
+func (f *files) result(outputs map[string]api.Location) json.RawMessage {
+	written, exists := f.written[outputs["RESULT"]]
+	if !exists {
+		return nil
+	}
+	return json.RawMessage(strconv.Quote(written.jobID))
 }
 
 func (f *files) check(required []job.File, find func(job.File) *job.Stat) job.FileCheck {
@@ -82,17 +100,20 @@ func (f *files) check(required []job.File, find func(job.File) *job.Stat) job.Fi
 	return job.CheckOf(required, faults)
 }
 
-// unwritten returns an output that the job has not written, if there is one.
+// unwritten returns an output that neither the job nor one that it retries has written, if there is one.
 func (f *files) unwritten(jobID string, outputs map[string]api.Location) (api.Location, bool) {
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		if f.written[outputs[name]].jobID != jobID {
+		if !f.w.isOrRetries(jobID, f.written[outputs[name]].jobID) {
 			return outputs[name], true
 		}
 	}
 	return api.Location{}, false
 }
 
-func (f *files) Read(_ context.Context, at api.Location, _, _ int64) ([]byte, error) {
+func (f *files) Read(ctx context.Context, at api.Location, generation, limit int64) ([]byte, error) {
+	if at.Bucket == workBucketName {
+		return workBucket{f}.Read(ctx, at, generation, limit)
+	}
 	if err := f.w.call(filesService, "read "+at.Name, func() error { return nil }); err != nil {
 		return nil, err
 	}

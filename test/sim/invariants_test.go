@@ -53,6 +53,13 @@ var leadsTo = map[api.State][]api.State{
 	api.Restarting: {api.Queued, api.Submitting, api.Cancelled},
 }
 
+var pipelineLeadsTo = map[api.State][]api.State{
+	"":           {api.Queued},
+	api.Queued:   {api.Running, api.Failed, api.Cancelled},
+	api.Running:  {api.Stopping, api.Succeeded, api.Failed},
+	api.Stopping: {api.Succeeded, api.Failed, api.Cancelled},
+}
+
 // checkWrite sees every write. before is empty for a new record.
 func (w *world) checkWrite(before, after *job.Record) {
 	if w.replacesRejection(before, after) {
@@ -73,10 +80,11 @@ func (w *world) checkWrite(before, after *job.Record) {
 	w.checkOrderKept(after)
 	w.checkPause(before, after)
 	w.checkPackWrite(before, after)
-	if after.State == api.Succeeded && before.State != api.Succeeded {
+	w.checkPipelineWrite(before, after)
+	if after.State == api.Succeeded && before.State != api.Succeeded && !after.IsPipeline() {
 		w.checkSuccess(after)
 	}
-	if len(after.Attempts) > len(before.Attempts) && !after.IsPack() && w.orderOf(after.Labels).cancelAcknowledged {
+	if len(after.Attempts) > len(before.Attempts) && !after.IsPack() && w.wasCancelled(after) {
 		w.violate(cancelIsHeeded, "%s began an attempt after its cancel was acknowledged", after.ID)
 	}
 	if after.State.Terminal() && after.Reason != api.ReasonLost {
@@ -99,9 +107,12 @@ func (w *world) checkTransitions(before, after *job.Record) {
 		}
 		added = added[i+1:]
 	}
-	state := before.State
+	state, diagram := before.State, leadsTo
+	if after.IsPipeline() {
+		diagram = pipelineLeadsTo
+	}
 	for _, next := range added {
-		if next.State != state && !slices.Contains(leadsTo[state], next.State) {
+		if next.State != state && !slices.Contains(diagram[state], next.State) {
 			w.violate(statesInOrder, "%s went from %q to %s", after.ID, state, next.State)
 		}
 		state = next.State
@@ -120,6 +131,8 @@ func (w *world) checkWait(r *job.Record) {
 		// Its pack has the timer and the deadline.
 	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsPaused() && !r.AwaitsPack():
 		w.violate(waitHasReason, "%s is %s and never due", r.ID, r.State)
+	case r.IsPipeline() && !r.State.Terminal() && r.Reason != api.ReasonStorageUnavailable:
+		// Its jobs have the deadlines.
 	case !r.State.Terminal() && r.State != api.Queued && r.Deadline.IsZero():
 		w.violate(waitHasReason, "%s is %s without a deadline", r.ID, r.State)
 	case unfinished && !r.ExpireAt.IsZero():
@@ -166,7 +179,7 @@ func (w *world) checkRequestAcknowledged(o *order, content string) {
 }
 
 func (w *world) checkCancelAcknowledged(o *order) {
-	if r := w.store.peek(o.id()); !r.CancelRequested && !r.State.Terminal() {
+	if r := w.store.peek(o.idToCancel()); !r.CancelRequested && !r.State.Terminal() {
 		w.violate(cancelIsHeeded, "the cancel of %s was acknowledged without a record", o.name)
 	}
 }

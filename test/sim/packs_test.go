@@ -173,11 +173,15 @@ func (s *store) SaveLease(_ context.Context, _ string, lease *job.Lease) error {
 	})
 }
 
-// workBucket is the part of Cloud Storage that packs use. Its trace has no names, since a manifest's is a digest.
+// workBucket is the part of Cloud Storage that packs and pipelines use.
+// Its trace has no names, since a manifest's is a digest and a plan's has a nonce.
 type workBucket struct{ *files }
 
 func (b workBucket) Create(_ context.Context, at api.Location, content []byte) error {
 	return b.w.call(filesService, "create a work object", func() error {
+		if b.w.sabotage.tearItems && at.Base() == "items.json" {
+			content = content[:len(content)/2]
+		}
 		if _, exists := b.work[at]; !exists {
 			b.work[at] = content
 		}
@@ -187,6 +191,9 @@ func (b workBucket) Create(_ context.Context, at api.Location, content []byte) e
 
 func (b workBucket) Read(_ context.Context, at api.Location, _, _ int64) (content []byte, _ error) {
 	err := b.w.call(filesService, "read a work object", func() error {
+		if err := b.w.planFault(at); err != nil {
+			return err
+		}
 		var exists bool
 		if content, exists = b.work[at]; !exists {
 			return job.ErrNoObject

@@ -27,6 +27,9 @@ func (w *world) checkEnd() {
 		}
 		w.checkTruth(r)
 		w.checkTaskCounts(r)
+		if r.IsPipeline() {
+			w.checkPipelineAtRest(r)
+		}
 	}
 	for _, r := range w.store.find(func(r *job.Record) bool { return r.Stage() != "" }) {
 		w.violate(limitsHold, "%s still holds %v", r.ID, r.Claim())
@@ -86,7 +89,7 @@ func (w *world) checkAnnounced(r *job.Record) {
 
 // checkTruth holds a record against what its attempts really did, storm or not.
 func (w *world) checkTruth(r *job.Record) {
-	if r.State == api.Cancelled && !w.orderOfRecord(r).cancelSent {
+	if r.State == api.Cancelled && !w.orderOfRecord(r).cancelSent && w.store.peek(r.Pipeline).Reason != api.ReasonInfrastructure {
 		w.violate(recordIsTrue, "%s is Cancelled, which nobody asked for", r.ID)
 	}
 	if r.Reason == api.ReasonExitCode && !strings.HasSuffix(r.LogTail, lastWords) {

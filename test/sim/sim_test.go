@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -21,13 +22,19 @@ var (
 	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from")
 )
 
+// TestMain collects garbage less often, since a run makes much and keeps little.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}
+
 func parseConfig(t *testing.T) *config.Config {
 	t.Helper()
 	cfg, err := config.Parse("chute.yaml", []byte(configuration))
 	if err != nil {
 		t.Fatal(err)
 	}
-	cfg.Agent = func() (job.Agent, error) { return job.Agent{Bucket: "chute-work"}, nil }
+	cfg.Agent = func() (job.Agent, error) { return job.Agent{Bucket: workBucketName}, nil }
 	return cfg
 }
 
@@ -81,7 +88,8 @@ func TestACrashAtAnyCallLeavesTheEndingAsItWas(t *testing.T) {
 			requirePromises(t, calm, rerun)
 			// A story of many jobs repeats the same calls, so a sample of them will do.
 			stride := thinning
-			if len(calm.orders) > 2 || len(calm.runs) > 0 {
+			isLong := len(calm.orders) > 2 || len(calm.runs) > 0 || len(calm.store.find((*job.Record).IsPipeline)) > 0
+			if isLong && !s.crashesAtEveryCall {
 				stride = max(1, calm.crashPoints/cmp.Or(*crashes, calm.crashPoints))
 			}
 			for run.crashAt = 1; run.crashAt <= calm.crashPoints; run.crashAt += stride {

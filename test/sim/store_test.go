@@ -22,10 +22,16 @@ type store struct {
 	writes   time.Duration
 }
 
-// roundTrip loses whatever JSON would. It runs once a write rather than once a
-// read, since decoding is most of a run's cost.
-func roundTrip(record job.Record) *job.Record {
+// roundTrip loses whatever JSON would. Decoding is most of a run's cost, so it runs once
+// a write rather than once a read, and leaves out a spec or an event that is the stored one.
+func roundTrip(record job.Record, stored *job.Record) *job.Record {
 	var decoded job.Record
+	if record.Spec == stored.Spec {
+		decoded.Spec, record.Spec = stored.Spec, nil
+	}
+	if record.Event == stored.Event {
+		decoded.Event, record.Event = stored.Event, nil
+	}
 	if err := json.Unmarshal([]byte(job.Encode(record)), &decoded); err != nil {
 		panic(err)
 	}
@@ -95,7 +101,8 @@ func (s *store) write(record job.Record) time.Time {
 		record.Deadline = time.Time{}
 	}
 	s.writes++
-	before, after := s.peek(record.ID), roundTrip(record)
+	before := s.peek(record.ID)
+	after := roundTrip(record, before)
 	after.Version = epoch.Add(s.writes)
 	if before.Version.IsZero() {
 		s.ids = append(s.ids, record.ID)
@@ -105,6 +112,7 @@ func (s *store) write(record job.Record) time.Time {
 		s.packKeys[after.ID] = after.PackKey()
 	}
 	s.w.checkWrite(before, after)
+	s.w.watchPipeline(before, after)
 	return after.Version
 }
 

@@ -48,8 +48,12 @@ type story struct {
 	cycle bool
 	// beside is told as well, at the same time.
 	beside *story
+	// pipeline adds steps to the request. The endings below are then the pipeline's own.
+	pipeline *pipelineStory
 	// firstTarget is the fate of a pack's machine on that target. The fates above are then for each start of the program.
 	firstTarget fate
+	// crashesAtEveryCall is for a story of many jobs in which a sample of the calls will not do.
+	crashesAtEveryCall bool
 	// want lists the endings that are right when at most one worker crashes.
 	want []ending
 	// wantAfterCrash lists those that are right only if one does.
@@ -77,6 +81,7 @@ const (
 	withRequest
 	later
 	duringRelaunch
+	duringExpansion
 )
 
 type ending struct {
@@ -121,7 +126,7 @@ func cancelled(attempts int) ending { return ending{api.Cancelled, api.ReasonCan
 
 var stranded = story{fates: []fate{succeeds}, want: []ending{failure(api.ReasonDependencyFailed, 0)}}
 
-var stories = slices.Concat(singleStories, packStories)
+var stories = slices.Concat(singleStories, packStories, pipelineStories)
 
 var singleStories = []story{
 	{

@@ -31,11 +31,7 @@ func (w *world) checkSuccess(r *job.Record) {
 			declared = append(declared, task.Outputs)
 		}
 	}
-	// The promise gives way, with a warning, to an outage of Cloud Storage that outlasts its deadline.
-	unchecked := slices.ContainsFunc(r.Warnings, func(warning string) bool {
-		return strings.HasPrefix(warning, "the outputs could not be checked")
-	})
-	if unchecked && w.stormy || r.Spec.ReuseOutputs {
+	if w.isUnchecked(r) || r.Spec.ReuseOutputs {
 		return
 	}
 	for _, outputs := range declared {
@@ -43,6 +39,13 @@ func (w *world) checkSuccess(r *job.Record) {
 			w.violate(successIsTrue, "%s succeeded without writing %s", r.ID, at)
 		}
 	}
+}
+
+// isUnchecked reports whether the promise gave way, with a warning, to an outage of Cloud Storage that outlasted its deadline.
+func (w *world) isUnchecked(r *job.Record) bool {
+	return w.stormy && slices.ContainsFunc(r.Warnings, func(warning string) bool {
+		return strings.HasPrefix(warning, "the outputs could not be checked")
+	})
 }
 
 // checkTaskCounts holds the counts of an array that has ended against what its programs really did.

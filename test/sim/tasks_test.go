@@ -77,9 +77,9 @@ func (a *arrayRun) report() {
 	a.Done, a.Failed = api.IndexesOf(a.done), api.IndexesOf(failed)
 }
 
-// exitedWell reports whether some attempt of the job ran the task to exit code 0.
+// exitedWell reports whether some attempt of the job, or of one that it retries, ran the task to exit code 0.
 func (b *backend) exitedWell(jobID string, index int) bool {
 	return slices.ContainsFunc(b.objects, func(o *object) bool {
-		return o.JobID == jobID && slices.Contains(o.run.Indexes.At(o.Done).List(), index)
+		return b.w.isOrRetries(jobID, o.JobID) && slices.Contains(o.run.Indexes.At(o.Done).List(), index)
 	})
 }

@@ -30,7 +30,8 @@ func (w *world) fateOf(run job.Run) fate {
 	o := w.orderOfRun(run)
 	switch {
 	case run.Spec.Pack == nil:
-		return o.fates[min(run.Attempt.Number, len(o.fates))-1]
+		fates := w.fatesOf(o, run.JobID)
+		return fates[min(run.Attempt.Number, len(fates))-1]
 	case run.Target.Name == "first":
 		return o.firstTarget
 	default:
@@ -81,9 +82,10 @@ func (w *world) orderOf(labels map[string]string) *order {
 	return w.orders[slices.IndexFunc(w.orders, func(o *order) bool { return o.name == labels["order"] })]
 }
 
+// recordsOf leaves out the jobs and the resumes of a pipeline, which have its labels.
 func (w *world) recordsOf(o *order, content string) []*job.Record {
 	isOther := func(r *job.Record) bool {
-		return r.IsPack() || r.Labels["order"] != o.name || r.Labels["content"] != content
+		return r.IsPack() || r.Pipeline != "" || r.RetryOf != "" || r.Labels["order"] != o.name || r.Labels["content"] != content
 	}
 	all := append(w.store.find(func(*job.Record) bool { return true }), w.replaced...)
 	return slices.DeleteFunc(all, isOther)
@@ -136,6 +138,9 @@ func (o *order) runAfter(others ...*order) {
 
 func (w *world) addOrder(s story) *order {
 	o := &order{story: s, name: fmt.Sprint("order", len(w.orders))}
+	if s.pipeline != nil {
+		o.yaml += s.pipeline.yaml()
+	}
 	o.yaml = strings.ReplaceAll(o.yaml, "NUMBER", fmt.Sprint(len(w.orders)))
 	if s.rival || s.correction != "" || s.cancel != never || !s.byRule && w.chance(0.5) {
 		o.key = "the-key"
@@ -167,7 +172,7 @@ func (w *world) submitOrder(o *order) {
 		w.after(start+w.latency(), cancel)
 	case later:
 		w.after(start+w.upTo(longestRun), cancel)
-	case never, duringRelaunch: // The backend knows when a relaunch is due.
+	case never, duringRelaunch, duringExpansion: // The backend and the store know when these are due.
 	}
 }
 
@@ -189,12 +194,25 @@ func (w *world) sendRequest(o *order, content string) {
 
 func (w *world) sendCancel(o *order) {
 	o.cancelSent = true
-	w.note("cancel " + o.id())
-	attributes := map[string]string{topics.AttrAction: topics.ActionCancel, topics.AttrJobID: o.id()}
+	w.note("cancel " + o.idToCancel())
+	attributes := map[string]string{topics.AttrAction: topics.ActionCancel, topics.AttrJobID: o.idToCancel()}
 	w.publish(intake.Message{Attributes: attributes}, func() {
 		o.cancelAcknowledged = true
 		w.checkCancelAcknowledged(o)
 	})
+}
+
+func (o *order) idToCancel() string {
+	if p := o.pipeline; p != nil && p.cancelOnly != (part{}) {
+		return api.StepJobID(o.id(), p.cancelOnly.step, p.cancelOnly.item)
+	}
+	return o.id()
+}
+
+// wasCancelled reports whether a cancel of this very job has been acknowledged.
+func (w *world) wasCancelled(r *job.Record) bool {
+	o := w.orderOf(r.Labels)
+	return o.cancelAcknowledged && o.idToCancel() == r.ID
 }
 
 func (w *world) publish(m intake.Message, acknowledged func()) {

@@ -10,6 +10,7 @@ import (
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/packs"
+	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
 	"github.com/chutejobs/chute/internal/control/triggerlimit"
 	"github.com/chutejobs/chute/internal/job"
@@ -36,6 +37,7 @@ type sabotage struct {
 	neverAdopt, feignStop, restampEvents, dropFences                                            bool
 	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline                                    bool
 	hideUnsent, hideDeletion, neverAbandon, rivalPackers, trustNotifications, announceStartLate bool
+	hideUnfinished, feignSuccess, tearItems, hideEarlierJobs                                    bool
 }
 
 // world is one installation of Chute and everything around it.
@@ -106,10 +108,15 @@ func newWorld(cfg *config.Config, s setup) *world {
 	w.reconciler = &reconcile.Reconciler{
 		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,
 		Queues: w.admitter, Pauses: w.pauses, Packs: w.packs, Enqueuer: w, Now: now, Log: log,
+		Pipelines: &pipelines.Pipelines{
+			Config: cfg, Store: w.store, Objects: workBucket{w.files}, Enqueuer: w, Now: now,
+			// At this pace a few jobs take several commits, and several workers.
+			Pace: pipelines.Pace{JobsPerCommit: 3, CommitsPerCall: 2},
+		},
 	}
 	w.intake = &intake.Intake{
 		Config: cfg, Inbox: inbox, Jobs: w.reconciler, Records: w.store, Events: w.announcer, Objects: w.files,
-		Now: now, Log: log,
+		WorkBucket: workBucketName, Work: workBucket{w.files}, Now: now, Log: log,
 	}
 	return w
 }

@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,15 @@ import (
 	"github.com/chutejobs/chute/internal/spec/request"
 )
 
-const (
-	// jobsPerCommit is also the most ids in one message to other workers.
-	jobsPerCommit = 200
-	// commitsPerCall keeps one call far from a function's time limit.
-	commitsPerCall = 10
-)
+// Pace is how much of a pipeline is made at a time.
+type Pace struct {
+	// JobsPerCommit is also the most ids in one message to other workers.
+	JobsPerCommit int
+	// CommitsPerCall keeps one call far from a function's time limit.
+	CommitsPerCall int
+}
+
+var defaultPace = Pace{JobsPerCommit: 200, CommitsPerCall: 10}
 
 // Expand makes some of the jobs that a pipeline has left to make, and updates its record.
 //
@@ -33,13 +37,14 @@ func (p *Pipelines) Expand(ctx context.Context, record *job.Record) error {
 		return fmt.Errorf("%w: this version of Chute does not take its request: %w", job.ErrPlanLost, err)
 	}
 	jobs, maker := plan.Jobs(), pipeline.NewMaker(record, req, p.Config, plan)
-	for commits := 0; commits < commitsPerCall && record.NeedsExpansion(); commits++ {
+	pace := cmp.Or(p.Pace, defaultPace)
+	for commits := 0; commits < pace.CommitsPerCall && record.NeedsExpansion(); commits++ {
 		var batch []job.Record
 		now := p.Now()
-		for _, j := range jobs[record.Expanded:min(record.Expanded+jobsPerCommit, len(jobs))] {
+		for _, j := range jobs[record.Expanded:min(record.Expanded+pace.JobsPerCommit, len(jobs))] {
 			batch = append(batch, maker.Record(j, now))
 		}
-		if err := p.commit(ctx, record, batch[:job.FitCommit(batch, jobsPerCommit)]); err != nil {
+		if err := p.commit(ctx, record, batch[:job.FitCommit(batch, pace.JobsPerCommit)]); err != nil {
 			return err
 		}
 	}

@@ -50,13 +50,14 @@ type Enqueuer interface {
 	Enqueue(ctx context.Context, ids []string) error
 }
 
-// Pipelines holds what pipelines need. Every field is required.
+// Pipelines holds what pipelines need. Every field but Pace is required.
 type Pipelines struct {
 	Config   *config.Config
 	Store    Store
 	Objects  Objects
 	Enqueuer Enqueuer
 	Now      func() time.Time
+	Pace     Pace
 }
 
 const (
