@@ -40,9 +40,7 @@ func TestRuleExamples(t *testing.T) {
 				flags = []string{"--config", dir + "/chute.yaml"}
 			}
 			envFile := startDev(t, flags...)
-			cmd := command(t, "sh", "-ec", `. "$1"; PATH=$2:$PATH; `+commands[name], "sh", envFile, filepath.Dir(chute(t)))
-			cmd.Dir = dir
-			expectOutput(t, cmd, "Succeeded")
+			expectOutput(t, typed(t, envFile, dir, commands[name]), "Succeeded")
 
 			c := harness.Connect(t, filepath.Dir(envFile))
 			for _, record := range c.AwaitJobs(store.Filter{}, want.jobs) {

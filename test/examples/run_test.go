@@ -72,6 +72,14 @@ func command(t *testing.T, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// typed runs lines as in a second terminal in dir, beside the `chute dev` that wrote envFile.
+func typed(t *testing.T, envFile, dir, lines string) *exec.Cmd {
+	t.Helper()
+	cmd := command(t, "sh", "-ec", `. "$1"; PATH=$2:$PATH; `+lines, "sh", envFile, filepath.Dir(chute(t)))
+	cmd.Dir = dir
+	return cmd
+}
+
 func expectOutput(t *testing.T, cmd *exec.Cmd, wants ...string) {
 	t.Helper()
 	out, err := cmd.CombinedOutput()
