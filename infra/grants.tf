@@ -9,6 +9,7 @@ locals {
   duties = [
     {
       # Any function may take any job through its next step, so all five need the same.
+      # They read and list the jobs' buckets to check files, and to find a pipeline's items.
       members  = local.function_members
       project  = ["roles/batch.jobsEditor", "roles/logging.viewer"]
       database = ["roles/datastore.user"]

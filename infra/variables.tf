@@ -41,7 +41,7 @@ variable "inbox" {
 }
 
 variable "readable_buckets" {
-  description = "Existing buckets that jobs may read, besides those that rules watch."
+  description = "Existing buckets that jobs may read, and that may hold a pipeline's sheet or files, besides those that rules watch."
   type        = set(string)
   default     = []
 }

@@ -66,6 +66,14 @@ run "least_privilege" {
     condition     = toset([for grant in google_service_account_iam_member.run_as : basename(grant.service_account_id)]) == toset([output.workload_account, "pipeline@acme-data.iam.gserviceaccount.com"])
     error_message = "The functions may act only as the accounts that jobs run as."
   }
+  assert {
+    condition = alltrue([
+      for name in ["requests", "uploads"] :
+      toset([for grant in google_storage_bucket_iam_member.this : grant.bucket if grant.role == "roles/storage.objectViewer" && startswith(grant.member, "serviceAccount:lab-${name}@")]) ==
+      toset(["acme-prod-lab-inbox", "acme-prod-lab-results", "acme-out", "acme-photos", "acme-reference"])
+    ])
+    error_message = "The functions that take requests must read and list the jobs' buckets, where a pipeline's sheet or files are."
+  }
 
   # Jobs are confined.
   assert {
