@@ -39,6 +39,11 @@ var targets = map[string]target{
 	"coldStartRatio":       {atMost: 5},
 	"agentMsPerJob":        {atMost: 10},
 	"agentMiB":             {atMost: 64},
+
+	"pipelineReadsGrowth":       {atMost: 1.1},
+	"pipelineWritesGrowth":      {atMost: 1.1},
+	"pipelineMostWritesAt1000":  {atMost: 100},
+	"pipelineHandlerCpuSeconds": {atMost: 20},
 }
 
 func (t target) judge(value float64) string {

@@ -70,8 +70,14 @@ func runSteadily(b *testing.B, c *harness.Chute, jobs int) (perJob usage, publis
 	for _, topic := range []string{gcp.Batch, gcp.Wake, gcp.Sweep} {
 		c.AwaitQuiet(topic)
 	}
+	return usageFor(b, c, store.Filter{}, jobs).per(float64(jobs), before), published, announced
+}
+
+// usageFor returns the usage so far, once the jobs that the filter selects are cleaned up.
+func usageFor(b *testing.B, c *harness.Chute, filter store.Filter, jobs int) usage {
+	b.Helper()
 	total := usageOf(c)
-	for _, record := range c.AwaitJobs(store.Filter{}, jobs) {
+	for _, record := range c.AwaitJobs(filter, jobs) {
 		if record.ExpireAt.IsZero() {
 			b.Fatalf("%s is not cleaned up, so the counts would be too low", record.ID)
 		}
@@ -82,7 +88,7 @@ func runSteadily(b *testing.B, c *harness.Chute, jobs int) (perJob usage, publis
 			}
 		}
 	}
-	return total.per(float64(jobs), before), published, announced
+	return total
 }
 
 const jobLength = 3 * time.Second

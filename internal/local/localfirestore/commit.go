@@ -39,6 +39,9 @@ func (db *database) commit(writes []write) (*firestorepb.CommitResponse, error) 
 		} else {
 			db.writes.Add(1)
 		}
+		if observe := db.observer.Load(); observe != nil {
+			(*observe)(w.name)
+		}
 	}
 	return c.reply, nil
 }

@@ -36,6 +36,7 @@ type database struct {
 	workers sync.WaitGroup
 
 	reads, writes, deletes atomic.Int64
+	observer               atomic.Pointer[func(document string)]
 }
 
 func openDatabase(path string, s *schema) (*database, error) {

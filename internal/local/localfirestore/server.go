@@ -70,6 +70,9 @@ func (s *Server) Counts() Counts {
 	return Counts{Reads: s.db.reads.Load(), Writes: s.db.writes.Load(), Deletes: s.db.deletes.Load()}
 }
 
+// ObserveWrites calls observe with the name of each document that is written or deleted from now on. Calls may overlap.
+func (s *Server) ObserveWrites(observe func(document string)) { s.db.observer.Store(&observe) }
+
 // SetUnavailable starts or ends an outage, in which calls fail with
 // Unavailable. Google's client retries most of them until its context ends.
 func (s *Server) SetUnavailable(unavailable bool) { s.grpc.SetUnavailable(unavailable) }
