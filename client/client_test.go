@@ -215,3 +215,25 @@ func TestWaitEndsWhenDevStops(t *testing.T) {
 	_, err := c.Wait(t.Context(), id)
 	expectError(t, err, discover.ErrDevStopped)
 }
+
+func TestAPipelineHasLiveCountsAndItsJobsCanBeListed(t *testing.T) {
+	t.Parallel()
+	c := connect(t, client.WithDevDir(harness.Start(t, "queues: {held: {limits: {jobs: 0}}}").Dir))
+	id := submit(t, c, api.Request{
+		Image: "alpine", Script: "true", Each: &api.Each{Values: []string{"x"}},
+		Steps: map[string]api.Step{"quick": {}, "held": {Request: api.Request{Queue: "held"}}},
+	})
+	quick := api.StepJobID(id, "quick", "x")
+	_, err := c.Wait(t.Context(), quick)
+	expect.NoError(t, err)
+
+	pipeline, err := c.Get(t.Context(), id)
+	expect.NoError(t, err)
+	expect.Equal(t, "steps", pipeline.Steps,
+		map[string]api.StepCounts{"quick": {Count: 1, Counts: api.Counts{Succeeded: 1}}, "held": {Count: 1}})
+	jobs, err := c.List(t.Context(), client.Filter{Pipeline: id, Step: "quick"})
+	expect.NoError(t, err)
+	if len(jobs) != 1 || jobs[0].ID != quick {
+		t.Errorf("got the jobs %v, want only %s", jobs, quick)
+	}
+}

@@ -34,6 +34,7 @@ func (c *Client) Submit(ctx context.Context, request api.Request) (id string, _ 
 }
 
 // Retry runs an ended job again with the same request, and returns the new job's id. A rejected job keeps its id.
+// A pipeline is resumed, and runs only the jobs that did not succeed.
 // The error can be [ErrNotFound], [ErrCannotRetry] or [ErrRejected].
 func (c *Client) Retry(ctx context.Context, id string) (newID string, _ error) {
 	if err := checkID(id); err != nil {
@@ -54,6 +55,7 @@ func started(record job.Record, err error) (string, error) {
 }
 
 // Get returns a job, or [ErrNotFound]. The message of a job that waits says what for.
+// A pipeline has its present Steps and Failures.
 func (c *Client) Get(ctx context.Context, id string) (api.Job, error) {
 	if err := checkID(id); err != nil {
 		return api.Job{}, err
@@ -65,6 +67,7 @@ func (c *Client) Get(ctx context.Context, id string) (api.Job, error) {
 }
 
 // Filter selects the jobs that meet all of its conditions. The zero value selects every job.
+// A pipeline stands for its jobs, unless a condition can tell those apart: any but States and Rule.
 type Filter struct {
 	// States selects the jobs that are in any of them.
 	States []api.State
@@ -73,6 +76,8 @@ type Filter struct {
 	Rule string
 	// Labels selects the jobs that have all of them.
 	Labels map[string]string
+	// Pipeline selects the jobs of the pipeline with this id, and Step those of the steps with this name.
+	Pipeline, Step string
 	// Limit is the most jobs to return. Zero means all, at one read of Firestore for each.
 	Limit int
 }
@@ -86,7 +91,14 @@ func (c *Client) List(ctx context.Context, filter Filter) ([]api.Job, error) {
 	if filter.Limit < 0 {
 		return nil, fmt.Errorf("the limit %d is negative", filter.Limit)
 	}
-	conditions := store.Filter{States: states, Queue: filter.Queue, Rule: filter.Rule, Labels: filter.Labels}
+	if filter.Pipeline != "" {
+		if err := checkID(filter.Pipeline); err != nil {
+			return nil, err
+		}
+	}
+	conditions := store.Filter{
+		States: states, Queue: filter.Queue, Rule: filter.Rule, Labels: filter.Labels, Pipeline: filter.Pipeline, Step: filter.Step,
+	}
 	return call(ctx, c, func(ctx context.Context) ([]api.Job, error) {
 		records, err := c.remote.ListExplained(ctx, conditions, filter.Limit)
 		return remote.Jobs(records), err

@@ -18,6 +18,10 @@ import (
 // a large file go into Rows instead, and the request is fit to send after WithTable.
 func ParseWithTasks(filename string, data []byte, taskFilename string, table []byte) (Request, error) {
 	r, errs := document.Decode[Request](filename, data)
+	if r.IsPipeline() {
+		errs.Add(r.At, "is a pipeline, so it cannot take a task file; for a job for each row, use `each.rows`")
+		return Request{}, errs.Err()
+	}
 	r.Array = cmp.Or(r.Array, new(api.Array))
 	if r.Array.Count > 0 || len(r.Array.Tasks) > 0 {
 		errs.Add(r.At.Field("array"), "already says what its tasks are, so it cannot take a task file too")

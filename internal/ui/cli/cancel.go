@@ -18,7 +18,8 @@ func (c *cli) cancel() *cobra.Command {
 		Short: "Cancel jobs",
 		Long: "Cancels the named jobs, or every unfinished job that the flags select. It returns once each\n" +
 			"cancel is recorded; `chute wait` returns once the job has stopped. Jobs are cancelled before those\n" +
-			"in their `after`, so that each ends as Cancelled.",
+			"in their `after`, so that each ends as Cancelled.\n\n" +
+			"Cancelling a pipeline cancels its jobs, and so does --pipeline with no other flag.",
 		Example:           "  chute cancel align-3f9a\n  chute cancel --rule thumbnails --state queued",
 		ValidArgsFunction: c.completeIDs,
 	}
@@ -74,16 +75,19 @@ func toCancel(ctx context.Context, chute *remote.Client, args []string, selected
 	if len(args) > 0 {
 		return resolveAll(ctx, chute, args)
 	}
-	filter, err := selected.filter()
+	filter, err := selected.filter(ctx, chute)
 	if err != nil {
 		return nil, err
+	}
+	if selected.isWholePipeline() {
+		return []string{filter.Pipeline}, nil // That also stops the jobs that it has yet to make.
 	}
 	if len(filter.States) == 0 {
 		filter.States = slices.DeleteFunc(api.States(), api.State.Terminal)
 	}
 	records, err := chute.List(ctx, filter, 0)
 	var ids []string
-	for _, record := range records {
+	for _, record := range remote.WithoutCoveredJobs(records) {
 		if !record.State.Terminal() {
 			ids = append(ids, record.ID)
 		}

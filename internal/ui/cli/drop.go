@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/spec/rule"
 	"github.com/chutejobs/chute/internal/ui/remote"
@@ -29,6 +31,7 @@ func (c *cli) drop() *cobra.Command {
 		Use:   "drop FILE... gs://BUCKET/FOLDER/",
 		Short: "Upload payloads, and job files last",
 		Long: "Uploads files and folders. Job files go last, so that their payload is complete when they start.\n" +
+			"So does a file that starts a rule's pipeline, such as a run's marker, just before them.\n" +
 			"A folder keeps its name; write FOLDER/. to upload only what is in it.\n\n" +
 			"It prints the ids of the jobs that the job files and the rules start. --wait waits for those,\n" +
 			"and not for jobs that their outputs start in turn.",
@@ -41,7 +44,7 @@ func (c *cli) drop() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := c.upload(ctx, chute.Cloud.Storage, uploads); err != nil {
+		if err := c.upload(ctx, chute.Cloud.Storage, inRounds(ctx, chute, uploads)); err != nil {
 			return err
 		}
 		return c.reportDropped(ctx, chute, uploads, wait)
@@ -87,10 +90,34 @@ func planUploads(sources []string, destination string) ([]*upload, error) {
 	return uploads, nil
 }
 
-func (c *cli) upload(ctx context.Context, objects *storage.Client, uploads []*upload) error {
-	for _, jobFiles := range []bool{false, true} {
-		inOtherRound := func(u *upload) bool { return request.IsJobFile(u.object.Name) != jobFiles }
-		round := slices.DeleteFunc(slices.Clone(uploads), inOtherRound)
+// inRounds puts payloads first, then the files that can start a rule's pipeline, which reads its items
+// at once, and then job files.
+func inRounds(ctx context.Context, chute *remote.Client, uploads []*upload) [][]*upload {
+	var rules []config.Rule
+	// Uploading needs no right to read the store, and the report that follows warns of an error.
+	if cfg, err := chute.Config(ctx); err == nil {
+		rules = cfg.Rules
+	}
+	var payloads, triggers, jobFiles []*upload
+	for _, u := range uploads {
+		startsPipeline := func(r config.Rule) bool {
+			isWatched := cmp.Or(r.Bucket, chute.Cloud.Settings.Inbox) == u.object.Bucket
+			return r.Job.IsPipeline() && isWatched && canMatch(&r, u.object.Location())
+		}
+		switch {
+		case request.IsJobFile(u.object.Name):
+			jobFiles = append(jobFiles, u)
+		case slices.ContainsFunc(rules, startsPipeline):
+			triggers = append(triggers, u)
+		default:
+			payloads = append(payloads, u)
+		}
+	}
+	return [][]*upload{payloads, triggers, jobFiles}
+}
+
+func (c *cli) upload(ctx context.Context, objects *storage.Client, rounds [][]*upload) error {
+	for _, round := range rounds {
 		errs := make([]error, len(round))
 		inParallel(len(round), func(i int) {
 			errs[i] = round[i].send(ctx, objects)

@@ -38,11 +38,15 @@ func (c *cli) reportDropped(ctx context.Context, chute *remote.Client, uploads [
 	}
 	outcomes := make([]remote.Outcome, len(submissions))
 	inParallel(len(submissions), func(i int) {
-		// Only a key can lead to an id that another request has, so only then is the record needed.
-		if s := submissions[i]; s.Request.Key != "" && canRead {
-			outcomes[i].Record, outcomes[i].Err = chute.JobFile(ctx, s)
-		} else {
+		// Only a key can lead to an id that another request has, and only a pipeline's
+		// items can have a fault that a preview misses. So only then is the record needed.
+		switch s := submissions[i]; {
+		case !canRead || s.Request.Key == "" && !s.Request.IsPipeline():
 			outcomes[i].Record = expectedRecord(s, cfg)
+		case s.Source.Rule != "":
+			outcomes[i].Record, outcomes[i].Err = chute.RuleJob(ctx, s)
+		default:
+			outcomes[i].Record, outcomes[i].Err = chute.JobFile(ctx, s)
 		}
 	})
 	ids, err := c.printDropped(outcomes)

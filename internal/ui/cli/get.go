@@ -19,9 +19,10 @@ import (
 
 func (c *cli) get() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "get ID",
-		Short:             "Show a job, and why it waits or failed",
-		Long:              "Shows a job. Here and everywhere, the start of an id is enough if only one job has it.",
+		Use:   "get ID",
+		Short: "Show a job, and why it waits or failed",
+		Long: "Shows a job. Here and everywhere, the start of an id is enough if only one job has it.\n" +
+			"Of a pipeline it shows each step's jobs by state, and those for which it fails.",
 		Example:           "  chute get align-3f9a\n  chute get align-3f9a -o json | jq .result",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.completeIDs,
@@ -39,7 +40,10 @@ func (c *cli) get() *cobra.Command {
 		if output.isJSON() {
 			return printJSON(c.stdout, record.Job)
 		}
-		describe(c.stdout, record.Job, time.Now())
+		describe(c.stdout, &record, time.Now())
+		if record.IsPipeline() {
+			c.stdout.Printf("\n%s\n", pipelineAdvice(&record))
+		}
 		if advice := record.MemoryAdvice(); advice != "" {
 			c.stdout.Printf("\n%s\n", advice)
 		}
@@ -48,9 +52,12 @@ func (c *cli) get() *cobra.Command {
 	return cmd
 }
 
-func describe(p *printer, j api.Job, now time.Time) {
+func describe(p *printer, j *job.Record, now time.Time) {
 	p.Printf("%s  %s (%s)\n%s\n\n", j.ID, p.state(j.State), j.Reason, harmless(j.Message))
-	p.table(facts(j))
+	p.table(facts(j.Job))
+	if j.IsPipeline() {
+		describeSteps(p, j)
+	}
 	if len(j.Attempts) > 0 {
 		rows := [][]string{{"ATTEMPT", "TARGET", "MACHINE", "WAITED", "RAN", "OUTCOME", "NAME ON THE TARGET"}}
 		for _, a := range j.Attempts {
@@ -82,6 +89,9 @@ func facts(j api.Job) (rows [][]string) {
 	add("Key", j.Key)
 	add("Queue", j.Queue)
 	add("Source", j.Source.String())
+	add("Pipeline", j.Pipeline)
+	add("Step", j.Step)
+	add("Item", j.Item)
 	add("Retry of", j.RetryOf)
 	add("Retried as", j.RetriedAs)
 	if j.Abandoned {

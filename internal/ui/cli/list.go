@@ -19,14 +19,17 @@ func (c *cli) list() *cobra.Command {
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List jobs, newest first",
-		Example: "  chute list --state failed --rule thumbnails\n  chute list -l order=ORD-42 -o json\n  chute list --watch",
-		Args:    cobra.NoArgs,
+		Long: "Lists jobs, newest first. A pipeline is one line, with how many jobs of each step have succeeded.\n" +
+			"Its own jobs are listed by any flag that can tell them apart: all but --state and --rule.",
+		Example: "  chute list --state failed --rule thumbnails\n  chute list -l order=ORD-42 -o json\n  chute list --watch\n" +
+			"  chute list --pipeline run-3f9a --step align",
+		Args: cobra.NoArgs,
 	}
 	output, selected := addFormat(cmd), addSelection(cmd)
 	limit := cmd.Flags().Uint("limit", 50, "the most jobs to list; 0 lists all")
 	watch := cmd.Flags().BoolP("watch", "w", false, "go on, and print a line for each change")
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, _ []string) error {
-		filter, err := selected.filter()
+		filter, err := selected.filter(ctx, chute)
 		if err != nil {
 			return err
 		}
@@ -48,7 +51,7 @@ func (c *cli) list() *cobra.Command {
 		case len(records) == 0:
 			c.stderr.Printf("No job matches.\n")
 		default:
-			c.stdout.table(append([][]string{c.listHeader()}, c.listRows(records)...))
+			c.stdout.table(c.listTable(records))
 			if len(records) == int(*limit) {
 				c.stderr.Printf("These are the newest %d; --limit 0 lists all.\n", *limit)
 			}
@@ -62,17 +65,35 @@ func (c *cli) listHeader() []string {
 	return []string{"ID", c.stdout.paint(plain, "STATE"), "AGE", "TOOK", "WHY"}
 }
 
-func (c *cli) listRows(records []job.Record) (rows [][]string) {
-	const longestMessage = 80
+// listTable has columns for the step and the item if any job is a pipeline's.
+func (c *cli) listTable(records []job.Record) [][]string {
+	hasSteps := slices.ContainsFunc(records, func(r job.Record) bool { return r.Pipeline != "" })
+	rows := [][]string{c.listHeader()}
+	if hasSteps {
+		rows[0] = slices.Insert(rows[0], 1, "STEP", "ITEM")
+	}
 	for _, r := range records {
-		message := []rune(cell(r.Message))
-		if len(message) > longestMessage {
-			message = append(message[:longestMessage-1], '…')
+		row := c.listRow(&r, r.Message)
+		if hasSteps {
+			row = slices.Insert(row, 1, r.Step, shortCell(r.Item))
 		}
-		took := cmp.Or(r.FinishedAt, time.Now()).Sub(r.CreatedAt)
-		rows = append(rows, []string{r.ID, c.stdout.state(r.State), span(time.Since(r.CreatedAt)), span(took), string(message)})
+		rows = append(rows, row)
 	}
 	return rows
+}
+
+func (c *cli) listRow(r *job.Record, message string) []string {
+	took := cmp.Or(r.FinishedAt, time.Now()).Sub(r.CreatedAt)
+	return []string{r.ID, c.stdout.state(r.State), span(time.Since(r.CreatedAt)), span(took), shortCell(message)}
+}
+
+func shortCell(text string) string {
+	const longest = 80
+	runes := []rune(cell(text))
+	if len(runes) > longest {
+		runes = append(runes[:longest-1], '…')
+	}
+	return string(runes)
 }
 
 // watch prints, oldest first, the listed jobs whose state or reason is new. A job
@@ -99,11 +120,11 @@ func (c *cli) watch(ctx context.Context, chute *remote.Client, list func() ([]jo
 			return before[r.ID] == api.Transition{State: r.State, Reason: r.Reason}
 		})
 		slices.SortFunc(records, func(a, b job.Record) int { return a.CreatedAt.Compare(b.CreatedAt) })
-		for i, row := range c.listRows(records) {
+		for _, r := range records {
 			if output.isJSON() {
-				printJSONLine(c.stdout, records[i].Job)
+				printJSONLine(c.stdout, r.Job)
 			} else {
-				c.printWatched(row)
+				c.printWatched(c.listRow(&r, titled(&r, r.Message)))
 			}
 		}
 		return false, err

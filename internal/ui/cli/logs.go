@@ -25,12 +25,26 @@ func (c *cli) logs() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := checkHasLog(ctx, chute, id); err != nil {
+			return err
+		}
 		if output.isJSON() {
 			return chute.Logs(ctx, id, *follow, func(line remote.LogLine) { printJSONLine(c.stdout, line) })
 		}
 		return c.printLogs(ctx, chute, id, *follow, c.stdout)
 	})
 	return cmd
+}
+
+func checkHasLog(ctx context.Context, chute *remote.Client, id string) error {
+	record, err := chute.Get(ctx, id)
+	if err != nil || !record.IsPipeline() {
+		return err
+	}
+	if record, err = chute.Inspect(ctx, id); err != nil {
+		return err
+	}
+	return errNoLog(&record)
 }
 
 func (c *cli) printLogs(ctx context.Context, chute *remote.Client, id string, follow bool, to *printer) error {

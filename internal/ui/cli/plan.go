@@ -17,18 +17,24 @@ import (
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/discover"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/pipeline"
 )
 
 const defaultConfig = "chute.yaml"
 
 // plan is what a request would create.
 type plan struct {
-	ID       string            `json:"id"`
-	Target   string            `json:"target"`
-	Objects  []json.RawMessage `json:"objects"`
-	Warnings []string          `json:"warnings,omitempty"`
+	ID      string            `json:"id"`
+	Target  string            `json:"target,omitempty"`
+	Objects []json.RawMessage `json:"objects,omitempty"`
+	// A pipeline has steps in place of a target and objects. Item is the one that their jobs are shown for.
+	Each     *api.Each      `json:"each,omitempty"`
+	Item     *pipeline.Item `json:"item,omitempty"`
+	Steps    []stepPlan     `json:"steps,omitempty"`
+	Warnings []string       `json:"warnings,omitempty"`
 }
 
 func (c *cli) plan() *cobra.Command {
@@ -38,7 +44,9 @@ func (c *cli) plan() *cobra.Command {
 		Long: "Checks a request and prints the Batch job or Kubernetes objects of its first attempt. It calls\n" +
 			"no service. Relative paths resolve as if the file were at the top of the inbox. The id is that\n" +
 			"of the real job only if the request has a key.\n\n" +
-			"For an object, it shows the job that each rule would start, or why the rule would start none.",
+			"For an object, it shows the job that each rule would start, or why the rule would start none.\n\n" +
+			"For a pipeline, it shows the steps, and each one's job for one item: the first of `values`, or else\n" +
+			"a made-up one, since it reads no sheet and lists no folder.",
 		Example: "  chute plan align.job.yaml\n  chute plan train.job.yaml --target gke-main -o json\n" +
 			"  chute plan gs://chute-inbox/photos/cat.jpg",
 		Args: cobra.ExactArgs(1),
@@ -107,6 +115,15 @@ func (c *cli) offline(configFlag string) (*config.Config, gcp.Settings, error) {
 
 func makePlan(submission intake.Submission, cfg *config.Config, settings gcp.Settings, target string) (plan, error) {
 	record := submission.Preview(cfg)
+	if record.IsPipeline() && record.State != api.Rejected {
+		return planPipeline(submission, &record, cfg, settings, target)
+	}
+	return planJob(submission, &record, cfg, settings, target)
+}
+
+func planJob(
+	submission intake.Submission, record *job.Record, cfg *config.Config, settings gcp.Settings, target string,
+) (plan, error) {
 	if record.State == api.Rejected {
 		return plan{}, refused(errors.New(record.Message))
 	}
@@ -122,8 +139,15 @@ func (c *cli) printPlan(planned plan) error {
 	for _, warning := range planned.Warnings {
 		c.warn("%s", warning)
 	}
+	if len(planned.Steps) > 0 {
+		return c.printPipelinePlan(planned)
+	}
 	c.stdout.Printf("# %s on %s\n", planned.ID, planned.Target)
-	for _, object := range planned.Objects {
+	return c.printObjects(planned.Objects)
+}
+
+func (c *cli) printObjects(objects []json.RawMessage) error {
+	for _, object := range objects {
 		var tree yaml.Node
 		if err := yaml.Unmarshal(object, &tree); err != nil {
 			return err

@@ -24,6 +24,9 @@ func (c *cli) retry() *cobra.Command {
 		Long: "Runs each job again as a new one, with the same request and payload, and prints the new ids.\n" +
 			"Of an array it runs only the tasks that did not succeed, or all if there are none. A job with\n" +
 			"`after` waits for the latest retry of each dependency. A rejected job keeps its id.\n\n" +
+			"A pipeline is resumed as a new one, which runs only the jobs that did not succeed, or all if there are\n" +
+			"none. Flags that select any of its jobs resume the whole, once. A job that is named by its id runs\n" +
+			"alone, outside its pipeline, and --downstream adds none of the pipeline's jobs.\n\n" +
 			"The flags select jobs that have ended and were not run again; without --state, those that did not\n" +
 			fmt.Sprintf("succeed. It asks before a selection runs more than %d.", mostToRetryUnasked),
 		Example: "  chute retry align-3f9a --wait\n  chute retry align-3f9a --downstream\n" +
@@ -53,12 +56,14 @@ func (c *cli) retry() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if n := len(plan.Jobs); len(args) == 0 && n > mostToRetryUnasked && !*yes {
+		if n := jobsToRun(plan.Jobs); len(args) == 0 && n > mostToRetryUnasked && !*yes {
 			if err := c.confirm(ctx, fmt.Sprintf("run %d jobs again", n)); err != nil {
 				return err
 			}
 		}
-		ids, err := c.printStarted(chute.RetryAll(ctx, plan), output)
+		outcomes := chute.RetryAll(ctx, plan)
+		ids, err := c.printStarted(outcomes, output)
+		c.explainRetries(plan.Jobs, outcomes)
 		waitErr := wait.ifAsked(ctx, c, chute, ids)
 		return errors.Join(append(missing, err, waitErr)...)
 	})
@@ -89,7 +94,7 @@ func getAll(ctx context.Context, chute *remote.Client, texts []string) (found []
 func (c *cli) selectForRetry(
 	ctx context.Context, chute *remote.Client, selected *selection, currentRule bool,
 ) ([]job.Record, error) {
-	filter, err := selected.filter()
+	filter, err := selected.filter(ctx, chute)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +103,9 @@ func (c *cli) selectForRetry(
 	}
 	records, err := chute.Retryable(ctx, filter)
 	if err != nil {
+		return nil, err
+	}
+	if records, err = c.pipelinesForJobs(ctx, chute, records); err != nil {
 		return nil, err
 	}
 	records = slices.DeleteFunc(records, func(r job.Record) bool {

@@ -46,7 +46,7 @@ func (c *cli) run() *cobra.Command {
 		}
 		followed := make(chan error, 1)
 		go func() { followed <- c.printLogs(ctx, chute, ids[0], true, c.stderr) }()
-		_, err = c.await(ctx, chute, ids, 0)
+		_, err = c.await(ctx, chute, ids)
 		if logErr := <-followed; ctx.Err() != nil {
 			c.stderr.Printf("\nThe job goes on. `chute logs -f %[1]s` follows it, and `chute cancel %[1]s` stops it.\n", ids[0])
 		} else if logErr != nil {

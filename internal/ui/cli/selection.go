@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,13 +10,16 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/ui/display"
+	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
 // selection holds the flags that select jobs.
 type selection struct {
 	states, labels    []string
 	queue, rule, pack string
+	pipeline, step    string
 }
 
 func addSelection(cmd *cobra.Command) *selection {
@@ -25,27 +29,62 @@ func addSelection(cmd *cobra.Command) *selection {
 	flags.StringVar(&s.queue, "queue", "", "only jobs in this queue")
 	flags.StringVar(&s.rule, "rule", "", "only jobs that this rule started")
 	flags.StringVar(&s.pack, "pack", "", "only the jobs of the pack with this `ID`")
+	flags.StringVar(&s.pipeline, "pipeline", "", "only the jobs of the pipeline with this `ID`")
+	flags.StringVar(&s.step, "step", "", "only the jobs of pipelines' steps with this `name`")
 	completeFlag(cmd, "state", api.States()...)
 	return s
 }
 
 func (s *selection) isEmpty() bool {
-	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack == ""
+	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack+s.pipeline+s.step == ""
+}
+
+// isWholePipeline reports whether the flags select a pipeline's jobs, and all of them.
+func (s *selection) isWholePipeline() bool {
+	others := *s
+	others.pipeline = ""
+	return s.pipeline != "" && others.isEmpty()
 }
 
 // orIDs checks the arguments of a command that takes either ids or a selection.
 func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
 	if s.isEmpty() == (len(ids) == 0) {
-		return errors.New("either name jobs, or select them with --state, --label, --queue or --rule")
+		return errors.New("either name jobs, or select them with --state, --label, --queue, --rule, --pipeline or --step")
 	}
 	return nil
 }
 
-func (s *selection) filter() (store.Filter, error) {
+func (s *selection) filter(ctx context.Context, chute *remote.Client) (store.Filter, error) {
 	labels, labelsErr := pairs("--label", s.labels)
 	states, statesErr := parseStates("--state", s.states, api.States())
-	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Pack: s.pack}
-	return filter, errors.Join(labelsErr, statesErr)
+	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Pack: s.pack, Step: s.step}
+	err := errors.Join(labelsErr, statesErr)
+	if err == nil && s.pipeline != "" {
+		filter.Pipeline, err = s.resolvePipeline(ctx, chute)
+	}
+	return filter, err
+}
+
+// resolvePipeline refuses a wrong id or step, which would otherwise pass for a selection of no jobs.
+func (s *selection) resolvePipeline(ctx context.Context, chute *remote.Client) (string, error) {
+	id, err := chute.Resolve(ctx, s.pipeline)
+	if err != nil {
+		return "", err
+	}
+	switch record, err := chute.Get(ctx, id); {
+	case err != nil:
+		return "", err
+	case record.Pipeline != "":
+		return "", inFlag("--pipeline", fmt.Errorf("%s is one of the jobs of the pipeline %s", id, record.Pipeline))
+	case record.State == api.Rejected:
+		return "", refused(errors.New(describeRejection(&record)))
+	case !record.IsPipeline():
+		return "", inFlag("--pipeline", fmt.Errorf("%s is not a pipeline", id))
+	case s.step != "" && !slices.Contains(record.Spec.Pipeline.Steps, s.step):
+		suggestion := document.Suggest(s.step, record.Spec.Pipeline.Steps)
+		return "", inFlag("--step", fmt.Errorf("%s has no step %s; %s", id, document.Quote(s.step), suggestion))
+	}
+	return id, nil
 }
 
 func endStates() []api.State {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/display"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -27,7 +28,9 @@ func (c *cli) wait() *cobra.Command {
 		Use:   "wait [ID...]",
 		Short: "Wait until jobs have ended",
 		Long: "Waits until every job has ended, and exits with 0 only if all succeeded. The flags select among\n" +
-			"the jobs that exist when it starts; of one that was run again, it follows the latest retry.",
+			"the jobs that exist when it starts; of one that was run again, it follows the latest retry.\n\n" +
+			"Of a pipeline it shows how many jobs of each step have succeeded, as that changes. With --pipeline it\n" +
+			"waits for the selected jobs, including those that are still to be made.",
 		Example: "  chute wait align-3f9a --timeout 2h\n  chute wait $(chute submit *.job.yaml)\n" +
 			"  chute wait -l run=42",
 		ValidArgsFunction: c.completeIDs,
@@ -35,6 +38,8 @@ func (c *cli) wait() *cobra.Command {
 	output, timeout, selected := addFormat(cmd), addTimeout(cmd), addSelection(cmd)
 	cmd.Args = selected.orIDs
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
+		ctx, cancel := withTimeout(ctx, *timeout)
+		defer cancel()
 		ids, err := toWaitFor(ctx, chute, args, selected)
 		if err != nil {
 			return err
@@ -42,7 +47,7 @@ func (c *cli) wait() *cobra.Command {
 		if len(ids) == 0 {
 			c.stderr.Printf("No job matches.\n")
 		}
-		records, err := c.await(ctx, chute, ids, *timeout)
+		records, err := c.await(ctx, chute, ids)
 		if output.isJSON() && records != nil {
 			printErr := printJobs(c.stdout, records)
 			return errors.Join(err, printErr)
@@ -56,7 +61,7 @@ func toWaitFor(ctx context.Context, chute *remote.Client, args []string, selecte
 	if len(args) > 0 {
 		return resolveAll(ctx, chute, args)
 	}
-	filter, err := selected.filter()
+	filter, err := selected.filter(ctx, chute)
 	if err != nil {
 		return nil, err
 	}
@@ -89,26 +94,31 @@ func (w waitFlags) ifAsked(ctx context.Context, c *cli, chute *remote.Client, id
 	if !*w.asked || len(ids) == 0 {
 		return nil
 	}
-	_, err := c.await(ctx, chute, ids, *w.timeout)
+	ctx, cancel := withTimeout(ctx, *w.timeout)
+	defer cancel()
+	_, err := c.await(ctx, chute, ids)
 	return err
+}
+
+// withTimeout sets no limit for 0.
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	timedOut := exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout}
+	return context.WithTimeoutCause(ctx, timeout, timedOut)
 }
 
 // await reports progress on standard error. It returns the records if all jobs
 // have ended, and an error unless all succeeded.
-func (c *cli) await(ctx context.Context, chute *remote.Client, ids []string, timeout time.Duration) ([]job.Record, error) {
-	if timeout > 0 {
-		timedOut := exitError{fmt.Errorf("not every job has ended after %s; they go on", timeout), exitTimeout}
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, timedOut)
-		defer cancel()
-	}
-	changed := c.narrate()
+func (c *cli) await(ctx context.Context, chute *remote.Client, ids []string) ([]job.Record, error) {
+	changed, progressed := c.narrate(), c.printProgress
 	if n := len(slices.Compact(slices.Sorted(slices.Values(ids)))); n > mostToNarrate {
 		bar := c.progress(n, "")
 		defer bar.finish()
-		changed = c.tally(n, bar)
+		changed, progressed = c.tally(n, bar), nil
 	}
-	records, err := chute.Wait(ctx, ids, changed)
+	records, err := chute.Follow(ctx, ids, changed, progressed)
 	if err != nil {
 		return nil, err
 	}
@@ -121,15 +131,15 @@ func (c *cli) narrate() func(job.Record) {
 	return func(record job.Record) {
 		// The history has the states that passed between two reads.
 		for _, step := range record.History[min(printed[record.ID], len(record.History)-1):] {
-			c.printTransition(record.ID, step)
+			c.printTransition(&record, step)
 		}
 		printed[record.ID] = len(record.History)
 	}
 }
 
-func (c *cli) printTransition(id string, step api.Transition) {
+func (c *cli) printTransition(r *job.Record, step api.Transition) {
 	when := c.stderr.paint(grey, step.Time.Local().Format(time.TimeOnly))
-	c.stderr.Printf("%s  %s  %s: %s\n", when, id, c.stderr.state(step.State), cell(step.Message))
+	c.stderr.Printf("%s  %s  %s: %s\n", when, r.ID, c.stderr.state(step.State), titled(r, cell(step.Message)))
 }
 
 // tally counts many jobs by state, and prints only those that end badly. Without
@@ -152,7 +162,7 @@ func (c *cli) tally(total int, bar progress) func(job.Record) {
 		}
 		if record.State != api.Succeeded {
 			bar.clear()
-			c.printTransition(record.ID, record.History[len(record.History)-1])
+			c.printTransition(&record, record.History[len(record.History)-1])
 		}
 		bar.add(1)
 		ended++
@@ -168,17 +178,21 @@ func failuresOf(records []job.Record) error {
 	for _, r := range records {
 		if r.State != api.Succeeded {
 			state := strings.ToLower(string(r.State))
-			failures = append(failures, fmt.Sprintf("%s %s (%s): %s", r.ID, state, r.Reason, r.Message))
+			failures = append(failures, fmt.Sprintf("%s %s (%s): %s", r.ID, state, r.Reason, titled(&r, r.Message)))
 		}
 	}
 	summary := fmt.Sprintf("%d of %d jobs did not succeed", len(failures), len(records))
 	switch {
 	case len(failures) == 0:
 		return nil
+	case len(failures) > mostToName && records[0].Pipeline != "":
+		return refused(fmt.Errorf("%s; `chute get %s` names the causes in their pipeline", summary, records[0].Pipeline))
 	case len(failures) > mostToName:
 		return refused(fmt.Errorf("%s; `chute list --state failed,cancelled,rejected` lists them", summary))
 	case len(records) > 1:
 		return refused(fmt.Errorf("%s:\n%s", summary, strings.Join(failures, "\n")))
+	case records[0].IsPipeline():
+		return refused(fmt.Errorf("%s\n%s\n%s", failures[0], display.StepsLine(&records[0]), pipelineAdvice(&records[0])))
 	case records[0].LogTail != "" && records[0].State == api.Failed:
 		return refused(fmt.Errorf("%s\nThe end of its log:\n%s", failures[0], lastLines(records[0].LogTail)))
 	default:

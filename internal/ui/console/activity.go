@@ -11,6 +11,7 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/ui/display"
+	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
 const (
@@ -52,7 +53,7 @@ func (c *console) activity(ctx context.Context, r *http.Request) (view, error) {
 		return nil, err
 	}
 	found, err := c.chute.Store.Page(ctx, filter, store.Cursor{}, charted)
-	page := chart(found.Records)
+	page := chart(remote.WithoutCoveredJobs(found.Records)) // A pipeline's cost is that of its jobs.
 	page.URL, page.Complete = selected.ActivityURL(), found.Next == nil
 	return page, err
 }

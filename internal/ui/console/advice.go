@@ -21,6 +21,7 @@ var advice = map[api.Reason]string{
 	api.ReasonInputMissing:     "Upload the input, then retry.",
 	api.ReasonOutputMissing:    "The program must write each output file at the path in its variable.",
 	api.ReasonDependencyFailed: "A job that is run again gets a new id, so send this request again with that id in `after`.",
+	api.ReasonStepFailed:       "Correct what made its jobs fail, then retry. Only the jobs that did not succeed run again.",
 	api.ReasonInvalid:          "Fix the request and send it again. `chute plan FILE` checks one without running it.",
 	api.ReasonDenied:           "Change the request, or ask the operator to change `policy`.",
 	api.ReasonKeyConflict:      "Give the request another `key`.",

@@ -15,23 +15,31 @@ import (
 // selection is the part of an address that selects jobs.
 type selection struct {
 	// State names a tone or one state.
-	State       string
-	Queue, Rule string
+	State          string
+	Queue, Rule    string
+	Pipeline, Step string
 	// Labels are KEY=VALUE.
 	Labels []string
 }
 
 func readSelection(query url.Values) selection {
 	labels := slices.DeleteFunc(slices.Clone(query["label"]), func(label string) bool { return label == "" })
-	return selection{State: query.Get("state"), Queue: query.Get("queue"), Rule: query.Get("rule"), Labels: labels}
+	return selection{
+		State: query.Get("state"), Queue: query.Get("queue"), Rule: query.Get("rule"),
+		Pipeline: query.Get("pipeline"), Step: query.Get("step"), Labels: labels,
+	}
 }
 
 func (s selection) query() url.Values {
-	return url.Values{"state": {s.State}, "queue": {s.Queue}, "rule": {s.Rule}, "label": s.Labels}
+	return url.Values{
+		"state": {s.State}, "queue": {s.Queue}, "rule": {s.Rule}, "pipeline": {s.Pipeline}, "step": {s.Step}, "label": s.Labels,
+	}
 }
 
 // IsEmpty reports whether every job is selected.
-func (s selection) IsEmpty() bool { return s.State+s.Queue+s.Rule == "" && len(s.Labels) == 0 }
+func (s selection) IsEmpty() bool {
+	return s.State+s.Queue+s.Rule+s.Pipeline+s.Step == "" && len(s.Labels) == 0
+}
 
 // With returns the address of the list with one parameter replaced.
 func (s selection) With(name, value string) string {
@@ -66,7 +74,7 @@ func (s selection) filter() (store.Filter, error) {
 	if err != nil {
 		return store.Filter{}, badRequest{fmt.Errorf("the label %w", err)}
 	}
-	return store.Filter{States: states, Queue: s.Queue, Rule: s.Rule, Labels: labels}, nil
+	return store.Filter{States: states, Queue: s.Queue, Rule: s.Rule, Pipeline: s.Pipeline, Step: s.Step, Labels: labels}, nil
 }
 
 func (s selection) states() ([]api.State, error) {

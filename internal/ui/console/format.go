@@ -33,16 +33,17 @@ func (c *console) functions() template.FuncMap {
 			}
 			return deployedPace
 		},
-		"stored":  func(at api.Location) gcp.Link { return storageLink(c.settings, at) },
-		"span":    display.Span,
-		"clock":   display.Clock,
-		"ago":     func(t time.Time) string { return display.Span(time.Since(t).Truncate(time.Second)) },
-		"cost":    job.FormatCost,
-		"number":  func(n int) string { return humanize.Comma(int64(n)) },
-		"percent": func(share float64) string { return strconv.FormatFloat(100*share, 'f', 3, 64) + "%" },
-		"tone":    display.ToneOf,
-		"prose":   prose,
-		"only":    func(name, value string) string { return listURL("/", url.Values{name: {value}}) },
+		"stored":    func(at api.Location) gcp.Link { return storageLink(c.settings, at) },
+		"span":      display.Span,
+		"clock":     display.Clock,
+		"ago":       func(t time.Time) string { return display.Span(time.Since(t).Truncate(time.Second)) },
+		"cost":      job.FormatCost,
+		"number":    func(n int) string { return humanize.Comma(int64(n)) },
+		"percent":   func(share float64) string { return strconv.FormatFloat(100*share, 'f', 3, 64) + "%" },
+		"tone":      display.ToneOf,
+		"stepTitle": job.StepTitle,
+		"prose":     prose,
+		"only":      func(name, value string) string { return listURL("/", url.Values{name: {value}}) },
 	}
 }
 

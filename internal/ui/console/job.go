@@ -34,6 +34,8 @@ type jobPage struct {
 	// Images has a line for each that differs among the roles, and Resources one for each role.
 	Images, Resources []string
 	Progress          []progress
+	// StepRows are a pipeline's.
+	StepRows []display.Step
 	// ShownRequest and ShownResult are indented.
 	ShownRequest, ShownResult string
 	// Used is what the last attempt used, if that was measured.
@@ -42,6 +44,11 @@ type jobPage struct {
 }
 
 func (jobPage) template() string { return "job.html" }
+
+// StepURL returns the address of the list of a step's jobs, in one tone or in any for "".
+func (p jobPage) StepURL(step string, tone display.Tone) string {
+	return selection{Pipeline: cmp.Or(p.Pipeline, p.ID), Step: step}.With("state", string(tone))
+}
 
 // progress is how far an array or a role has come.
 type progress struct {
@@ -67,10 +74,10 @@ func (c *console) job(ctx context.Context, r *http.Request) (view, error) {
 func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 	page := jobPage{
 		Record: &r, Advice: cmp.Or(advice[r.Reason], r.MemoryAdvice()),
-		Timeline: drawTimeline(&r, settings, now), Progress: progressOf(&r),
+		Timeline: drawTimeline(&r, settings, now), Progress: progressOf(&r), StepRows: display.Steps(&r),
 		LastWords: lastWords(&r.Job, lastWordsLines), ShownRequest: indent(r.Request), ShownResult: indent(r.Result),
 	}
-	if r.Spec != nil {
+	if r.Spec != nil && !r.IsPipeline() {
 		for _, role := range r.Spec.Roles {
 			page.Images = including(page.Images, role.Image)
 		}
@@ -88,7 +95,11 @@ func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 	if last := r.Current(); last != nil && last.Usage != nil {
 		page.Used = display.Usage(*last.Usage)
 	}
-	if !r.State.Terminal() || r.Reason == api.ReasonDependencyFailed {
+	if r.Pipeline != "" && r.Reason == api.ReasonDependencyFailed {
+		page.Advice = "Retry its pipeline, which runs only the jobs that did not succeed."
+	}
+	// A running pipeline awaits one of its jobs at a time, which says nothing to its owner.
+	if !r.State.Terminal() && (!r.IsPipeline() || r.State == api.Queued) || r.Reason == api.ReasonDependencyFailed {
 		page.Awaited = r.Awaits[:min(len(r.Awaits), mostAwaited)]
 	}
 	return page
@@ -125,7 +136,7 @@ func progressOf(r *job.Record) (all []progress) {
 	switch {
 	case r.Tasks != nil:
 		add("Tasks", r.Tasks.Count, r.Tasks.Counts)
-	case r.Spec != nil && r.Spec.IsGroup():
+	case r.Spec != nil && !r.IsPipeline() && r.Spec.IsGroup():
 		for _, role := range r.Spec.Roles {
 			add(role.Title(), role.Replicas, r.Roles[role.Name])
 		}

@@ -11,18 +11,25 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
+	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 // detailReads bounds the reads that one list spends on its jobs' positions in a queue and on
 // their dependencies. In a queue of 100,000 jobs, counting one position costs 100 reads.
 const detailReads = 25
 
-// Explain writes the current reason for its wait into the message of each queued job.
+// progressReads bounds the reads that one list spends on its pipelines' counts. Any one pipeline fits.
+const progressReads = readsPerStep * request.MaxSteps
+
+// Explain writes the current reason for its wait into the message of each queued job, and its progress into that of a pipeline.
 // That is not stored, since it changes whenever any other job does.
 func (c *Client) Explain(ctx context.Context, records []job.Record) (err error) {
 	e := explainer{Client: c, held: map[string]job.Amounts{}, packs: map[string]job.Record{}}
 	for i := range records {
 		switch r := &records[i]; {
+		case runsSteps(r) && e.progressReads+readsPerStep*len(r.Steps) <= progressReads:
+			e.progressReads += readsPerStep * len(r.Steps)
+			err = c.countSteps(ctx, r)
 		case r.InLine():
 			r.Message, err = e.inLine(ctx, r)
 		case r.InPack() != "" && r.State == api.Pending:
@@ -55,11 +62,8 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 			record.NoteProgress(&seen)
 		}
 	}
-	if record.IsPipeline() && !record.State.Terminal() {
+	if runsSteps(&record) {
 		if record.Failures, err = c.Store.Failures(ctx, &record); err != nil {
-			return record, err
-		}
-		if record.Steps, err = c.Store.Progress(ctx, &record); err != nil {
 			return record, err
 		}
 	}
@@ -71,10 +75,10 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 // explainer reads each queue's usage, and each pack, once.
 type explainer struct {
 	*Client
-	config *config.Config
-	held   map[string]job.Amounts
-	packs  map[string]job.Record
-	reads  int
+	config               *config.Config
+	held                 map[string]job.Amounts
+	packs                map[string]job.Record
+	reads, progressReads int
 }
 
 func (e *explainer) inLine(ctx context.Context, r *job.Record) (_ string, err error) {

@@ -41,7 +41,7 @@ func (c *Client) Retryable(ctx context.Context, filter store.Filter) ([]job.Reco
 		return nil, err
 	}
 	for i, record := range records {
-		if record.State == api.Rejected && record.RetryOf != "" {
+		if record.State == api.Rejected && record.RetryOf != "" && record.Pipeline == "" {
 			// Such records are few. One whose job has expired is left out below.
 			found, err := c.Store.GetAll(ctx, []string{record.RetryOf})
 			if err != nil {
@@ -66,14 +66,15 @@ func distinct(records []job.Record) []job.Record {
 
 // PlanRetries finds what running the chosen jobs again takes. It changes nothing.
 func (c *Client) PlanRetries(ctx context.Context, chosen []job.Record, opts RetryOptions) (RetryPlan, error) {
+	chosen, err := c.withoutPartsOfResumes(ctx, chosen)
+	if err != nil {
+		return RetryPlan{}, err
+	}
 	plan := RetryPlan{Jobs: distinct(chosen), currentRule: map[string]bool{}, dependencies: map[string][]string{}}
 	for _, record := range plan.Jobs {
 		plan.currentRule[record.ID] = opts.CurrentRule
 	}
-	var (
-		candidates []job.Record
-		err        error
-	)
+	var candidates []job.Record
 	if opts.Downstream {
 		if candidates, err = c.failedForDependencies(ctx); err != nil {
 			return RetryPlan{}, err

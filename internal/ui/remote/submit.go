@@ -83,6 +83,19 @@ func (c *Client) JobFile(ctx context.Context, sent intake.Submission) (job.Recor
 	return record, err
 }
 
+// RuleJob returns the record that a rule gives an upload. Its id follows from the object, so it is no other request's.
+func (c *Client) RuleJob(ctx context.Context, sent intake.Submission) (record job.Record, _ error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, intakeTimeout, fmt.Errorf("%s: %w", sent.ID(), ErrNotTaken))
+	defer cancel()
+	err := Poll(ctx, func() (found bool, err error) {
+		if record, err = c.Get(ctx, sent.ID()); errors.Is(err, job.ErrNotFound) {
+			return false, nil
+		}
+		return true, err
+	})
+	return record, err
+}
+
 // warnIfEnded is for a job that was there before its request was sent again.
 func warnIfEnded(r *job.Record) {
 	if r.State.Terminal() && r.State != api.Rejected {

@@ -12,10 +12,17 @@ import (
 
 // listCurrent returns the jobs that a filter selects, oldest first. It leaves out an ended job that a later
 // one replaces: a rejected request that was sent again, and a rule's job for an object that was uploaded again.
+// A pipeline that is selected stands for its jobs, and its resume replaces those that did not succeed.
 func (c *Client) listCurrent(ctx context.Context, filter store.Filter) ([]job.Record, error) {
 	records, err := c.List(ctx, filter, 0)
 	if err != nil {
 		return nil, err
+	}
+	records = WithoutCoveredJobs(records)
+	if filter.Pipeline == "" {
+		if records, err = c.withoutResumedJobs(ctx, records); err != nil {
+			return nil, err
+		}
 	}
 	var wanted []string
 	for _, record := range records {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
@@ -18,8 +19,13 @@ const (
 )
 
 // LatestOf returns the ids of the jobs that a filter selects, oldest first, with
-// the latest retry in place of each job that was run again.
+// the latest retry in place of each job that was run again. Of one pipeline's jobs it misses none that is still to be made.
 func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, error) {
+	if filter.Pipeline != "" {
+		if err := c.awaitExpansion(ctx, filter.Pipeline); err != nil {
+			return nil, err
+		}
+	}
 	records, err := c.listCurrent(ctx, filter)
 	if err != nil {
 		return nil, err
@@ -49,7 +55,13 @@ func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, e
 // Wait returns the jobs, in the order given, once all have ended. It calls
 // changed for each job whose state or reason is new.
 func (c *Client) Wait(ctx context.Context, ids []string, changed func(job.Record)) ([]job.Record, error) {
+	return c.Follow(ctx, ids, changed, nil)
+}
+
+// Follow is Wait that also calls progressed, unless that is nil, for each running pipeline whose counts are new.
+func (c *Client) Follow(ctx context.Context, ids []string, changed, progressed func(job.Record)) ([]job.Record, error) {
 	latest, begun := map[string]job.Record{}, time.Now()
+	steps := stepWatch{c, progressed, begun, map[string]time.Time{}, map[string]map[string]api.StepCounts{}}
 	left := slices.Compact(slices.Sorted(slices.Values(ids)))
 	err := Poll(ctx, func() (bool, error) {
 		for batch := range slices.Chunk(left, readBatch) {
@@ -69,6 +81,9 @@ func (c *Client) Wait(ctx context.Context, ids []string, changed func(job.Record
 					changed(record)
 				}
 				latest[id] = record
+				if err := steps.check(ctx, record); err != nil {
+					return false, err
+				}
 			}
 		}
 		left = slices.DeleteFunc(left, func(id string) bool { return latest[id].State.Terminal() })
