@@ -24,6 +24,8 @@ cluster: tools ## Run a Kubernetes control plane on this machine, for `chute dev
 
 test: ## Run the tests and list those skipped; RACE=1 adds the race detector, PKG= narrows
 	@test/cluster/install.sh || echo "The test cluster is not installed, so the tests that need it cannot run." >&2
+	@# Tests build the agent when they first need it. From an empty cache that takes longer than they wait.
+	@scripts/agents.sh .tools/agents linux/$$(go env GOARCH) $$(go env GOOS)/$$(go env GOARCH)
 	go run ./scripts/testreport -shuffle=on -timeout=20m $(if $(filter 1,$(RACE)),-race) $(PKG)
 
 bench: tools ## Measure Chute against its targets, and write bench.json; BENCH= narrows

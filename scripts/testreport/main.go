@@ -42,7 +42,7 @@ var errSkipped = errors.New("no test may be skipped when CI is true")
 // report prints a line for each package that passed, the output of what failed, and then the skips.
 func report(out io.Writer, events io.Reader, strict bool) error {
 	var skipped []string
-	running := map[string][]event{}
+	running, panicked := map[string][]event{}, map[string]bool{}
 	lines := bufio.NewScanner(events)
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {
@@ -50,6 +50,11 @@ func report(out io.Writer, events io.Reader, strict bool) error {
 		if json.Unmarshal(lines.Bytes(), &e) != nil {
 			fmt.Fprintln(out, lines.Text())
 			continue
+		}
+		// A panic can be printed under the name of a test that has passed.
+		panicked[e.Package] = panicked[e.Package] || strings.HasPrefix(e.Output, "panic: ")
+		if panicked[e.Package] && e.Action == "output" {
+			e.Test = ""
 		}
 		held := running[e.Package]
 		switch {

@@ -10,7 +10,8 @@ const events = `{"Action":"build-output","Output":"x.go:1: syntax error\n"}
 {"Action":"output","Package":"a","Test":"TestSkip","Output":"no podman\n"}
 {"Action":"skip","Package":"a","Test":"TestSkip"}
 {"Action":"output","Package":"b","Test":"TestPass","Output":"noise\n"}
-{"Action":"output","Package":"b","Test":"TestHang","Output":"panic: timed out\n"}
+{"Action":"output","Package":"b","Test":"TestHang","Output":"waiting\n"}
+{"Action":"output","Package":"b","Test":"TestPass","Output":"panic: timed out\n"}
 {"Action":"pass","Package":"b","Test":"TestPass"}
 {"Action":"output","Package":"a","Output":"PASS\n"}
 {"Action":"output","Package":"a","Output":"ok a\n"}
@@ -24,7 +25,7 @@ func TestReportShowsFailuresAndSkipsOnly(t *testing.T) {
 	if err := report(&out, strings.NewReader(events), false); err != nil {
 		t.Fatal(err)
 	}
-	if want := "x.go:1: syntax error\nok a\npanic: timed out\n\nSkipped 1:\na\nno podman\n"; out.String() != want {
+	if want := "x.go:1: syntax error\nok a\nwaiting\npanic: timed out\n\nSkipped 1:\na\nno podman\n"; out.String() != want {
 		t.Errorf("got:\n%s\nwant:\n%s", &out, want)
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	// Nothing here calls it, but the import makes a change to the program expire cached results.
 	"github.com/chutejobs/chute/internal/local/agentbuild"
+	// Nothing here calls it, but the import makes a change to the program expire cached results.
 	_ "github.com/chutejobs/chute/internal/ui/cli"
 )
 

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
@@ -53,6 +54,9 @@ func (in *Installation) installAgent(ctx context.Context) (gcp.AgentObjects, err
 	if err != nil {
 		return gcp.AgentObjects{}, err
 	}
+	// The client would try for ever if the installation has stopped during the build.
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
 	client, err := in.Storage.Client(ctx)
 	if err != nil {
 		return gcp.AgentObjects{}, err
