@@ -81,7 +81,7 @@ func (w *world) checkWrite(before, after *job.Record) {
 	w.checkPause(before, after)
 	w.checkPackWrite(before, after)
 	w.checkPipelineWrite(before, after)
-	if after.State == api.Succeeded && before.State != api.Succeeded && !after.IsPipeline() {
+	if after.State == api.Succeeded && before.State != api.Succeeded {
 		w.checkSuccess(after)
 	}
 	if len(after.Attempts) > len(before.Attempts) && !after.IsPack() && w.wasCancelled(after) {

@@ -11,6 +11,9 @@ import (
 
 // checkSuccess holds a job that is stored as Succeeded against what its programs really did.
 func (w *world) checkSuccess(r *job.Record) {
+	if r.IsPipeline() {
+		return // checkPipelineEnd counts its jobs.
+	}
 	last := w.backend.find(r.Current().Target, r.Current().BackendName)
 	completed := last != nil && last.Outcome.Reason == api.ReasonCompleted
 	if r.IsMember() {

@@ -134,7 +134,7 @@ func (p *Pipelines) Gather(ctx context.Context, once *job.Record) (facts job.Pip
 	}
 	plan, trouble := ReadPlan(ctx, p.Objects, once.Gather.Plan)
 	if trouble != nil {
-		return job.PipelineFacts{Trouble: trouble}, nil //nolint:nilerr // It goes into the record.
+		return job.PipelineFacts{Trouble: trouble}, nil
 	}
 	gathering := pipeline.NewGathering(plan, once)
 	for ids := range slices.Chunk(gathering.IDs(), readBatch) {
