@@ -97,7 +97,12 @@ func (c *Client) List(ctx context.Context, filter Filter) ([]api.Job, error) {
 		}
 	}
 	conditions := store.Filter{
-		States: states, Queue: filter.Queue, Rule: filter.Rule, Labels: filter.Labels, Pipeline: filter.Pipeline, Step: filter.Step,
+		States:   states,
+		Queue:    filter.Queue,
+		Rule:     filter.Rule,
+		Labels:   filter.Labels,
+		Pipeline: filter.Pipeline,
+		Step:     filter.Step,
 	}
 	return call(ctx, c, func(ctx context.Context) ([]api.Job, error) {
 		records, err := c.remote.ListExplained(ctx, conditions, filter.Limit)

@@ -67,7 +67,12 @@ steps: {z: {}, a: {needs: [z]}}
 		Job   struct{ Objects []json.RawMessage }
 	}
 	planned := harness.Decode[struct{ Steps []step }](t, offline(0, "plan", file, "-o", "json").Stdout)
-	expect.Equal(t, "steps", []string{planned.Steps[0].Name, planned.Steps[1].Name, planned.Steps[1].Needs[0]}, []string{"z", "a", "z"})
+	expect.Equal(
+		t,
+		"steps",
+		[]string{planned.Steps[0].Name, planned.Steps[1].Name, planned.Steps[1].Needs[0]},
+		[]string{"z", "a", "z"},
+	)
 	harness.Contains(t, string(planned.Steps[1].Job.Objects[0]), `"V": "first"`)
 
 	harness.Contains(t, offline(1, "plan", file, "--target", "nowhere").Stderr, "step z", "nowhere")

@@ -61,7 +61,10 @@ func (c *cli) printPipelinePlan(planned plan) error {
 		if step.Once || planned.Each == nil {
 			runs = "once"
 		}
-		rows = append(rows, []string{"#", step.Name, runs, cmp.Or(strings.Join(step.Needs, ", "), "-"), step.Queue, step.Job.Target})
+		rows = append(
+			rows,
+			[]string{"#", step.Name, runs, cmp.Or(strings.Join(step.Needs, ", "), "-"), step.Queue, step.Job.Target},
+		)
 	}
 	c.stdout.table(rows)
 	switch each := planned.Each; {
