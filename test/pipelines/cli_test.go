@@ -163,7 +163,7 @@ func TestBackfillAndDownstreamResumeAPipeline(t *testing.T) {
     job: {image: alpine, script: "true", each: {values: [x]}, inputs: {IN: "gs://chute-inbox/{{item.value}}"}}
 `)
 	c.AwaitConfig()
-	c.Upload("gs://chute-inbox/a.go", "")
+	c.Upload("gs://chute-inbox/a.go", "start")
 	id := c.AwaitJobs(store.Filter{}, 1)[0].ID
 	c.AwaitEnd(id, api.Failed, api.ReasonStepFailed)
 	next := c.Submit(`{image: alpine, script: "true", after: [` + id + `]}`)
