@@ -26,7 +26,7 @@ type Step struct {
 
 // StepCounts is the progress of one step of a pipeline.
 type StepCounts struct {
-	// Count is the number of the step's jobs. Those that are in no other count wait.
+	// Count is the number of the step's jobs. Those that are in no other count wait, or were never made if the pipeline has ended.
 	Count int `json:"count"`
 	Counts
 	Cancelled int `json:"cancelled,omitempty"`

@@ -52,7 +52,9 @@ func withAdvice(err error) error {
 // readError marks the failure of a read that no later try would mend.
 func readError(err error) error {
 	switch {
-	case isAbsent(err), statusOf(err) == http.StatusNotFound:
+	case errors.Is(err, storage.ErrBucketNotExist):
+		return fmt.Errorf("%w: %w", job.ErrNoObject, err)
+	case isAbsent(err):
 		return job.ErrNoObject
 	case isForbidden(err), isRefused(err):
 		return fmt.Errorf("%w: %w", job.ErrDenied, withAdvice(err))
