@@ -27,6 +27,7 @@ type Request struct {
 	// How the job gets its files: mount, which is the default, or copy, which allows wildcards.
 	Staging Staging `json:"staging,omitempty" jsonschema:"enum=mount,enum=copy"`
 	// A .tar.gz archive, as gs://BUCKET/OBJECT#sha256=DIGEST. The command starts in a writable folder with its content.
+	// The command line also takes a local folder, relative to the request's file, and sends a snapshot of it.
 	Workdir string `json:"workdir,omitempty"`
 	// What the container needs.
 	Resources Resources `json:"resources,omitzero"`

@@ -110,7 +110,7 @@ func (c checker) bucket(at document.Position, name string) {
 // workdir is an input like any other, unless it is in the folder that submitters have for that.
 func (c checker) workdir() {
 	workdir := c.spec.Workdir()
-	if workdir == nil || workdir.URI.Bucket == c.spec.Agent.Bucket && strings.HasPrefix(workdir.URI.Name, "code/") {
+	if workdir == nil || workdir.URI.Bucket == c.spec.Agent.Bucket && strings.HasPrefix(workdir.URI.Name, request.CodeFolder) {
 		return
 	}
 	c.allow(c.Buckets, c.req.At.Field("workdir"), "bucket", workdir.URI.Bucket)

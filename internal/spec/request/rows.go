@@ -71,14 +71,12 @@ func encodeRows(tasks []api.Task) []byte {
 }
 
 // WithTable returns a copy that names a table for its Rows, and that table's place and content.
-// The day is in the name because an object expires by its age, and a submitter cannot renew one.
 func (r Request) WithTable(workBucket string, now time.Time) (_ Request, at api.Location, content []byte) {
 	content = encodeRows(r.Rows)
-	digest := job.SHA256(content)
-	at = api.Location{Bucket: workBucket, Name: TablesFolder + now.UTC().Format(time.DateOnly) + "/" + digest + ".jsonl"}
+	table := place(workBucket, TablesFolder, ".jsonl", content, now)
 	r.Array = new(*r.Array)
-	r.Array.Table = at.String() + digestMark + digest
-	return r, at, content
+	r.Array.Table = FormatObject(table)
+	return r, table.URI, content
 }
 
 // WithRows returns a copy that has the rows of its table, if they are fit to run. An error is a [document.Errors].

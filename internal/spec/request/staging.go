@@ -3,9 +3,11 @@ package request
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
@@ -35,6 +37,9 @@ func (r Request) validateStaging(errs *document.Errors) {
 	at = r.At.Field("workdir")
 	workdir, err := ParseObject(r.Workdir)
 	switch {
+	case IsLocalFolder(r.Workdir):
+		errs.Add(at, "%s is not of the form gs://BUCKET/OBJECT; a local folder works only in a request "+
+			"that `chute submit` or `chute drop` sends", document.Quote(r.Workdir))
 	case err != nil:
 		errs.Check(at, err)
 	case !strings.HasSuffix(workdir.URI.Name, ".tar.gz") && !strings.HasSuffix(workdir.URI.Name, ".tgz"):
@@ -62,6 +67,35 @@ func ParseObject(text string) (job.Object, error) {
 	return job.Object{URI: at, SHA256: digest}, err
 }
 
+// FormatObject returns the text that ParseObject reads, for an object with a digest.
+func FormatObject(object job.Object) string { return object.URI.String() + digestMark + object.SHA256 }
+
+// CodeFolder is the folder of the work bucket in which submitters put workdirs.
+const CodeFolder = "code/"
+
+// PlaceCode returns the place in the work bucket for a workdir's archive.
+func PlaceCode(workBucket string, archive []byte, now time.Time) job.Object {
+	return place(workBucket, CodeFolder, ".tar.gz", archive, now)
+}
+
+// place names an object by its content. The day is in the name because an object expires by its age,
+// and a submitter cannot renew one.
+func place(workBucket, folder, extension string, content []byte, now time.Time) job.Object {
+	digest := job.SHA256(content)
+	name := folder + now.UTC().Format(time.DateOnly) + "/" + digest + extension
+	return job.Object{URI: api.Location{Bucket: workBucket, Name: name}, SHA256: digest}
+}
+
+// withWorkdirs returns a copy in which the workdir, and each step's, is what edit makes of it.
+func (r Request) withWorkdirs(edit func(string) string) Request {
+	r.Workdir, r.Steps = edit(r.Workdir), maps.Clone(r.Steps)
+	for name, step := range r.Steps {
+		step.Workdir = edit(step.Workdir)
+		r.Steps[name] = step
+	}
+	return r
+}
+
 // Fingerprint is the same for requests that mean the same. An object with a digest counts by that, wherever it is kept.
 func (r Request) Fingerprint() string {
 	content := func(text string) string {
@@ -70,7 +104,7 @@ func (r Request) Fingerprint() string {
 		}
 		return text
 	}
-	r.Workdir = content(r.Workdir)
+	r = r.withWorkdirs(content)
 	if r.Array != nil {
 		r.Array = new(*r.Array)
 		r.Array.Table = content(r.Array.Table)

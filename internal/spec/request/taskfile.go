@@ -14,27 +14,6 @@ import (
 	"github.com/chutejobs/chute/internal/spec/document"
 )
 
-// ParseWithTasks reads a request, and fills its array.tasks from a task file. With copy, those of
-// a large file go into Rows instead, and the request is fit to send after WithTable.
-func ParseWithTasks(filename string, data []byte, taskFilename string, table []byte) (Request, error) {
-	r, errs := document.Decode[Request](filename, data)
-	if r.IsPipeline() {
-		errs.Add(r.At, "is a pipeline, so it cannot take a task file; for a job for each row, use `each.rows`")
-		return Request{}, errs.Err()
-	}
-	r.Array = cmp.Or(r.Array, new(api.Array))
-	if r.Array.Count > 0 || len(r.Array.Tasks) > 0 {
-		errs.Add(r.At.Field("array"), "already says what its tasks are, so it cannot take a task file too")
-	}
-	tasks, err := ParseTasks(taskFilename, table)
-	if err != nil {
-		return Request{}, err
-	}
-	r = r.withTasks(tasks, &errs)
-	r.Labels = withSharedLabels(r.Labels, tasks)
-	return r.checked(errs)
-}
-
 // withSharedLabels adds the labels that all tasks have alike to the job's, where lists and events see them.
 func withSharedLabels(own map[string]string, tasks []api.Task) map[string]string {
 	labels := map[string]string{}

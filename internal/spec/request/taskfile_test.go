@@ -55,7 +55,7 @@ func TestTaskFilesAsSpreadsheetsSaveThemGiveTheSameTasks(t *testing.T) {
 		{Env: values{"SAMPLE": "José 2"}, Outputs: values{"OUT": "gs://results/b/"}},
 	}}
 	for name, table := range savedTables(t) {
-		got, err := request.ParseWithTasks("a.yaml", []byte(taskJob+"array: {parallelism: 1}"), "t.tsv", []byte(table))
+		got, err := parseWithTasks("a.yaml", []byte(taskJob+"array: {parallelism: 1}"), "t.tsv", []byte(table))
 		if diff := cmp.Diff(want, got.Array, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Errorf("%s: error %v, (-want +got):\n%s", name, err, diff)
 		}
@@ -88,7 +88,7 @@ func TestLabelsUnnamedFilesAndARowWithoutFilesAreTakenAsInDsub(t *testing.T) {
 	const table = "--label study\t--label sample-id\t--input\t--input-recursive\t--output\n" +
 		"asthma\ta\tgs://data/a\tgs://data/ref\tgs://results/a\n" +
 		"asthma\tb\t\t\t\n"
-	got, err := request.ParseWithTasks("a.yaml", []byte(taskJob+"labels: {team: lab}"), "t.tsv", []byte(table))
+	got, err := parseWithTasks("a.yaml", []byte(taskJob+"labels: {team: lab}"), "t.tsv", []byte(table))
 	want := []api.Task{
 		{
 			Labels: values{"study": "asthma", "sample-id": "a"}, Outputs: values{"OUTPUT_0": "gs://results/a"},
@@ -132,9 +132,9 @@ func TestABadTaskFileIsRefusedWithItsLine(t *testing.T) {
 		"tasks of its own":     {"array: {count: 2}", taskTable, "a.yaml:3: array: already says what its tasks are"},
 		"a clash with the job": {"env: {READS: x}", taskTable, "inputs.READS: is also set in `env`"},
 	} {
-		_, err := request.ParseWithTasks("a.yaml", []byte(taskJob+tc.fields), "t.tsv", []byte(tc.table))
+		_, err := parseWithTasks("a.yaml", []byte(taskJob+tc.fields), "t.tsv", []byte(tc.table))
 		if err == nil || !strings.Contains(err.Error(), tc.want) {
-			t.Errorf("%s: ParseWithTasks = %v, want an error with %q", name, err, tc.want)
+			t.Errorf("%s: parseWithTasks = %v, want an error with %q", name, err, tc.want)
 		}
 	}
 }
@@ -144,10 +144,10 @@ func FuzzATaskFileIsRefusedOrSurvivesBeingSent(f *testing.F) {
 		f.Add(table)
 	}
 	f.Fuzz(func(t *testing.T, table string) {
-		sent, err := request.ParseWithTasks("", []byte(taskJob), "", []byte(table))
+		sent, err := parseWithTasks("", []byte(taskJob), "", []byte(table))
 		if err != nil {
 			if _, ok := errors.AsType[document.Errors](err); !ok {
-				t.Errorf("ParseWithTasks(%q) = %T, want document.Errors", table, err)
+				t.Errorf("parseWithTasks(%q) = %T, want document.Errors", table, err)
 			}
 			return
 		}
@@ -156,4 +156,14 @@ func FuzzATaskFileIsRefusedOrSurvivesBeingSent(f *testing.F) {
 			t.Errorf("Parse(%s): error %v, (-sent +received):\n%s", sent.JSON(), err, diff)
 		}
 	})
+}
+
+func parseWithTasks(filename string, data []byte, taskFilename string, table []byte) (request.Request, error) {
+	tasks, err := request.ParseTasks(taskFilename, table)
+	if err != nil {
+		return request.Request{}, err
+	}
+	draft := request.ReadDraft(filename, data)
+	draft.SetTasks(tasks, "a task file")
+	return draft.Finish()
 }

@@ -51,7 +51,7 @@ func (c *cli) plan() *cobra.Command {
 			"  chute plan gs://chute-inbox/photos/cat.jpg",
 		Args: cobra.ExactArgs(1),
 	}
-	output, configFile, tasks := addFormat(cmd), addConfig(cmd), addTasks(cmd)
+	output, configFile, added := addFormat(cmd), addConfig(cmd), addAdditions(cmd)
 	target := cmd.Flags().String("target", "", "the target to plan for (default: the first that can run the job)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.HasPrefix(args[0], "gs://") {
@@ -61,7 +61,7 @@ func (c *cli) plan() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		submission, err := c.readToPlan(args[0], *tasks, settings)
+		submission, err := c.composer(added, settings.WorkBucket()).preview(args[0])
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/catalog"
+	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
@@ -21,77 +23,107 @@ func (c *cli) run() *cobra.Command {
 		Use:   "run --image IMAGE [-- COMMAND...]",
 		Short: "Run one command, and follow its output",
 		Long: "Makes a request from flags and prints the job's id. It then shows the job's states and output on\n" +
-			"standard error, and exits with 0 only if the job succeeds. Interrupting leaves the job running.",
+			"standard error, and exits with 0 only if the job succeeds. Interrupting leaves the job running.\n" +
+			"With -o json it prints the job in place of its id: as it ended, or with --detach as it was recorded.",
 		Example: "  chute run --image alpine -- echo hello\n" +
+			"  chute run --image python:3.12 --workdir . --grid LR=.01,.1 --grid WD=0,.01 -- python train.py\n" +
 			"  chute run --image biocontainers/samtools --input BAM=gs://in/a.bam --output OUT=gs://out/a.txt \\\n" +
 			"    --size medium --spot --script 'samtools flagstat \"$BAM\" > \"$OUT\"'",
 	}
-	flags := addRequestFlags(cmd)
+	flags, output := addRequestFlags(cmd), new(formatText)
+	// Here --output is a job's output, as in dsub.
+	cmd.Flags().VarP(output, "format", "o", "text or json")
+	completeFlag(cmd, "format", formatText, formatJSON)
 	detach := cmd.Flags().BoolP("detach", "d", false, "return once the job is recorded")
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, command []string) error {
-		req, err := flags.request(command)
-		if err == nil {
-			req, err = c.complete(req, *flags.tasks)
-		}
-		if err == nil {
-			req, err = uploadRows(ctx, chute, req)
-		}
+		composer := c.composer(flags.added, chute.Cloud.Settings.WorkBucket())
+		req, err := flags.compose(ctx, chute, composer, command)
 		if err != nil {
 			return err
 		}
-		record, err := chute.Submit(ctx, "flags", req.JSON())
-		ids, err := c.printStarted([]remote.Outcome{{Record: record, Err: err}}, new(formatText))
-		if err != nil || *detach {
+		if err := composer.upload(ctx, chute); err != nil {
 			return err
 		}
-		followed := make(chan error, 1)
-		go func() { followed <- c.printLogs(ctx, chute, ids[0], true, c.stderr) }()
-		_, err = c.await(ctx, chute, ids)
-		if logErr := <-followed; ctx.Err() != nil {
-			c.stderr.Printf("\nThe job goes on. `chute logs -f %[1]s` follows it, and `chute cancel %[1]s` stops it.\n", ids[0])
-		} else if logErr != nil {
-			c.warn("cannot follow the output: %v", logErr)
+		record, err := chute.Submit(ctx, "flags", req.JSON())
+		outcomes := []remote.Outcome{{Record: record, Err: err}}
+		if err != nil || *detach || record.State == api.Rejected {
+			_, err := c.printStarted(outcomes, output)
+			return err
 		}
-		return err
+		return c.follow(ctx, chute, &record, output)
 	})
 	return cmd
 }
 
-// complete adds the tasks and checks the request, so that a wrong flag makes no rejected job.
-func (c *cli) complete(req request.Request, taskFile string) (request.Request, error) {
-	if taskFile == "" {
-		checked, err := request.Parse("flags", req.JSON())
-		if err != nil {
-			return checked, misused(err)
-		}
-		return checked, nil
+// follow shows a job until its end. With JSON, the job is printed once, as it ended.
+func (c *cli) follow(ctx context.Context, chute *remote.Client, record *job.Record, output *format) error {
+	ids := []string{record.ID}
+	if !output.isJSON() {
+		c.stdout.Printf("%s\n", record.ID)
 	}
-	return c.withTasks("flags", req.JSON(), taskFile)
+	c.printWarnings(record)
+	followed := make(chan error, 1)
+	go func() { followed <- c.printLogs(ctx, chute, ids[0], true, c.stderr) }()
+	ended, err := c.await(ctx, chute, ids)
+	if logErr := <-followed; ctx.Err() != nil {
+		c.stderr.Printf("\nThe job goes on. `chute logs -f %[1]s` follows it, and `chute cancel %[1]s` stops it.\n", ids[0])
+	} else if logErr != nil {
+		c.warn("cannot follow the output: %v", logErr)
+	}
+	if !output.isJSON() || ctx.Err() != nil {
+		return err
+	}
+	printErr := printJobs(c.stdout, ended)
+	return errors.Join(err, printErr)
+}
+
+// compose makes the request and checks it, so that a wrong flag makes no rejected job.
+func (f *requestFlags) compose(
+	ctx context.Context, chute *remote.Client, composer *composer, command []string,
+) (request.Request, error) {
+	req, err := f.request(command)
+	if err != nil {
+		return req, err
+	}
+	// A whole id may be that of a job which is still on its way.
+	for i, text := range req.After {
+		if api.IsJobID(text) {
+			continue
+		}
+		if req.After[i], err = chute.Resolve(ctx, text); err != nil {
+			return req, fmt.Errorf("--after: %w", err)
+		}
+	}
+	req, err = composer.compose(request.ReadDraft("flags", req.JSON()), ".")
+	if _, isInvalid := errors.AsType[document.Errors](err); isInvalid && f.added.tasks.file == "" {
+		return req, misused(err)
+	}
+	return req, err
 }
 
 // requestFlags hold a request as it is typed.
 type requestFlags struct {
-	req                                   request.Request
-	array                                 api.Array
-	env, secrets, inputs, outputs, labels []string
-	tasks                                 *string
+	req                      request.Request
+	array                    api.Array
+	secrets, inputs, outputs []string
+	added                    *additions
 	// dsubCommand is dsub's --command.
 	dsubCommand string
 }
 
 func addRequestFlags(cmd *cobra.Command) *requestFlags {
-	f, flags := &requestFlags{tasks: addTasks(cmd)}, cmd.Flags()
+	f, flags := &requestFlags{}, cmd.Flags()
 	r := &f.req
 	flags.SetInterspersed(false)
 	flags.StringVar(&r.Image, "image", "", "the container image")
 	flags.StringVar(&r.Name, "name", "", "the readable start of the job's id")
 	flags.StringVar(&r.Key, "key", "", "the idempotency key (default: a random one)")
 	flags.StringVar(&r.Script, "script", "", "shell `text` to run, in place of a command")
-	flags.StringArrayVarP(&f.env, "env", "e", nil, "a variable, as `NAME=VALUE`; this and the next four may be repeated")
-	flags.StringArrayVar(&f.secrets, "secret", nil, "a variable that holds a secret of the configuration, as `NAME=SECRET`")
+	f.added = addAdditions(cmd)
+	flags.StringArrayVar(&f.secrets, "secret", nil,
+		"a variable that holds a secret of the configuration, as `NAME=SECRET`; this and the next two may be repeated")
 	flags.StringArrayVar(&f.inputs, "input", nil, "a read-only path, as `NAME=gs://...`")
 	flags.StringArrayVar(&f.outputs, "output", nil, "a writable path, as `NAME=gs://...`")
-	flags.StringArrayVarP(&f.labels, "label", "l", nil, "a label, as `KEY=VALUE`")
 	flags.StringVar((*string)(&r.Staging), "staging", "", "how the job gets its files: mount, or copy, which allows wildcards")
 	flags.StringVar(&r.Resources.Size, "size", "", "a preset of resources, such as small or medium")
 	flags.Var(textFlag{&r.Resources.CPU}, "cpu", "a `number` of CPUs, such as 8 or 0.5")
@@ -102,6 +134,8 @@ func addRequestFlags(cmd *cobra.Command) *requestFlags {
 	flags.StringVar(&r.Batch.MachineType, "machine-type", "", "the machine types to choose from on Batch, such as n2-*")
 	flags.StringSliceVar(&r.Targets, "target", nil, "the targets to try, in order")
 	flags.StringVar(&r.Queue, "queue", "", "the queue that admits the job")
+	flags.IntVar(&r.Priority, "priority", 0, "from 0 to 99; a queue admits higher priorities first")
+	flags.StringSliceVar(&r.After, "after", nil, "the `jobs` that must succeed first")
 	flags.Var(textFlag{&r.Timeout}, "timeout", "the longest `duration` of one attempt, such as 2h")
 	flags.IntVar(&r.Retry.Failures, "retries", 0, "further attempts after the program's own failures")
 	flags.IntVar(&f.array.Count, "count", 0, "run an array of this many tasks")
@@ -151,12 +185,10 @@ func (f *requestFlags) request(command []string) (request.Request, error) {
 	if f.array.Count != 0 || f.array.Parallelism != 0 {
 		req.Array = &f.array
 	}
-	var errs [5]error
-	req.Env, errs[0] = pairs("--env", f.env)
-	req.Secrets, errs[1] = pairs("--secret", f.secrets)
-	req.Inputs, errs[2] = pairs("--input", f.inputs)
-	req.Outputs, errs[3] = pairs("--output", f.outputs)
-	req.Labels, errs[4] = pairs("--label", f.labels)
+	var errs [3]error
+	req.Secrets, errs[0] = pairs("--secret", f.secrets)
+	req.Inputs, errs[1] = pairs("--input", f.inputs)
+	req.Outputs, errs[2] = pairs("--output", f.outputs)
 	if len(command) > 0 && strings.HasPrefix(command[0], "-") {
 		return req, misused(fmt.Errorf("%q is not a program to run", command[0]))
 	}

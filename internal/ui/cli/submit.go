@@ -24,17 +24,23 @@ func (c *cli) submit() *cobra.Command {
 		Use:   "submit FILE...",
 		Short: "Publish job requests",
 		Long: "Publishes each file as a request, waits until it is recorded, and prints the job ids.\n" +
-			"A request without a key gets a random one. The file - is standard input.",
-		Example: "  chute submit align.job.yaml --wait\n  id=$(chute submit train.job.yaml)",
-		Args:    cobra.MinimumNArgs(1),
+			"A request without a key gets a random one. The file - is standard input.\n" +
+			"--env, --label and --workdir override what the files say.",
+		Example: "  chute submit align.job.yaml --wait\n  id=$(chute submit train.job.yaml -e EPOCHS=3)\n" +
+			"  chute submit train.job.yaml --workdir . --grid LR=.01,.1 --grid WD=0,.01",
+		Args: cobra.MinimumNArgs(1),
 	}
-	output, wait, tasks := addFormat(cmd), addWait(cmd), addTasks(cmd)
+	output, wait, added := addFormat(cmd), addWait(cmd), addAdditions(cmd)
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, files []string) (err error) {
+		composer := c.composer(added, chute.Cloud.Settings.WorkBucket())
 		bodies := make([][]byte, len(files))
 		for i, file := range files {
-			if bodies[i], err = c.readToSend(ctx, chute, file, *tasks); err != nil {
+			if bodies[i], _, err = composer.readFile(file); err != nil {
 				return err
 			}
+		}
+		if err := composer.upload(ctx, chute); err != nil {
+			return err
 		}
 		outcomes := make([]remote.Outcome, len(files))
 		inParallel(len(files), func(i int) {
