@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"cloud.google.com/go/firestore"
 )
@@ -15,4 +16,18 @@ func (s *Store) WithPrefix(ctx context.Context, prefix string, limit int) ([]str
 		return nil, fmt.Errorf("find the jobs that start with %s: %w", prefix, err)
 	}
 	return ids, nil
+}
+
+// ArrivalsWithPrefix is WithPrefix with the time at which each job was recorded. That is zero for an early cancel.
+func (s *Store) ArrivalsWithPrefix(ctx context.Context, prefix string, limit int) ([]Cursor, error) {
+	query := s.jobs.OrderBy(firestore.DocumentID, firestore.Asc).StartAt(prefix).EndBefore(past(prefix))
+	snapshots, err := run(ctx, query.Select("createdAt").Limit(limit))
+	if err != nil {
+		return nil, fmt.Errorf("find the jobs that start with %s: %w", prefix, err)
+	}
+	arrivals := make([]Cursor, len(snapshots))
+	for i, snapshot := range snapshots {
+		arrivals[i] = Cursor{field[time.Time](snapshot, "createdAt"), snapshot.Ref.ID}
+	}
+	return arrivals, nil
 }

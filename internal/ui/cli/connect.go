@@ -67,3 +67,12 @@ func resolveAll(ctx context.Context, chute *remote.Client, texts []string) (ids 
 	}
 	return ids, nil
 }
+
+// resolveToRead is for a command that changes nothing. There, a name that several jobs share means the newest.
+func (c *cli) resolveToRead(ctx context.Context, chute *remote.Client, text string) (string, error) {
+	id, shared, err := chute.ResolveNewest(ctx, text)
+	if err == nil && shared {
+		c.stderr.Printf("Several jobs are named %s; this is the newest, %s.\n", text, id)
+	}
+	return id, err
+}

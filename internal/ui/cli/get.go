@@ -22,6 +22,7 @@ func (c *cli) get() *cobra.Command {
 		Use:   "get ID",
 		Short: "Show a job, and why it waits or failed",
 		Long: "Shows a job. Here and everywhere, the start of an id is enough if only one job has it.\n" +
+			"For get, logs, results, fetch and wait, a name that several jobs share means the newest.\n" +
 			"Of a pipeline it shows each step's jobs by state, and those for which it fails.",
 		Example:           "  chute get align-3f9a\n  chute get align-3f9a -o json | jq .result",
 		Args:              cobra.ExactArgs(1),
@@ -29,7 +30,7 @@ func (c *cli) get() *cobra.Command {
 	}
 	output := addFormat(cmd)
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
-		id, err := chute.Resolve(ctx, args[0])
+		id, err := c.resolveToRead(ctx, chute, args[0])
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ func (c *cli) logs() *cobra.Command {
 	output := addFormat(cmd)
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on until the job has ended")
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
-		id, err := chute.Resolve(ctx, args[0])
+		id, err := c.resolveToRead(ctx, chute, args[0])
 		if err != nil {
 			return err
 		}

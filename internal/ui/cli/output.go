@@ -25,6 +25,7 @@ type format string
 const (
 	formatText format = "text"
 	formatJSON format = "json"
+	formatCSV  format = "csv"
 )
 
 func addFormat(cmd *cobra.Command) *format {
@@ -42,6 +43,24 @@ func (f *format) Set(value string) error {
 	*f = format(value)
 	if *f != formatText && *f != formatJSON {
 		return errors.New("must be text or json")
+	}
+	return nil
+}
+
+// tableFormat is the value of -o for a command whose output is a table.
+type tableFormat struct{ format }
+
+func addTableFormat(cmd *cobra.Command) *tableFormat {
+	f := &tableFormat{formatText}
+	cmd.Flags().VarP(f, "output", "o", "text, csv or json")
+	completeFlag(cmd, "output", formatText, formatCSV, formatJSON)
+	return f
+}
+
+func (f *tableFormat) Set(value string) error {
+	f.format = format(value)
+	if f.format != formatText && f.format != formatCSV && f.format != formatJSON {
+		return errors.New("must be text, csv or json")
 	}
 	return nil
 }

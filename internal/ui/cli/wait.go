@@ -40,7 +40,7 @@ func (c *cli) wait() *cobra.Command {
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
 		ctx, cancel := withTimeout(ctx, *timeout)
 		defer cancel()
-		ids, err := toWaitFor(ctx, chute, args, selected)
+		ids, err := c.toWaitFor(ctx, chute, args, selected)
 		if err != nil {
 			return err
 		}
@@ -57,9 +57,17 @@ func (c *cli) wait() *cobra.Command {
 	return cmd
 }
 
-func toWaitFor(ctx context.Context, chute *remote.Client, args []string, selected *selection) ([]string, error) {
+func (c *cli) toWaitFor(ctx context.Context, chute *remote.Client, args []string, selected *selection) ([]string, error) {
 	if len(args) > 0 {
-		return resolveAll(ctx, chute, args)
+		ids := make([]string, len(args))
+		for i, text := range args {
+			id, err := c.resolveToRead(ctx, chute, text)
+			if err != nil {
+				return nil, err
+			}
+			ids[i] = id
+		}
+		return ids, nil
 	}
 	filter, err := selected.filter(ctx, chute)
 	if err != nil {

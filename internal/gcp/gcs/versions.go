@@ -1,0 +1,80 @@
+package gcs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"cloud.google.com/go/storage"
+	"google.golang.org/api/iterator"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/rule"
+)
+
+// Version is one generation of an object. Its size and checksum are those of the bytes as they are stored.
+type Version struct {
+	api.Location
+	job.Stat
+	Size   int64
+	CRC32C uint32
+	// Gzipped is set if its content encoding is gzip. It is then read unpacked, and only from its start.
+	Gzipped bool
+}
+
+func versionOf(attrs *storage.ObjectAttrs) Version {
+	return Version{
+		Location: api.Location{Bucket: attrs.Bucket, Name: attrs.Name},
+		Stat:     job.Stat{Generation: attrs.Generation, Written: writtenAt(attrs)},
+		Size:     attrs.Size,
+		CRC32C:   attrs.CRC32C,
+		Gzipped:  attrs.ContentEncoding == "gzip",
+	}
+}
+
+// Current returns the present version of an object, or job.ErrNoObject.
+func (b *Bucket) Current(ctx context.Context, at api.Location) (Version, error) {
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return Version{}, err
+	}
+	attrs, err := bucket.Object(at.Name).Attrs(ctx)
+	if err != nil {
+		return Version{}, fmt.Errorf("look for %s: %w", at, readError(err))
+	}
+	return versionOf(attrs), nil
+}
+
+// FilesUnder returns the files whose names start with a prefix, in name order, without folder markers.
+func (b *Bucket) FilesUnder(ctx context.Context, prefix api.Location) ([]Version, error) {
+	bucket, err := b.handle(ctx, prefix.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	var files []Version
+	for objects := bucket.Objects(ctx, &storage.Query{Prefix: prefix.Name}); ; {
+		switch attrs, err := objects.Next(); {
+		case errors.Is(err, iterator.Done), isAbsent(err):
+			return files, nil
+		case err != nil:
+			return nil, fmt.Errorf("list %s: %w", prefix, readError(err))
+		case !rule.Ignored(ObjectOf(attrs)):
+			files = append(files, versionOf(attrs))
+		}
+	}
+}
+
+// Open reads a version from an offset on. It returns job.ErrNoObject if that version is gone.
+func (b *Bucket) Open(ctx context.Context, v Version, offset int64) (io.ReadCloser, error) {
+	bucket, err := b.handle(ctx, v.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := bucket.Object(v.Name).Generation(v.Generation).NewRangeReader(ctx, offset, -1)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", v.Location, readError(err))
+	}
+	return reader, nil
+}

@@ -1,0 +1,152 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/gcs"
+	"github.com/chutejobs/chute/internal/job"
+)
+
+// OutputFile is an object that one of a job's outputs stands for.
+type OutputFile struct {
+	gcs.Version
+	// Path tells it from the others: a pipeline's step and item, the variable, a task's index,
+	// and then each part of the object's name within the output. The parts can be any text.
+	Path []string
+}
+
+// Outputs is what is now in the places that a job writes to.
+type Outputs struct {
+	// Declared is false for a job that names no output.
+	Declared bool
+	Files    []OutputFile
+	// Foreign has the files that were written before the job began, or after it had ended.
+	Foreign []OutputFile
+	// Missing has the files that a job wrote before it succeeded, and that are gone.
+	Missing []api.Location
+}
+
+// output is one output of a job or of a task.
+type output struct {
+	at                 api.Location
+	wildcard, required bool
+	path               []string
+	written            period
+}
+
+// Outputs lists the files of a job, of its tasks and of a pipeline's jobs.
+func (c *Client) Outputs(ctx context.Context, work Work) (Outputs, error) {
+	var outputs []output
+	for _, j := range work.jobs {
+		outputs = append(outputs, j.outputs()...)
+	}
+	// Many jobs may share a folder, which is listed only once.
+	type place struct {
+		at       api.Location
+		wildcard bool
+	}
+	numbers := map[place]int{}
+	var distinct []output
+	for _, o := range outputs {
+		if _, known := numbers[place{o.at, o.wildcard}]; !known {
+			numbers[place{o.at, o.wildcard}], distinct = len(distinct), append(distinct, o)
+		}
+	}
+	found := make([][]gcs.Version, len(distinct))
+	err := inParallel(ctx, len(distinct), func(ctx context.Context, i int) (err error) {
+		found[i], err = c.filesOf(ctx, distinct[i])
+		return err
+	})
+	if err != nil {
+		return Outputs{}, err
+	}
+	return sortOut(outputs, func(o output) []gcs.Version { return found[numbers[place{o.at, o.wildcard}]] }), nil
+}
+
+// sortOut takes a file for foreign only if none of the outputs has it as its own, and then only once.
+func sortOut(outputs []output, filesOf func(output) []gcs.Version) Outputs {
+	all, taken := Outputs{Declared: len(outputs) > 0}, map[api.Location]bool{}
+	for _, o := range outputs {
+		if len(filesOf(o)) == 0 && o.required {
+			all.Missing = append(all.Missing, o.at)
+		}
+		for _, v := range filesOf(o) {
+			if o.written.has(v.Written) {
+				all.Files, taken[v.Location] = append(all.Files, o.file(v)), true
+			}
+		}
+	}
+	for _, o := range outputs {
+		for _, v := range filesOf(o) {
+			if !taken[v.Location] {
+				all.Foreign, taken[v.Location] = append(all.Foreign, o.file(v)), true
+			}
+		}
+	}
+	return all
+}
+
+func (o output) file(v gcs.Version) OutputFile {
+	return OutputFile{v, slices.Concat(o.path, strings.Split(strings.TrimPrefix(v.Name, o.at.Folder().Name), "/"))}
+}
+
+// outputs takes an output that several tasks name under one variable for the job's own.
+func (j workJob) outputs() (outputs []output) {
+	r := j.last()
+	if r.Spec == nil {
+		return nil
+	}
+	type named struct {
+		variable string
+		at       api.Location
+	}
+	base := slices.DeleteFunc([]string{j.step, j.item}, func(part string) bool { return part == "" })
+	writers, added := countWriters(j.tasks), map[named]bool{}
+	add := func(locations map[string]api.Location, wildcards []string, task string) {
+		for _, variable := range slices.Sorted(maps.Keys(locations)) {
+			o := output{at: locations[variable], wildcard: slices.Contains(wildcards, variable), written: j.period()}
+			o.required, o.path = r.State == api.Succeeded && !o.at.IsFolder(), slices.Concat(base, []string{variable})
+			if task != "" && writers[o.at] == 1 {
+				o.path = append(o.path, task)
+			}
+			if !added[named{variable, o.at}] {
+				added[named{variable, o.at}], outputs = true, append(outputs, o)
+			}
+		}
+	}
+	add(r.Spec.Outputs, r.Spec.Wildcards, "")
+	for index, task := range j.tasks {
+		add(task.Outputs, task.Wildcards, strconv.Itoa(index))
+	}
+	return outputs
+}
+
+// onlyStars leaves * as the one special character of a pattern.
+var onlyStars = strings.NewReplacer(`\`, `\\`, `?`, `\?`, `[`, `\[`)
+
+func (c *Client) filesOf(ctx context.Context, o output) ([]gcs.Version, error) {
+	switch {
+	case o.at.IsFolder():
+		return c.Files.FilesUnder(ctx, o.at)
+	case o.wildcard:
+		folder, pattern := o.at.Folder().Name, onlyStars.Replace(o.at.Base())
+		start, _, _ := strings.Cut(o.at.Base(), "*")
+		files, err := c.Files.FilesUnder(ctx, api.Location{Bucket: o.at.Bucket, Name: folder + start})
+		return slices.DeleteFunc(files, func(v gcs.Version) bool {
+			matches, _ := path.Match(pattern, strings.TrimPrefix(v.Name, folder)) // Nothing is left in it to be malformed.
+			return !matches
+		}), err
+	}
+	file, err := c.Files.Current(ctx, o.at)
+	if errors.Is(err, job.ErrNoObject) {
+		return nil, nil
+	}
+	return []gcs.Version{file}, err
+}
