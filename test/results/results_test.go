@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/ui/remote"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
@@ -74,6 +76,11 @@ script: |
 	harness.Contains(t, c.Try(0, "fetch", "sweep", dir).Stderr, "this is the newest, "+retry, "1 downloaded, 2 already there")
 	expect.Equal(t, "task 1's file", filesIn(t, dir)["OUT/1/RESULT"], `{"loss": -1.5, "LR": "@x"}`)
 
+	expect.Equal(t, "a task that was retried", c.Run("logs", "sweep", "--task", "1"), "[task-1] lr -1e-3, gate yes")
+	expect.Equal(t, "its first run", c.Run("logs", first, "--task", "1"), "[task-1] lr -1e-3, gate no")
+	expect.Equal(t, "a task that was not", c.Run("logs", retry, "--task", "0"), "[task-0] lr 0.1, gate no")
+	harness.Contains(t, c.Try(1, "logs", retry, "--task", "3").Stderr, "its tasks are 0 to 2")
+
 	c.Upload("gs://chute-inbox/sweep/0/RESULT", `{"loss": "of a later sweep"}`)
 	overwritten := rows(t, c, retry)[0]
 	expect.Equal(t, "a later job's result", overwritten.Result, nil)
@@ -131,4 +138,34 @@ steps:
 	dir := t.TempDir()
 	c.Run("fetch", first, dir)
 	expect.Equal(t, "the files", filesIn(t, dir), map[string]string{"count/..%2Fb/OUT/RESULT": "7"})
+}
+
+func TestASharedNameMeansTheNewestOnlyToRead(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, config)
+	var ids []string
+	for n, name := range []string{"hello", "hello", "hello-world"} {
+		ids = append(ids, c.Submit(fmt.Sprintf("{name: %s, image: alpine, script: echo %d}", name, n)))
+	}
+	c.Run("wait", ids[0], ids[1], ids[2])
+	for _, command := range []string{"get", "logs", "results", "fetch", "wait"} {
+		harness.Contains(t, c.Try(0, command, "hello").Stderr, "Several jobs are named hello; this is the newest, "+ids[1])
+	}
+	for _, args := range [][]string{{"cancel", "hello"}, {"retry", "hello"}, {"get", "hel"}} {
+		harness.Contains(t, c.Try(1, args...).Stderr, "type more of the id")
+	}
+}
+
+func TestListShowsUploadsSinceATime(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, config)
+	old := c.AwaitEnd(c.Submit("{image: alpine, script: 'true'}"), api.Succeeded, api.ReasonCompleted)
+	c.Upload("gs://chute-inbox/a.job.yaml", "{image: alpine, script: 'true', labels: {order: x1}}")
+	c.AwaitJobs(store.Filter{}, 2)
+	lines := strings.Split(c.Run("list", "--since", old.FinishedAt.Format(time.RFC3339Nano)), "\n")
+	expect.Equal(t, "the lines", len(lines), 2)
+	expect.Equal(t, "the columns", strings.Fields(lines[0]), strings.Fields("ID STATE AGE TOOK WHY RAN OBJECT LABELS"))
+	harness.Contains(t, lines[1], "gs://chute-inbox/a.job.yaml", "order=x1")
+	harness.Contains(t, c.Run("list", "--since", "1h"), old.ID)
+	harness.Contains(t, c.Try(2, "list", "--since", "yesterday").Stderr, "--since", "such as 2h or 7d")
 }

@@ -50,7 +50,7 @@ func (s *Store) candidates(ctx context.Context, f Filter, after Cursor, pageSize
 // planQueries returns the queries for the condition that the fewest jobs meet.
 // With several conditions it counts the jobs of each, at one read for each query.
 func (s *Store) planQueries(ctx context.Context, f Filter) ([]firestore.Query, error) {
-	groups, jobs := f.tagGroups(), s.shardsFor(f)
+	groups, jobs := f.tagGroups(), f.inPeriod(s.shardsFor(f))
 	switch len(groups) {
 	case 0:
 		return []firestore.Query{jobs}, nil

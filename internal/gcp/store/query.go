@@ -25,7 +25,7 @@ func (s *Store) Due(ctx context.Context, by time.Time, limit int) ([]string, err
 }
 
 // Filter selects the jobs that meet all of its conditions. A pipeline stands for its jobs,
-// unless a condition can tell those apart: any but States and Rule.
+// unless a condition can tell those apart: any but States, Rule, Since and Until.
 type Filter struct {
 	// States are alternatives.
 	States []api.State
@@ -36,6 +36,8 @@ type Filter struct {
 	Pack string
 	// Pipeline selects its jobs, and Step those of the steps with that name.
 	Pipeline, Step string
+	// Since and Until, unless zero, select the jobs that were created at or after the one, and before the other.
+	Since, Until time.Time
 	// WithSteps selects the jobs of pipelines too, whatever the other conditions.
 	WithSteps bool
 	// tag is a condition for the store's own queries.
@@ -82,6 +84,17 @@ func (s *Store) shardsFor(f Filter) firestore.Query {
 		return s.inShards(0, plainShards)
 	}
 	return s.allShards()
+}
+
+// inPeriod needs no index of its own, since every list is ordered by the same field.
+func (f Filter) inPeriod(jobs firestore.Query) firestore.Query {
+	if !f.Since.IsZero() {
+		jobs = jobs.Where("createdAt", ">=", f.Since)
+	}
+	if !f.Until.IsZero() {
+		jobs = jobs.Where("createdAt", "<", f.Until)
+	}
+	return jobs
 }
 
 func (f Filter) selects(r *job.Record) bool {

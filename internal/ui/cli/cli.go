@@ -95,6 +95,7 @@ func exitCode(err error) int {
 	}
 	for _, refusal := range []error{
 		job.ErrNotFound, intake.ErrCannotRetry, remote.ErrAmbiguous, remote.ErrRejected, remote.ErrCannotAbandon,
+		remote.ErrNoTask,
 	} {
 		if errors.Is(err, refusal) {
 			return exitRefused

@@ -55,7 +55,12 @@ func (c *cli) get() *cobra.Command {
 
 func describe(p *printer, j *job.Record, now time.Time) {
 	p.Printf("%s  %s (%s)\n%s\n\n", j.ID, p.state(j.State), j.Reason, harmless(j.Message))
-	p.table(facts(j.Job))
+	known := facts(j.Job)
+	if j.State != api.Rejected {
+		waited, ran := display.Durations(j, now)
+		known = append(known, []string{"Time:", fmt.Sprintf("waited %s, ran %s", span(waited), span(ran))})
+	}
+	p.table(known)
 	if j.IsPipeline() {
 		describeSteps(p, j)
 	}
@@ -117,11 +122,7 @@ func facts(j api.Job) (rows [][]string) {
 	if !j.Deadline.IsZero() {
 		add("Deadline", clock(j.Deadline))
 	}
-	var labels []string
-	for _, key := range slices.Sorted(maps.Keys(j.Labels)) {
-		labels = append(labels, key+"="+j.Labels[key])
-	}
-	add("Labels", strings.Join(labels, ", "))
+	add("Labels", joinLabels(j.Labels, ", "))
 	for _, name := range slices.Sorted(maps.Keys(j.Outputs)) {
 		add("Output "+name, j.Outputs[name].String())
 	}
@@ -130,6 +131,14 @@ func facts(j api.Job) (rows [][]string) {
 		add("Warning", warning)
 	}
 	return rows
+}
+
+func joinLabels(labels map[string]string, separator string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return strings.Join(pairs, separator)
 }
 
 func printJobs(p *printer, records []job.Record) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/display"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -20,9 +21,11 @@ func (c *cli) list() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List jobs, newest first",
 		Long: "Lists jobs, newest first. A pipeline is one line, with how many jobs of each step have succeeded.\n" +
-			"Its own jobs are listed by any flag that can tell them apart: all but --state and --rule.",
+			"Its own jobs are listed by any flag that can tell them apart: all but --state, --rule and --since.\n\n" +
+			"TOOK is the time from a job's arrival to its end, and RAN the part of it in which the job ran and did not wait.\n" +
+			"OBJECT, the upload that started a job, and LABELS appear if any job has them. In a pipe those three follow WHY.",
 		Example: "  chute list --state failed --rule thumbnails\n  chute list -l order=ORD-42 -o json\n  chute list --watch\n" +
-			"  chute list --pipeline run-3f9a --step align",
+			"  chute list --since 2h\n  chute list --pipeline run-3f9a --step align",
 		Args: cobra.NoArgs,
 	}
 	output, selected := addFormat(cmd), addSelection(cmd)
@@ -67,19 +70,51 @@ func (c *cli) listHeader() []string {
 
 // listTable has columns for the step and the item if any job is a pipeline's.
 func (c *cli) listTable(records []job.Record) [][]string {
-	hasSteps := slices.ContainsFunc(records, func(r job.Record) bool { return r.Pipeline != "" })
 	rows := [][]string{c.listHeader()}
-	if hasSteps {
-		rows[0] = slices.Insert(rows[0], 1, "STEP", "ITEM")
-	}
 	for _, r := range records {
-		row := c.listRow(&r, r.Message)
-		if hasSteps {
-			row = slices.Insert(row, 1, r.Step, shortCell(r.Item))
+		rows = append(rows, c.listRow(&r, r.Message))
+	}
+	addColumn := func(at int, heading string, cellOf func(*job.Record) string) {
+		rows[0] = slices.Insert(rows[0], at, heading)
+		for i := range records {
+			rows[i+1] = slices.Insert(rows[i+1], at, cellOf(&records[i]))
 		}
-		rows = append(rows, row)
+	}
+	if slices.ContainsFunc(records, func(r job.Record) bool { return r.Pipeline != "" }) {
+		addColumn(1, "STEP", func(r *job.Record) string { return r.Step })
+		addColumn(2, "ITEM", func(r *job.Record) string { return shortCell(r.Item) })
+	}
+	// WHY reads best at the end, but scripts find it in the fifth place.
+	next := func() int {
+		if c.stdout.terminal {
+			return len(rows[0]) - 1
+		}
+		return len(rows[0])
+	}
+	addColumn(next(), "RAN", func(r *job.Record) string {
+		_, ran := display.Durations(r, time.Now())
+		return span(ran)
+	})
+	if slices.ContainsFunc(records, func(r job.Record) bool { return r.Source.Object != nil }) {
+		addColumn(next(), "OBJECT", objectCell)
+	}
+	if slices.ContainsFunc(records, func(r job.Record) bool { return len(r.Labels) > 0 }) {
+		addColumn(next(), "LABELS", func(r *job.Record) string { return cmp.Or(shortCell(joinLabels(r.Labels, ",")), "-") })
 	}
 	return rows
+}
+
+// objectCell keeps the end of a long name, which is what tells uploads apart.
+func objectCell(r *job.Record) string {
+	const longest = 60
+	if r.Source.Object == nil {
+		return "-"
+	}
+	runes := []rune(cell(r.Source.Object.String()))
+	if len(runes) > longest {
+		return "…" + string(runes[len(runes)-longest+1:])
+	}
+	return string(runes)
 }
 
 func (c *cli) listRow(r *job.Record, message string) []string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ type selection struct {
 	states, labels    []string
 	queue, rule, pack string
 	pipeline, step    string
+	since             string
 }
 
 func addSelection(cmd *cobra.Command) *selection {
@@ -31,12 +33,13 @@ func addSelection(cmd *cobra.Command) *selection {
 	flags.StringVar(&s.pack, "pack", "", "only the jobs of the pack with this `ID`")
 	flags.StringVar(&s.pipeline, "pipeline", "", "only the jobs of the pipeline with this `ID`")
 	flags.StringVar(&s.step, "step", "", "only the jobs of pipelines' steps with this `name`")
+	flags.StringVar(&s.since, "since", "", "only jobs that arrived since this `time`: 2h or 7d ago, 2026-03-01 or 2026-03-01T14:30")
 	completeFlag(cmd, "state", api.States()...)
 	return s
 }
 
 func (s *selection) isEmpty() bool {
-	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack+s.pipeline+s.step == ""
+	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack+s.pipeline+s.step+s.since == ""
 }
 
 // isWholePipeline reports whether the flags select a pipeline's jobs, and all of them.
@@ -49,7 +52,7 @@ func (s *selection) isWholePipeline() bool {
 // orIDs checks the arguments of a command that takes either ids or a selection.
 func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
 	if s.isEmpty() == (len(ids) == 0) {
-		return errors.New("either name jobs, or select them with --state, --label, --queue, --rule, --pipeline or --step")
+		return errors.New("either name jobs, or select them with --state, --label, --queue, --rule, --pipeline, --step or --since")
 	}
 	return nil
 }
@@ -58,7 +61,11 @@ func (s *selection) filter(ctx context.Context, chute *remote.Client) (store.Fil
 	labels, labelsErr := pairs("--label", s.labels)
 	states, statesErr := parseStates("--state", s.states, api.States())
 	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Pack: s.pack, Step: s.step}
-	err := errors.Join(labelsErr, statesErr)
+	var sinceErr error
+	if s.since != "" {
+		filter.Since, sinceErr = display.ParseTime(s.since, time.Now())
+	}
+	err := errors.Join(labelsErr, statesErr, inFlag("--since", sinceErr))
 	if err == nil && s.pipeline != "" {
 		filter.Pipeline, err = s.resolvePipeline(ctx, chute)
 	}

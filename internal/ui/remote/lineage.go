@@ -33,6 +33,10 @@ func (c *Client) lineageOf(ctx context.Context, record job.Record) (lineage, err
 	if err != nil {
 		return nil, err
 	}
+	return c.lineageUpTo(ctx, record)
+}
+
+func (c *Client) lineageUpTo(ctx context.Context, record job.Record) (lineage, error) {
 	jobs := lineage{record}
 	for record.RetryOf != "" {
 		found, err := c.Store.GetAll(ctx, []string{record.RetryOf})
