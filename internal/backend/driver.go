@@ -54,7 +54,7 @@ type Runner interface {
 	LogTail(ctx context.Context, run job.Run) (string, error)
 }
 
-// Client talks to one kind of backend, for all of its targets. It may also be a Watcher and a Surveyor.
+// Client talks to one kind of backend, for all of its targets. It may also be a Watcher, a Surveyor and a TaskObserver.
 type Client interface {
 	Runner
 	// Logs hands each line written at or after since to emit, oldest first.
@@ -88,6 +88,12 @@ type Cache interface {
 	Listed() bool
 	// Live returns one of the attempts that have not ended, if there is any.
 	Live() (attempt string, found bool)
+}
+
+// TaskObserver is a Client whose Observe saves calls by leaving out which tasks of a running array have ended.
+type TaskObserver interface {
+	// ObserveTasks is Observe, with Done and Failed.
+	ObserveTasks(ctx context.Context, run job.Run) (job.Observation, error)
 }
 
 // Surveyor is the Client of a backend whose nodes can be full. Its targets have a NodesKey.

@@ -48,6 +48,14 @@ func (s Set) Observe(ctx context.Context, run job.Run) (job.Observation, error) 
 	return client.Observe(ctx, run)
 }
 
+// ObserveTasks implements TaskObserver.
+func (s Set) ObserveTasks(ctx context.Context, run job.Run) (job.Observation, error) {
+	if observer, ok := s[run.Target.Backend()].(TaskObserver); ok {
+		return observer.ObserveTasks(ctx, run)
+	}
+	return s.Observe(ctx, run)
+}
+
 // Stop implements Runner.
 func (s Set) Stop(ctx context.Context, run job.Run) error {
 	client, err := s.of(run.Target)

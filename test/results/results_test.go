@@ -3,6 +3,7 @@ package results
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -138,6 +139,11 @@ steps:
 	dir := t.TempDir()
 	c.Run("fetch", first, dir)
 	expect.Equal(t, "the files", filesIn(t, dir), map[string]string{"count/..%2Fb/OUT/RESULT": "7"})
+
+	planned := rows(t, c, resume)
+	plan := c.AwaitEnd(resume, api.Succeeded, api.ReasonCompleted).Spec.Pipeline.Plan.URI
+	expect.NoError(t, c.Cloud.Storage.Bucket(plan.Bucket).Object(plan.Name).Delete(t.Context()))
+	expect.Equal(t, "the rows without the plan", rows(t, c, resume), []remote.Result{planned[1], planned[0]})
 }
 
 func TestASharedNameMeansTheNewestOnlyToRead(t *testing.T) {
@@ -168,4 +174,40 @@ func TestListShowsUploadsSinceATime(t *testing.T) {
 	harness.Contains(t, lines[1], "gs://chute-inbox/a.job.yaml", "order=x1")
 	harness.Contains(t, c.Run("list", "--since", "1h"), old.ID)
 	harness.Contains(t, c.Try(2, "list", "--since", "yesterday").Stderr, "--since", "such as 2h or 7d")
+}
+
+func TestEachRetryHasItsOwnFolder(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, config)
+	c.Upload("gs://chute-inbox/gate/open", "0")
+	first := c.Submit(`image: alpine
+inputs: {GATE: gs://chute-inbox/gate/open}
+outputs: {OUT: "gs://chute-inbox/runs/{{job.id}}/"}
+array: {count: 2}
+script: mkdir -p "$OUT/$CHUTE_TASK_INDEX"; cp "$GATE" "$OUT/$CHUTE_TASK_INDEX/RESULT"; test $CHUTE_TASK_INDEX = "$(cat "$GATE")"
+`)
+	c.AwaitEnd(first, api.Failed, api.ReasonExitCode)
+	c.Upload("gs://chute-inbox/gate/open", "1")
+	retry := c.Run("retry", first, "--wait")
+	expect.Equal(t, "the table", c.Run("results", retry, "-o", "csv"), "task,state,result\n0,Succeeded,0\n1,Succeeded,1")
+	dir := t.TempDir()
+	c.Run("fetch", retry, dir)
+	expect.Equal(t, "the files", filesIn(t, dir), map[string]string{"OUT/0/RESULT": "0", "OUT/1/RESULT": "1"})
+}
+
+func TestTasksThatHaveEndedShowWhileOthersRun(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, config)
+	id := c.Submit("{image: alpine, array: {count: 3}, script: 'test $CHUTE_TASK_INDEX != 2 || sleep 60; exit $CHUTE_TASK_INDEX'}")
+	c.AwaitState(id, api.Running, api.ReasonStarted)
+	const ended = "task,state\n0,Succeeded\n1,Failed\n"
+	harness.Eventually(t, func() error {
+		if table := c.Run("results", id, "-o", "csv"); table != ended+"2,Running" {
+			return errors.New(table)
+		}
+		return nil
+	})
+	c.Run("cancel", id)
+	c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
+	expect.Equal(t, "after a cancel", c.Run("results", id, "-o", "csv"), ended+"2,Cancelled")
 }

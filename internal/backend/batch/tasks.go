@@ -112,7 +112,23 @@ func (b *Backend) countOwnFailures(ctx context.Context, run job.Run, found *batc
 	return err
 }
 
-// doneTasks returns the tasks of an ended array that succeeded. They are listed
+// ObserveTasks implements backend.TaskObserver.
+func (b *Backend) ObserveTasks(ctx context.Context, run job.Run) (job.Observation, error) {
+	found, err := b.find(ctx, run)
+	if found == nil {
+		return job.Observation{Phase: job.PhaseAbsent}, err
+	}
+	seen, err := b.describe(ctx, run, found)
+	if err == nil {
+		err = b.countOwnFailures(ctx, run, found, &seen)
+	}
+	if err == nil {
+		seen.Done, err = b.doneTasks(ctx, found, seen.Failed)
+	}
+	return seen, err
+}
+
+// doneTasks returns the tasks of an array that succeeded. They are listed
 // only if some task neither succeeded nor is among those that failed.
 func (b *Backend) doneTasks(ctx context.Context, found *batchpb.Job, failed api.Indexes) (api.Indexes, error) {
 	all, succeeded := int(found.GetTaskGroups()[0].GetTaskCount()), tasksIn(found, batchpb.TaskStatus_SUCCEEDED)

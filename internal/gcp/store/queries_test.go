@@ -194,6 +194,22 @@ func TestPagesOfSeveralConditionsPassThroughTies(t *testing.T) {
 	expect.Equal(t, "listed", listed, ids(8, 6, 5, 3, 2, 0))
 }
 
+func TestAPeriodHasItsStartAndNotItsEnd(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	at := func(n int) time.Time { return epoch.Add(time.Duration(n) * time.Hour) }
+	f.saveAll(t, 7, func(n int, r *job.Record) { r.CreatedAt, r.State = at(n), api.Queued })
+	for _, filter := range []store.Filter{{}, {Queue: "default"}, {Queue: "default", States: []api.State{api.Queued}}} {
+		filter.Since, filter.Until = at(2), at(5)
+		var listed []string
+		for after := new(store.Cursor); after != nil; {
+			page := must(f.Page(t.Context(), filter, *after, 2))
+			listed, after = append(listed, idsOf(page.Records)...), page.Next
+		}
+		expect.Equal(t, "listed", listed, ids(4, 3, 2))
+	}
+}
+
 func TestALeaseHasOneHolder(t *testing.T) {
 	t.Parallel()
 	f, ctx := start(t), t.Context()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
@@ -53,8 +54,14 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 		return record, err
 	}
 	// A backend need not announce each task's end, so ask it. If that fails, show the stored counts.
-	seen := c.observe(ctx, &record)
-	record.NoteProgress(&seen)
+	if record.State == api.Running && record.Tasks != nil {
+		const timeout = 3 * time.Second
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		if seen, err := c.backends.Observe(ctx, record.Run(len(record.Attempts))); err == nil {
+			record.NoteProgress(&seen)
+		}
+	}
 	if runsSteps(&record) {
 		if record.Failures, err = c.Store.Failures(ctx, &record); err != nil {
 			return record, err

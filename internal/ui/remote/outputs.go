@@ -35,6 +35,7 @@ type Outputs struct {
 
 // output is one output of a job or of a task.
 type output struct {
+	job                string
 	at                 api.Location
 	wildcard, required bool
 	path               []string
@@ -71,16 +72,24 @@ func (c *Client) Outputs(ctx context.Context, work Work) (Outputs, error) {
 }
 
 // sortOut takes a file for foreign only if none of the outputs has it as its own, and then only once.
+// Where a job and its retry each wrote a file in a folder of their own, it keeps the retry's.
 func sortOut(outputs []output, filesOf func(output) []gcs.Version) Outputs {
 	all, taken := Outputs{Declared: len(outputs) > 0}, map[api.Location]bool{}
+	writers := map[string]string{}
 	for _, o := range outputs {
 		if len(filesOf(o)) == 0 && o.required {
 			all.Missing = append(all.Missing, o.at)
 		}
 		for _, v := range filesOf(o) {
-			if o.written.has(v.Written) {
-				all.Files, taken[v.Location] = append(all.Files, o.file(v)), true
+			if !o.written.has(v.Written) {
+				continue
 			}
+			file := o.file(v)
+			key := strings.Join(file.Path, "\x00")
+			if writer, isWritten := writers[key]; !isWritten || writer == o.job {
+				all.Files, writers[key] = append(all.Files, file), o.job
+			}
+			taken[v.Location] = true
 		}
 	}
 	for _, o := range outputs {
@@ -97,33 +106,31 @@ func (o output) file(v gcs.Version) OutputFile {
 	return OutputFile{v, slices.Concat(o.path, strings.Split(strings.TrimPrefix(v.Name, o.at.Folder().Name), "/"))}
 }
 
-// outputs takes an output that several tasks name under one variable for the job's own.
+// outputs returns the last run's first. It takes an output that several tasks name for the job's own.
 func (j workJob) outputs() (outputs []output) {
-	r := j.last()
-	if r.Spec == nil {
-		return nil
-	}
 	type named struct {
 		variable string
 		at       api.Location
 	}
 	base := slices.DeleteFunc([]string{j.step, j.item}, func(part string) bool { return part == "" })
-	writers, added := countWriters(j.tasks), map[named]bool{}
-	add := func(locations map[string]api.Location, wildcards []string, task string) {
-		for _, variable := range slices.Sorted(maps.Keys(locations)) {
-			o := output{at: locations[variable], wildcard: slices.Contains(wildcards, variable), written: j.period()}
-			o.required, o.path = r.State == api.Succeeded && !o.at.IsFolder(), slices.Concat(base, []string{variable})
-			if task != "" && writers[o.at] == 1 {
-				o.path = append(o.path, task)
-			}
-			if !added[named{variable, o.at}] {
-				added[named{variable, o.at}], outputs = true, append(outputs, o)
+	added := map[named]bool{}
+	for _, r := range j.runs {
+		add := func(locations map[string]api.Location, wildcards []string, task string) {
+			for _, variable := range slices.Sorted(maps.Keys(locations)) {
+				o := output{job: r.ID, at: locations[variable], wildcard: slices.Contains(wildcards, variable), written: j.period()}
+				o.required, o.path = r.State == api.Succeeded && !o.at.IsFolder(), slices.Concat(base, []string{variable})
+				if task != "" && r.writers[o.at] == 1 {
+					o.path = append(o.path, task)
+				}
+				if !added[named{variable, o.at}] {
+					added[named{variable, o.at}], outputs = true, append(outputs, o)
+				}
 			}
 		}
-	}
-	add(r.Spec.Outputs, r.Spec.Wildcards, "")
-	for index, task := range j.tasks {
-		add(task.Outputs, task.Wildcards, strconv.Itoa(index))
+		add(r.Spec.Outputs, r.Spec.Wildcards, "")
+		for _, index := range r.indexes.List() {
+			add(r.task(index).Outputs, r.task(index).Wildcards, strconv.Itoa(index))
+		}
 	}
 	return outputs
 }

@@ -34,7 +34,8 @@ type Result struct {
 }
 
 // Results returns a row for each task, and for each job that is not an array.
-func (c *Client) Results(ctx context.Context, work Work) (results []Result, _ error) {
+func (c *Client) Results(ctx context.Context, work Work) ([]Result, error) {
+	results := []Result{}
 	for _, j := range work.jobs {
 		r := j.last()
 		if r.Spec == nil || r.Spec.Array == nil {
@@ -55,77 +56,69 @@ func (c *Client) Results(ctx context.Context, work Work) (results []Result, _ er
 }
 
 func (c *Client) taskResults(ctx context.Context, j workJob) ([]Result, error) {
-	r, writers := j.last(), countWriters(j.tasks)
-	rows := taskRows(j, c.observe(ctx, r))
-	err := inParallel(ctx, len(rows), func(ctx context.Context, index int) error {
-		row, written := &rows[index], j.period()
-		if row.State != api.Succeeded {
-			written.since = r.CreatedAt // What an earlier run returned is not this one's.
+	last := j.last()
+	states := taskStates(last, c.observeTasks(ctx, last))
+	rows := make([]Result, len(states))
+	for _, r := range j.runs {
+		indexes := r.indexes.List()
+		err := inParallel(ctx, len(indexes), func(ctx context.Context, i int) error {
+			index, written := indexes[i], j.period()
+			rows[index] = Result{
+				Job: r.ID, Step: j.step, Item: j.item, Task: &index, Variables: variablesOf(r.task(index)), State: states[index],
+			}
+			if states[index] != api.Succeeded {
+				written.since = last.CreatedAt // What an earlier run returned is not this one's.
+			}
+			return c.readResult(ctx, &rows[index], r.resultLocations(index), written)
+		})
+		if err != nil {
+			return nil, err
 		}
-		return c.readResult(ctx, row, resultLocations(r.Spec, j.task(index), index, writers), written)
-	})
-	return rows, err
+	}
+	return rows, nil
 }
 
-// observe asks the backend about a running array, whose record does not say which tasks have ended.
+// observeTasks asks the backend about a running array, whose record does not say which tasks have ended.
 // It returns the zero value for any other job, or if there is no answer.
-func (c *Client) observe(ctx context.Context, r *job.Record) job.Observation {
-	if r.State != api.Running || r.Tasks == nil {
+func (c *Client) observeTasks(ctx context.Context, r *job.Record) job.Observation {
+	if r.State != api.Running {
 		return job.Observation{}
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	seen, err := c.backends.Observe(ctx, r.Run(len(r.Attempts)))
+	seen, err := c.backends.ObserveTasks(ctx, r.Run(len(r.Attempts)))
 	if err != nil {
 		return job.Observation{}
 	}
 	return seen
 }
 
-func (j workJob) task(index int) job.Task {
-	if index < len(j.tasks) {
-		return j.tasks[index]
+func variablesOf(task job.Task) map[string]string {
+	variables := map[string]string{}
+	maps.Copy(variables, task.Env)
+	for variable, at := range task.Inputs {
+		variables[variable] = at.String()
 	}
-	return job.Task{}
+	return variables
 }
 
-// taskRows returns all of each task's row but its result.
-func taskRows(j workJob, seen job.Observation) []Result {
-	r := j.last()
-	rows := make([]Result, r.Spec.Array.Count)
-	for index := range rows {
-		task, variables := j.task(index), map[string]string{}
-		maps.Copy(variables, task.Env)
-		for variable, at := range task.Inputs {
-			variables[variable] = at.String()
-		}
-		rows[index] = Result{
-			Job: j.lineage[0].RetryOf, Step: j.step, Item: j.item, Task: &index, Variables: variables, State: api.Succeeded,
-		}
+// taskStates gives a task that has not ended by itself the state of its job.
+func taskStates(r *job.Record, seen job.Observation) []api.State {
+	states := slices.Repeat([]api.State{api.Succeeded}, r.Spec.Array.Count)
+	if r.Tasks.Succeeded == r.Tasks.Count {
+		return states
 	}
-	each := func(indexes api.Indexes, change func(*Result)) {
-		for _, index := range indexes.List() {
-			if index < len(rows) { // A retry by today's rule can have fewer tasks.
-				change(&rows[index])
-			}
-		}
+	left, failed := r.Unfinished.Without(r.Unfinished.At(seen.Done)), r.Unfinished.At(seen.Failed)
+	if r.State.Terminal() {
+		failed = api.Indexes(strings.TrimRight(r.Tasks.FailedIndexes, ",…"))
 	}
-	for i := range j.lineage {
-		each(j.tasksOf(i), func(row *Result) { row.Job = j.lineage[i].ID })
+	for _, index := range left.List() {
+		states[index] = api.Failed
 	}
-	if r.Tasks.Succeeded < r.Tasks.Count {
-		each(r.Unfinished.Without(r.Unfinished.At(seen.Done)), func(row *Result) { row.State = r.State })
-		failed := r.Unfinished.At(seen.Failed)
-		if r.State.Terminal() {
-			failed = api.Indexes(strings.TrimRight(r.Tasks.FailedIndexes, ",…"))
-		}
-		each(failed, func(row *Result) {
-			if row.State != api.Succeeded {
-				row.State = api.Failed
-			}
-		})
+	for _, index := range left.Without(failed).List() {
+		states[index] = r.State
 	}
-	return rows
+	return states
 }
 
 // countWriters counts the tasks that name each output.
@@ -145,20 +138,22 @@ func countWriters(tasks []job.Task) map[api.Location]int {
 
 // resultLocations lists where a task's result may be: among the outputs that are its alone, and then in
 // a folder with its index, in each folder that it shares.
-func resultLocations(spec *job.Spec, task job.Task, index int, writers map[api.Location]int) []api.Location {
+func (r run) resultLocations(index int) []api.Location {
+	task := r.task(index)
 	own, shared := map[string]api.Location{}, map[string]api.Location{}
-	maps.Copy(shared, spec.ExactOutputs())
+	maps.Copy(shared, r.Spec.ExactOutputs())
 	for variable, at := range task.Outputs {
 		delete(shared, variable)
 		switch {
 		case slices.Contains(task.Wildcards, variable):
-		case writers[at] == 1:
+		case r.writers[at] == 1:
 			own[variable] = at
 		default:
 			shared[variable] = at
 		}
 	}
-	if spec.Array.Count == 1 {
+	if r.Spec.Array.Count == 1 {
+		// A grid of one point has the layout of any other, and yet shares nothing.
 		maps.Copy(own, shared)
 		maps.Copy(shared, own)
 	}

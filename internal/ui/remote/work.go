@@ -11,7 +11,6 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/agent/protocol"
-	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -26,8 +25,26 @@ type Work struct {
 type workJob struct {
 	lineage
 	step, item string
+	// runs is empty for a job that has no spec. Otherwise it starts with the last job.
+	runs []run
+}
+
+// run is a job of a lineage that was the last to run something. Outputs with {{job.id}} differ from run to run.
+type run struct {
+	*job.Record
+	// indexes are the tasks that no later job was to run.
+	indexes api.Indexes
 	// tasks is empty, or has each task's own values.
 	tasks []job.Task
+	// writers counts the tasks that name each output.
+	writers map[api.Location]int
+}
+
+func (r run) task(index int) job.Task {
+	if index < len(r.tasks) {
+		return r.tasks[index]
+	}
+	return job.Task{}
 }
 
 // Work reads what Results and Outputs need.
@@ -50,53 +67,40 @@ func (c *Client) Work(ctx context.Context, id string) (Work, error) {
 		if j.lineage, err = c.lineageOf(ctx, *j.last()); err != nil {
 			return err
 		}
-		j.tasks, err = c.tasksOf(ctx, j.last())
+		j.runs, err = c.runsOf(ctx, j.lineage)
 		return err
 	})
 	return Work{record, jobs}, err
 }
 
-// jobsOfPipeline goes by the plan, which also names the jobs that succeeded before a resume.
-func (c *Client) jobsOfPipeline(ctx context.Context, pipeline *job.Record) ([]workJob, error) {
-	plan, err := pipelines.ReadPlan(ctx, c.Files, pipeline.Spec.Pipeline.Plan)
-	if err != nil {
-		return nil, err
+// runsOf gives the tasks of jobs whose records have expired to the first job that is left.
+func (c *Client) runsOf(ctx context.Context, jobs lineage) (runs []run, _ error) {
+	switch last := jobs.last(); {
+	case last.Spec == nil:
+		return nil, nil
+	case last.Spec.Array == nil:
+		return []run{{Record: last}}, nil
 	}
-	records, err := c.GetAll(ctx, plan.IDs(pipeline.ID))
-	if err != nil {
-		return nil, err
-	}
-	var jobs []workJob
-	for _, step := range plan.Steps {
-		for _, j := range plan.JobsOf(step) {
-			id := plan.ID(pipeline.ID, j)
-			record := records[id]
-			if record.IsPlaceholder() {
-				record = unrecorded(pipeline, id, plan.Earlier[step.Name][j.Item.Key].Succeeded)
-			}
-			jobs = append(jobs, workJob{lineage: lineage{record}, step: step.Name, item: j.Item.Key})
+	left := api.FirstIndexes(jobs.last().Spec.Array.Count)
+	for i := len(jobs) - 1; left != ""; i-- {
+		var earlier api.Indexes
+		if i > 0 && jobs[i-1].Spec.Array != nil {
+			earlier = left.Without(jobs.tasksOf(i))
 		}
+		if own := left.Without(earlier); own != "" {
+			tasks, err := c.tasksOf(ctx, &jobs[i])
+			if err != nil {
+				return nil, err
+			}
+			runs = append(runs, run{&jobs[i], own, tasks, countWriters(tasks)})
+		}
+		left = earlier
 	}
-	return jobs, nil
-}
-
-// unrecorded stands for a pipeline's job that has not been made, or whose record has expired.
-func unrecorded(pipeline *job.Record, id string, succeededEarlier bool) (r job.Record) {
-	r.ID, r.State = id, api.Queued
-	switch {
-	case succeededEarlier:
-		r.State = api.Succeeded
-	case pipeline.State.Terminal():
-		r.State = pipeline.State
-	}
-	return r
+	return runs, nil
 }
 
 // tasksOf returns each task's own values, from the record or from its table.
 func (c *Client) tasksOf(ctx context.Context, r *job.Record) ([]job.Task, error) {
-	if r.Spec == nil || r.Spec.Array == nil {
-		return nil, nil
-	}
 	table := r.Spec.Array.Table
 	if table == nil {
 		return r.Spec.Array.Tasks, nil
@@ -107,7 +111,7 @@ func (c *Client) tasksOf(ctx context.Context, r *job.Record) ([]job.Task, error)
 	case errors.Is(err, job.ErrNoObject):
 		return nil, fmt.Errorf("the table of %s's tasks, %s, was deleted or has expired", r.ID, table.URI)
 	case err != nil:
-		return nil, err
+		return nil, fmt.Errorf("the table of %s's tasks is in the work bucket: %w", r.ID, err)
 	case job.SHA256(content) != table.SHA256:
 		return nil, fmt.Errorf("the table of %s's tasks, %s, is not the file that was written", r.ID, table.URI)
 	}
