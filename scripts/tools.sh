@@ -34,6 +34,18 @@ go_program() {
 	[ "$built" = "$2@$3" ] || GOBIN=$tools/bin go install "$2@$3"
 }
 
+# python_tools PIN...
+# These import each other, so they share a prefix. It is named by the pins, so that a new one installs afresh.
+python_tools() {
+	prefix=$tools/python-$(echo "$*" | cksum | cut -d ' ' -f 1)
+	[ -x "$prefix/bin/pytest" ] || micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+	for program in hatchling mypy pytest ruff; do
+		ln -sf "$prefix/bin/$program" "$tools/bin/$program"
+	done
+}
+
+# The oldest Python that the package supports.
+python_tools python=3.10 hatchling=1.32.0 mypy=1.20.0 pytest=9.1.1 ruff=0.16.9
 conda golangci-lint 2.12.2 golangci-lint
 conda opentofu 1.11.5 tofu
 conda tflint 0.62.1 tflint

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/ui/remote"
+)
+
+// work is how the Python package moves pickles through the work bucket. It is no promise to anyone else, so it is hidden.
+func (c *cli) work() *cobra.Command {
+	cmd := &cobra.Command{Use: "work", Short: "Move a function's arguments and values", Hidden: true}
+	cmd.AddCommand(&cobra.Command{
+		Use:   "upload FILE...",
+		Short: "Put files in the work bucket, and print their addresses",
+		Args:  cobra.MinimumNArgs(1),
+		RunE:  c.connected(c.uploadPickles),
+	}, &cobra.Command{
+		Use:   "download FOLDER ADDRESS...",
+		Short: "Write objects to the files 0, 1 and so on in a folder",
+		Args:  cobra.MinimumNArgs(2),
+		RunE:  c.connected(downloadPickles),
+	})
+	return cmd
+}
+
+func (c *cli) uploadPickles(ctx context.Context, chute *remote.Client, files []string) error {
+	// The day is in the name because an object expires by its age, and a submitter cannot renew one.
+	folder := "code/calls/" + time.Now().UTC().Format(time.DateOnly) + "/"
+	addresses := make([]api.Location, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, file := range files {
+		group.Go(func() error {
+			content, err := os.ReadFile(file)
+			if err != nil {
+				return err
+			}
+			addresses[i] = api.Location{Bucket: chute.Cloud.Settings.WorkBucket(), Name: folder + job.SHA256(content)}
+			return chute.Files.Create(ctx, addresses[i], content)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, address := range addresses {
+		c.stdout.Printf("%s\n", address)
+	}
+	return nil
+}
+
+func downloadPickles(ctx context.Context, chute *remote.Client, args []string) error {
+	folder, addresses := args[0], args[1:]
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, address := range addresses {
+		group.Go(func() error {
+			at, err := api.ParseLocation(address)
+			if err != nil {
+				return misused(err)
+			}
+			content, err := chute.Files.Read(ctx, at, 0, math.MaxInt64)
+			if err != nil {
+				return err
+			}
+			return os.WriteFile(filepath.Join(folder, strconv.Itoa(i)), content, 0o600)
+		})
+	}
+	return group.Wait()
+}
