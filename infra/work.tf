@@ -15,6 +15,8 @@ locals {
     { members = local.function_members, role = "objectCreator", folders = ["manifests/"] },
     { members = local.job_members, role = "objectCreator", folders = ["reports/", "results/"] },
     { members = tolist(local.submitters), role = "objectCreator", folders = ["code/", "tables/"] },
+    # The values of Python functions.
+    { members = tolist(local.submitters), role = "objectViewer", folders = ["results/"] },
     # This includes reports/logs/, the output of jobs in packs. Operators may read every other log too, and viewers none.
     { members = tolist(var.access.operators), role = "objectViewer", folders = ["reports/"] },
   ]

@@ -27,6 +27,7 @@ run "each_may_create_only_in_its_own_folders" {
         [for name in ["requests", "uploads", "batch", "wake", "sweep"] : ["lab-${name} objectViewer", "lab-${name} objectCreator manifests/"]],
         [for name in ["lab-workload", "pipeline"] : ["${name} objectViewer", "${name} objectCreator reports/ results/"]],
         ["submitters objectCreator code/ tables/", "operators objectCreator code/ tables/", "operators objectViewer reports/"],
+        ["submitters objectViewer results/", "operators objectViewer results/"],
     ]))
     error_message = "The grants on the work bucket have changed."
   }

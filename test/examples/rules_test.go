@@ -25,21 +25,16 @@ func TestRuleExamples(t *testing.T) {
 		jobs           int
 		output, result string
 	}{
-		"per-file":        {2, "gs://chute-results/summaries/pier/tuesday.txt", "pier: 3 readings, mean 8.0"},
-		"packed":          {3, "gs://chute-results/counts/tuesday.txt", "8"},
-		"paired-reads":    {1, "gs://chute-results/qc/run7/s42.json", `{"pairs": 2, "gcPercent": 45}`},
-		"chain":           {2, "gs://chute-results/rankings/shop.txt", "/pay 2\n/search 1"},
-		"python-function": {1, "gs://chute-inbox/fit/result.json", `{"slope": 2.0, "intercept": 1.5}`},
+		"per-file":     {2, "gs://chute-results/summaries/pier/tuesday.txt", "pier: 3 readings, mean 8.0"},
+		"packed":       {3, "gs://chute-results/counts/tuesday.txt", "8"},
+		"paired-reads": {1, "gs://chute-results/qc/run7/s42.json", `{"pairs": 2, "gcPercent": 45}`},
+		"chain":        {2, "gs://chute-results/rankings/shop.txt", "/pay 2\n/search 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			expect.NoError(t, os.CopyFS(dir, os.DirFS(root+"/examples/"+name)))
-			var flags []string
-			if _, err := os.Stat(dir + "/chute.yaml"); err == nil {
-				flags = []string{"--config", dir + "/chute.yaml"}
-			}
-			envFile := startDev(t, flags...)
+			envFile := startDev(t, "--config", dir+"/chute.yaml")
 			expectOutput(t, typed(t, envFile, dir, commands[name]), "Succeeded")
 
 			c := harness.Connect(t, filepath.Dir(envFile))

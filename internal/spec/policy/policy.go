@@ -21,7 +21,7 @@ import (
 func Check(cfg *config.Config, req request.Request, spec *job.Spec) error {
 	var errs document.Errors
 	for name, p := range cfg.Policies(spec.Queue) {
-		c := checker{Policy: p, targets: cfg.Targets, name: name, req: req, spec: spec, errs: &errs}
+		c := checker{Policy: p, targets: cfg.Targets, agent: cfg.Agent, name: name, req: req, spec: spec, errs: &errs}
 		c.programs()
 		c.buckets(req.At, spec.Inputs, spec.Outputs)
 		if spec.Array != nil {
@@ -51,6 +51,7 @@ func CheckItems(cfg *config.Config, req request.Request, origin job.Origin, buck
 type checker struct {
 	config.Policy
 	targets []config.Target
+	agent   func() (job.Agent, error)
 	name    string
 	req     request.Request
 	spec    *job.Spec
@@ -89,15 +90,26 @@ func (c checker) programs() {
 }
 
 func (c checker) buckets(at document.Position, inputs, outputs map[string]api.Location) {
-	check := func(at document.Position, locations map[string]api.Location) {
+	check := func(at document.Position, locations map[string]api.Location, workFolder string) {
 		for _, variable := range slices.Sorted(maps.Keys(locations)) {
-			if variable != job.ItemsVariable {
+			if variable != job.ItemsVariable && !c.isInWorkFolder(locations[variable], workFolder) {
 				c.bucket(at.Field(variable), locations[variable].Bucket)
 			}
 		}
 	}
-	check(at.Field("inputs"), inputs)
-	check(at.Field("outputs"), outputs)
+	check(at.Field("inputs"), inputs, request.CodeFolder)
+	check(at.Field("outputs"), outputs, resultsFolder)
+}
+
+// resultsFolder is where in the work bucket jobs may leave values for their submitters.
+const resultsFolder = "results/"
+
+func (c checker) isInWorkFolder(at api.Location, folder string) bool {
+	if c.Buckets == nil || c.agent == nil || !strings.HasPrefix(at.Name, folder) {
+		return false
+	}
+	agent, err := c.agent()
+	return err == nil && at.Bucket == agent.Bucket
 }
 
 // bucket always allows that of the upload which started the job.

@@ -171,3 +171,21 @@ func TestTheMaximumChecksWhatATaskTakesFromItsMachine(t *testing.T) {
 		t.Errorf("a machine within the maximum: %s: %s", got.State, got.Message)
 	}
 }
+
+func TestOnlyTheWorkBucketsOwnFoldersNeedNoMention(t *testing.T) {
+	t.Parallel()
+	cfg := parse(t, installation)
+	cfg.Agent = func() (job.Agent, error) { return job.Agent{Bucket: "work"}, nil }
+	for fields, want := range map[string]api.Reason{
+		`inputs: {A: "gs://work/code/a"}, outputs: {B: "gs://work/results/b/"}`: api.ReasonAccepted,
+		`inputs: {A: "gs://work/manifests/a"}`:                                  api.ReasonDenied,
+		`inputs: {A: "gs://other/code/a"}`:                                      api.ReasonDenied,
+		`outputs: {A: "gs://work/code/a"}`:                                      api.ReasonDenied,
+		`outputs: {A: "gs://work/reports/"}`:                                    api.ReasonDenied,
+		`outputs: {A: "gs://other/results/"}`:                                   api.ReasonDenied,
+	} {
+		if got := preview(cfg, fields); got.Reason != want {
+			t.Errorf("%s: %s: %s; want %s", fields, got.Reason, got.Message, want)
+		}
+	}
+}

@@ -137,6 +137,7 @@ func (c *cli) root() *cobra.Command {
 		c.cancel(), c.ui())
 	addGroup(root, "Set up and operate", c.initialize(), c.dev(), c.queues(), c.capacity(), c.check(), c.doctor(),
 		c.replay(), c.abandon())
+	root.AddCommand(c.work())
 	return root
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -20,22 +21,24 @@ import (
 func (c *cli) work() *cobra.Command {
 	cmd := &cobra.Command{Use: "work", Short: "Move a function's arguments and values", Hidden: true}
 	cmd.AddCommand(&cobra.Command{
-		Use:   "upload FILE...",
-		Short: "Put files in the work bucket, and print their addresses",
-		Args:  cobra.MinimumNArgs(1),
-		RunE:  c.connected(c.uploadPickles),
+		Use:     "upload FILE...",
+		Short:   "Put files in the work bucket, and print their addresses",
+		Example: "  chute work upload arguments.pickle",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    c.connected(c.uploadPickles),
 	}, &cobra.Command{
-		Use:   "download FOLDER ADDRESS...",
-		Short: "Write objects to the files 0, 1 and so on in a folder",
-		Args:  cobra.MinimumNArgs(2),
-		RunE:  c.connected(downloadPickles),
+		Use:     "download FOLDER ADDRESS...",
+		Short:   "Write objects to the files 0, 1 and so on in a folder",
+		Example: "  chute work download . gs://chute-work/results/train-3f9a1c2b7d4e5a60/attempt-1.pickle",
+		Args:    cobra.MinimumNArgs(2),
+		RunE:    c.connected(downloadPickles),
 	})
 	return cmd
 }
 
 func (c *cli) uploadPickles(ctx context.Context, chute *remote.Client, files []string) error {
 	// The day is in the name because an object expires by its age, and a submitter cannot renew one.
-	folder := "code/calls/" + time.Now().UTC().Format(time.DateOnly) + "/"
+	folder := request.CodeFolder + "calls/" + time.Now().UTC().Format(time.DateOnly) + "/"
 	addresses := make([]api.Location, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelCalls)

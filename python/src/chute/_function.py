@@ -49,7 +49,7 @@ class Function(Generic[P, T]):
     def __reduce__(self) -> str | tuple[object, ...]:
         if _pickling.is_importable(self):
             return self._plain.__qualname__
-        return Function, (self._plain, {})
+        return Function, (self._plain, self._options)
 
     def options(self, **options: Unpack[Options]) -> Function[P, T]:
         """Returns the function with these options in place of the decorator's."""

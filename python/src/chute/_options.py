@@ -62,6 +62,9 @@ def request_fields(options: Options, calls: int) -> dict[str, Any]:
         elif name not in ("python", "workdir", "pack"):
             fields[_FIELD_NAMES.get(name, name)] = value
     fields["resources"] = resources
+    if not options.get("inputs") and not options.get("outputs"):
+        # Only the pickles move, and the agent copies those with checksums.
+        fields.setdefault("staging", "copy")
 
     pack = options.get("pack")
     if isinstance(pack, Mapping):

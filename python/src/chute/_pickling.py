@@ -17,7 +17,7 @@ import pickle
 import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar, is_typeddict
 
 from chute._errors import ChuteError
 from chute._runner import PROTOCOL
@@ -204,7 +204,9 @@ def _reduce_class(cls: type) -> tuple[object, ...]:
         if "__init__" in attributes:
             body["__init__"] = attributes["__init__"]
         attributes = {name: value for name, value in attributes.items() if name not in members and not _is_enum_own(name, value)}
-    return _new_class, (id(cls), type(cls), cls.__name__, cls.__bases__, body), attributes, None, None, _fill_class
+    # A TypedDict shows dict as its base, and refuses to be made from that.
+    bases = (TypedDict,) if is_typeddict(cls) else cls.__bases__
+    return _new_class, (id(cls), type(cls), cls.__name__, bases, body), attributes, None, None, _fill_class
 
 
 def _is_enum_own(name: str, value: object) -> bool:

@@ -1,0 +1,78 @@
+package examples_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chutejobs/chute/test/expect"
+)
+
+func needPython(t *testing.T) {
+	t.Helper()
+	skip := t.Skipf
+	if os.Getenv("CI") == "true" {
+		skip = t.Fatalf
+	}
+	if err := exec.Command("python3", "-c", "import sys; sys.exit(sys.version_info < (3, 10))").Run(); err != nil {
+		skip("needs Python 3.10 or later: %v", err)
+	}
+}
+
+// column returns the cells under a heading, in a table whose cells have no spaces.
+func column(table, heading string) (cells []string) {
+	index := -1
+	for line := range strings.Lines(table) {
+		for i, cell := range strings.Fields(line) {
+			if cell == heading {
+				index = i
+			} else if i == index {
+				cells = append(cells, cell)
+			}
+		}
+	}
+	return cells
+}
+
+// The commands are those of the example's README.
+func TestASweepResumesFromItsCheckpoints(t *testing.T) {
+	t.Parallel()
+	needPython(t)
+	fences := fenceBody.FindAllStringSubmatch(readAll(t)["examples/sweep/README.md"], -1)
+	expect.Equal(t, "samples in the README", len(fences), 2)
+	source, err := filepath.Abs(root + "/python/src")
+	expect.NoError(t, err)
+
+	for name, commands := range map[string]string{"command": fences[0][1], "python": fences[1][1]} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, envFile := t.TempDir(), startDev(t)
+			expect.NoError(t, os.CopyFS(dir, os.DirFS(root+"/examples/sweep")))
+			run := func(commands string) string {
+				var progress strings.Builder
+				cmd := typed(t, envFile, dir, commands)
+				cmd.Env, cmd.Stderr = append(cmd.Env, "PYTHONPATH="+source), &progress
+				table, err := cmd.Output()
+				if err != nil {
+					t.Fatalf("%v\n%s%s", err, table, &progress)
+				}
+				return string(table)
+			}
+			preempted := run(commands)
+			_, withoutFault, _ := strings.Cut(commands, "\n")
+			second := run(withoutFault)
+
+			if strings.Trim(strings.Join(column(preempted, "resumedAt"), ""), "0") == "" {
+				t.Errorf("nothing resumed from a checkpoint:\n%s", preempted)
+			}
+			expect.Equal(t, "the second experiment's first epochs", column(second, "resumedAt"), []string{"0", "0", "0", "0"})
+			accuracies := column(preempted, "accuracy")
+			expect.Equal(t, "accuracies after a preemption", accuracies, column(second, "accuracy"))
+			if len(accuracies) != 4 || accuracies[3] < "0.9" {
+				t.Errorf("the widest and fastest network has not learnt the ring:\n%s", preempted)
+			}
+		})
+	}
+}
