@@ -18,7 +18,13 @@ var yamlFence = regexp.MustCompile("(?ms)^ *```ya?ml *([^\n]*)\n(.*?)^ *```$")
 func parse(kind, name, text string) error {
 	switch kind {
 	case "request":
-		_, err := request.Parse(name, []byte(text))
+		// The command line sends an archive in place of a local folder.
+		draft, archives := request.ReadDraft(name, []byte(text)), map[string]string{}
+		for _, folder := range draft.LocalFolders() {
+			archives[folder] = "gs://chute-work/code/sample.tar.gz"
+		}
+		draft.ReplaceFolders(archives)
+		_, err := draft.Finish()
 		return err
 	case "config":
 		cfg, err := config.Parse(name, []byte(text))
