@@ -85,6 +85,9 @@ func (o *Outputs) addFile(ctx context.Context, variable string, at api.Location)
 	if o.add(variable, at, o.area.outputPath(at)) {
 		return nil
 	}
+	if info, err := os.Stat(o.area.outputPath(at)); err == nil && info.IsDir() {
+		return missingOutput(variable, "the command made a folder, and %s names a file; end it with / for a folder", at)
+	}
 	if o.area.Job.ReuseOutputs {
 		exists, err := o.area.Client.Exists(ctx, at)
 		o.reused[at] = exists

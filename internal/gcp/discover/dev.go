@@ -36,6 +36,23 @@ var (
 	ErrDevStopped = errors.New("`chute dev` has stopped; start it again, and its unfinished jobs go on")
 )
 
+// nearestDevDir finds the data folder from a subfolder, as Git finds a repository. It passes over another
+// user's in a parent, such as /tmp, which would get this user's requests and code.
+func nearestDevDir() string {
+	folder, err := os.Getwd()
+	if _, statErr := os.Stat(DefaultDevDir); err != nil || statErr == nil {
+		return DefaultDevDir
+	}
+	for folder != filepath.Dir(folder) {
+		folder = filepath.Dir(folder)
+		dir := filepath.Join(folder, DefaultDevDir)
+		if info, err := os.Lstat(dir); err == nil && isOwn(info) {
+			return dir
+		}
+	}
+	return DefaultDevDir
+}
+
 // DevEnvironment reads the variables of the installation that runs in dir, or returns ErrDevNotRunning.
 func DevEnvironment(dir string) (map[string]string, error) {
 	script, err := os.ReadFile(filepath.Join(dir, DevEnvFile))

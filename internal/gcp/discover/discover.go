@@ -12,7 +12,7 @@ import (
 )
 
 // ErrNoInstallation means that no project is named, and no `chute dev` is running.
-var ErrNoInstallation = errors.New("there is no installation to talk to: start `chute dev` in this folder, " +
+var ErrNoInstallation = errors.New("there is no installation to talk to: start `chute dev` in this folder or above it, " +
 	"or name a deployment with --project or CHUTE_PROJECT")
 
 // ErrCredentials means that Google's clients could not be made for a deployment.
@@ -24,7 +24,7 @@ type Options struct {
 	Env map[string]string
 	// Project and Installation override the environment, unless they are empty.
 	Project, Installation string
-	// DevDir is the data folder of `chute dev`. Empty means DefaultDevDir.
+	// DevDir is the data folder of `chute dev`. Empty means the nearest DefaultDevDir, here or above.
 	DevDir string
 }
 
@@ -33,7 +33,7 @@ func (o Options) Environment() (map[string]string, error) {
 	if o.Env["CHUTE_PROJECT"] != "" || o.Project != "" && o.Project != DevProject {
 		return o.Env, nil
 	}
-	local, err := DevEnvironment(cmp.Or(o.DevDir, DefaultDevDir))
+	local, err := DevEnvironment(cmp.Or(o.DevDir, nearestDevDir()))
 	if errors.Is(err, ErrDevNotRunning) {
 		return nil, ErrNoInstallation
 	}

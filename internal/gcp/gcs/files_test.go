@@ -90,12 +90,12 @@ func TestCheckInputs(t *testing.T) {
 	t.Parallel()
 	bucket := gcs.New(start(t, objects{"in/a": "x", "in/b": "x", "other.txt": "x"}))
 	for missing, spec := range map[string]job.Spec{
-		"":                                     {Origin: job.Origin{Payload: new(at("in/a"))}, Inputs: locations{"A": at("in/b"), "B": at("in/"), "C": at("")}},
-		"payload: gs://data/x does not exist":  {Origin: job.Origin{Payload: new(at("x"))}, Inputs: locations{"A": at("y")}},
-		"input B: gs://data/in does not exist": {Inputs: locations{"A": at("in/a"), "B": at("in"), "C": at("y")}},
-		"task-1: input A: gs://data/y does not exist":   {Array: &job.Array{Tasks: []job.Task{{Inputs: locations{"A": at("in/a")}}, {Inputs: locations{"A": at("y")}}}}},
-		"input A: there is nothing in gs://no/":         {Inputs: locations{"A": {Bucket: "no"}}},
-		"input A: there is nothing in gs://data/other/": {Inputs: locations{"A": at("other/")}},
+		"":                                    {Origin: job.Origin{Payload: new(at("in/a"))}, Inputs: locations{"A": at("in/b"), "B": at("in/"), "C": at("")}},
+		"payload: gs://data/x does not exist": {Origin: job.Origin{Payload: new(at("x"))}, Inputs: locations{"A": at("y")}},
+		"input B: gs://data/in does not exist, but a folder has that name; end it with / for a folder": {Inputs: locations{"A": at("in/a"), "B": at("in"), "C": at("y")}},
+		"task-1: input A: gs://data/y does not exist":                                                  {Array: &job.Array{Tasks: []job.Task{{Inputs: locations{"A": at("in/a")}}, {Inputs: locations{"A": at("y")}}}}},
+		"input A: there is nothing in gs://no/":                                                        {Inputs: locations{"A": {Bucket: "no"}}},
+		"input A: there is nothing in gs://data/other/":                                                {Inputs: locations{"A": at("other/")}},
 	} {
 		expect.Equal(t, fmt.Sprint(spec.Inputs), bucket.CheckInputs(t.Context(), &spec), job.FileCheck{Missing: missing})
 	}

@@ -143,6 +143,7 @@ func (f findings) sumUp(required []job.File) job.FileCheck {
 
 func (b *Bucket) findAll(ctx context.Context, required []job.File) findings {
 	all := findings{faults: make([]string, len(required)), denials: make([]error, len(required))}
+	absent := make([]bool, len(required))
 	var group errgroup.Group
 	group.SetLimit(parallelReads)
 	for i, file := range required {
@@ -150,7 +151,7 @@ func (b *Bucket) findAll(ctx context.Context, required []job.File) findings {
 			found, err := b.find(ctx, file.Location)
 			switch {
 			case err == nil:
-				all.faults[i] = file.Fault(found)
+				all.faults[i], absent[i] = file.Fault(found), found == nil
 			case isForbidden(err), isRefused(err):
 				all.denials[i] = err
 			default:
@@ -160,7 +161,20 @@ func (b *Bucket) findAll(ctx context.Context, required []job.File) findings {
 		})
 	}
 	all.outage = group.Wait()
+	// Only the first fault is shown, so one more call is enough.
+	if i := slices.Index(absent, true); i >= 0 && b.isFolder(ctx, required[i].Location) {
+		all.faults[i] += ", but a folder has that name; end it with / for a folder"
+	}
 	return all
+}
+
+// isFolder reports whether the name of a file is that of a folder with something in it. An error counts as no.
+func (b *Bucket) isFolder(ctx context.Context, file api.Location) bool {
+	if file.IsFolder() {
+		return false
+	}
+	found, _ := b.find(ctx, api.Location{Bucket: file.Bucket, Name: file.Name + "/"})
+	return found != nil
 }
 
 // find describes an object, or some file in a folder. It returns nil if there is none.

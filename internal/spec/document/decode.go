@@ -97,7 +97,7 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, at Position) {
 		case !d.errs.full():
 			names := append(slices.Collect(maps.Keys(fields.named)), extra...)
 			slices.Sort(names)
-			d.errs.Add(e.at, "unknown field; %s", Suggest(e.key, names))
+			d.errs.Add(e.at, "unknown field; %s", suggestField(e.key, names))
 		}
 	}
 }

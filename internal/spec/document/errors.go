@@ -114,6 +114,18 @@ func Suggest(name string, choices []string) string {
 	return "expected one of " + strings.Join(choices, ", ")
 }
 
+// suggestField knows the names that other tools have for an accelerator, to which `cpu` would be closest.
+func suggestField(name string, fields []string) string {
+	const example = "such as `l4` or `l4:2`"
+	switch isAccelerator := slices.Contains([]string{"gpu", "gpus", "tpu", "tpus"}, strings.ToLower(name)); {
+	case isAccelerator && slices.Contains(fields, "accelerator"):
+		return "use `accelerator`, with a type " + example
+	case isAccelerator && slices.Contains(fields, "resources"):
+		return "use `resources.accelerator`, with a type " + example
+	}
+	return Suggest(name, fields)
+}
+
 // Closest returns the choice that name is most likely a misspelling of, if there is one.
 func Closest(name string, choices []string) (best string, ok bool) {
 	name = strings.ToLower(clip(name, maxEcho))

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
@@ -42,11 +44,29 @@ func (r *resolver) locations(kind request.Kind, at document.Position, paths map[
 		location, err := locate(r.origin, path)
 		r.errs.Check(at.Field(name), err)
 		locations[name] = location
+		if err == nil && !location.IsFolder() && r.usesAsFolder(name) {
+			r.warn("%s: the script uses it as a folder, but it names a file; end it with / for a folder", name)
+		}
 		if isWildcard {
 			wildcards = append(wildcards, name)
 		}
 	}
 	return locations, wildcards
+}
+
+// folderUse matches a variable before a slash, as in $OUT/a, ${OUT}/a and "$OUT"/a.
+var folderUse = regexp.MustCompile(`\$(?:(\w+)|\{(\w+)\})"?/`)
+
+// usesAsFolder reports whether the request's script or command puts a name inside a variable's path.
+func (r *resolver) usesAsFolder(variable string) bool {
+	if r.folderVariables == nil {
+		r.folderVariables = map[string]bool{}
+		code := strings.Join(slices.Concat([]string{r.req.Script}, r.req.Command, r.req.Args), " ")
+		for _, match := range folderUse.FindAllStringSubmatch(code, -1) {
+			r.folderVariables[match[1]+match[2]] = true
+		}
+	}
+	return r.folderVariables[variable]
 }
 
 // billingProjects picks out the requester-pays buckets that the job uses.

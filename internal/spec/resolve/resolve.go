@@ -75,6 +75,8 @@ type resolver struct {
 	origin   job.Origin
 	errs     document.Errors
 	warnings []string
+	// folderVariables is filled by usesAsFolder, which an array asks for each of its tasks.
+	folderVariables map[string]bool
 }
 
 // timeout's default stays within the policy, so that a request that states none is not denied.

@@ -33,20 +33,21 @@ func nextStep(err error) string {
 	return ""
 }
 
-// dsubFlags are dsub's flags that Chute lacks, with what to do instead.
+// dsubFlags are flags of dsub and similar tools that Chute lacks, with what to do instead.
 var dsubFlags = map[string]string{
 	"min-ram":           "use --memory with a unit, such as 8Gi",
 	"disk-size":         "use --disk with a unit, such as 200Gi",
 	"boot-disk-size":    "write a request with batch.bootDisk",
 	"accelerator-type":  "use --accelerator, such as l4:2",
 	"accelerator-count": "use --accelerator, such as l4:2",
+	"gpu":               "use --accelerator, such as l4:2",
+	"gpus":              "use --accelerator, such as l4:2",
 	"input-recursive":   "use --input, with a / at the end of the folder",
 	"output-recursive":  "use --output, with a / at the end of the folder",
 	"regions":           "use --target; the configuration gives each target a region",
 	"zones":             "use --target; the configuration gives each target its zones",
 	"provider":          "use --target",
 	"logging":           "leave it out; `chute logs` reads the target's own log",
-	"after":             "write a request with after",
 	"wait":              "leave it out; run waits unless you give --detach",
 }
 

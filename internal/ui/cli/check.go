@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"regexp"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v4"
 
+	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/document"
 	"github.com/chutejobs/chute/internal/spec/rule"
@@ -20,7 +24,8 @@ func (c *cli) check() *cobra.Command {
 		Use:   "check [FILE]",
 		Short: "Check a chute.yaml before it is deployed",
 		Long: "Makes, offline, the checks that a deployed function makes as it starts, and refuses what works only\n" +
-			"under `chute dev`. It prints the installation's name. `make deploy` runs it first.",
+			"under `chute dev`. It prints the installation's name, and on standard error what it checked.\n" +
+			"`make deploy` runs it first.",
 		Example: "  chute check chute.yaml --project acme-prod",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -44,14 +49,55 @@ func (c *cli) check() *cobra.Command {
 		if loops == nil {
 			c.warnOfChains(cfg, bucket)
 		}
+		if project != dev.Project {
+			c.warnOfLocalBuckets(path, text, bucket)
+		}
 		undeployable := deployable(cfg, len(text))
 		if err := errors.Join(loops, undeployable); err != nil {
 			return refused(err)
 		}
+		c.describeCheck(path, cfg, bucket)
 		c.stdout.Printf("%s\n", cfg.Installation)
 		return nil
 	}
 	return cmd
+}
+
+func (c *cli) describeCheck(path string, cfg *config.Config, inbox string) {
+	c.stderr.Printf(
+		"%s is fit to deploy as the installation %s, with the inbox gs://%s.\n",
+		cell(path),
+		cfg.Installation,
+		cell(inbox),
+	)
+	c.stderr.Printf("It has %s, %s and %s. Checked: every field, the file's size, and loops among the rules.\n",
+		english.Plural(len(cfg.Targets), "target", ""),
+		english.Plural(len(cfg.QueueNames()), "queue", ""), english.Plural(len(cfg.Rules), "rule", ""))
+	c.stderr.Printf("Nothing in the project was checked, such as buckets or grants. `chute doctor` looks at a deployment.\n")
+}
+
+// localBucket matches a bucket of `chute dev`, as a whole value or in an address.
+var localBucket = regexp.MustCompile(`(?:^|gs://)(` + dev.Inbox + `|` + dev.Results + `|` + dev.Work + `)(?:/|$)`)
+
+// warnOfLocalBuckets reads every value, since a bucket may be named even in a script.
+func (c *cli) warnOfLocalBuckets(path string, text []byte, inbox string) {
+	var root yaml.Node
+	_ = yaml.Unmarshal(text, &root) // The text is a valid configuration.
+	warned := map[string]bool{inbox: true}
+	var visit func(*yaml.Node)
+	visit = func(node *yaml.Node) {
+		for _, match := range localBucket.FindAllStringSubmatch(node.Value, -1) {
+			if bucket := match[1]; !warned[bucket] {
+				warned[bucket] = true
+				c.warn("%s:%d: %s is a bucket of `chute dev`, and a deployment does not make it. "+
+					"On Google Cloud that name may be a stranger's, so name a bucket of your own", path, node.Line, bucket)
+			}
+		}
+		for _, child := range node.Content {
+			visit(child)
+		}
+	}
+	visit(&root)
 }
 
 func (c *cli) warnOfChains(cfg *config.Config, inbox string) {

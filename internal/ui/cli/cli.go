@@ -113,7 +113,7 @@ func (c *cli) root() *cobra.Command {
 		Short: "Run containers on GKE or Google Batch, from an upload or a message",
 		Long: "Chute runs containers on GKE or Google Batch, from an upload or a message.\n\n" +
 			"It talks to the installation that --project names, else to the one that CHUTE_PROJECT\n" +
-			"names, else to a `chute dev` that runs in ./.chute.\n\n" + exitCodesHelp,
+			"names, else to a `chute dev` that runs in this folder or above it.\n\n" + exitCodesHelp,
 		Example: "  chute init && chute dev\n  chute run --image alpine -- echo hello\n" +
 			"  chute list --project acme --state failed",
 		Version:       version(),

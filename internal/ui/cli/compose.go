@@ -114,6 +114,10 @@ func (m *composer) upload(ctx context.Context, chute *remote.Client) error {
 		}
 	}
 	for _, w := range m.workdirs {
+		// Whoever may only create sends the archive again, and Cloud Storage keeps the first.
+		if _, err := chute.Files.Stat(ctx, w.archive.URI); err == nil {
+			continue
+		}
 		if err := chute.Files.Create(ctx, w.archive.URI, w.content); err != nil {
 			return err
 		}

@@ -1,23 +1,19 @@
 package cli
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"mime"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"cloud.google.com/go/storage"
 	"github.com/spf13/cobra"
 
-	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
@@ -31,8 +27,10 @@ func (c *cli) drop() *cobra.Command {
 		Use:   "drop FILE... gs://BUCKET/FOLDER/",
 		Short: "Upload payloads, and job files last",
 		Long: "Uploads files and folders. Job files go last, so that their payload is complete when they start.\n" +
-			"So does a file that starts a rule's pipeline, such as a run's marker, just before them.\n" +
-			"A folder keeps its name; write FOLDER/. to upload only what is in it.\n\n" +
+			"Just before them go markers: _SUCCESS, _DONE, *.success, *.done, a file whose name a rule spells out,\n" +
+			"and one that starts a rule's pipeline. A job file with a local workdir goes with its snapshot's address.\n\n" +
+			"A folder keeps its name; write FOLDER/. to upload only what is in it. It goes without .git, .chute\n" +
+			"and what a .chuteignore in it lists. What only .gitignore lists is uploaded, with a warning.\n\n" +
 			"It prints the ids of the jobs that the job files and the rules start. --wait waits for those,\n" +
 			"and not for jobs that their outputs start in turn.",
 		Example: "  chute drop reads.fq.gz align.job.yaml gs://chute-inbox/run-42/ --wait",
@@ -40,11 +38,19 @@ func (c *cli) drop() *cobra.Command {
 	}
 	wait := addWait(cmd)
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) error {
-		uploads, err := planUploads(args[:len(args)-1], args[len(args)-1])
+		uploads, err := c.planUploads(args[:len(args)-1], args[len(args)-1])
 		if err != nil {
 			return err
 		}
-		if err := c.upload(ctx, chute.Cloud.Storage, inRounds(ctx, chute, uploads)); err != nil {
+		if err := c.sendWorkdirs(ctx, chute, uploads); err != nil {
+			return err
+		}
+		var rules []config.Rule
+		// Uploading needs no right to read the store, and the report that follows warns of an error.
+		if cfg, err := chute.Config(ctx); err == nil {
+			rules = cfg.Rules
+		}
+		if err := c.upload(ctx, chute.Cloud.Storage, inRounds(uploads, rules, chute.Cloud.Settings.Inbox)); err != nil {
 			return err
 		}
 		return c.reportDropped(ctx, chute, uploads, wait)
@@ -55,65 +61,32 @@ func (c *cli) drop() *cobra.Command {
 type upload struct {
 	file   string
 	object rule.Object
+	// completed goes in place of a job file that names local folders.
+	completed []byte
 }
 
-// planUploads finds every file before the first is sent, so that a typo uploads nothing.
-func planUploads(sources []string, destination string) ([]*upload, error) {
-	folder, err := api.ParseLocation(destination)
-	if err != nil {
-		return nil, misused(fmt.Errorf("the last argument is where to upload to: %w", err))
-	}
-	var uploads []*upload
-	from := map[string]string{}
-	for _, source := range sources {
-		root := source
-		if info, err := os.Stat(source); err == nil && info.IsDir() {
-			root += "/" // Enters a link to a folder too.
-		}
-		err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			inside, err := filepath.Rel(source, file)
-			name := path.Join(folder.Name, strings.TrimPrefix(filepath.Base(source)+"/", "../"), filepath.ToSlash(inside))
-			if other, taken := from[name]; taken {
-				return fmt.Errorf("%s and %s would both become %s", other, file, name)
-			}
-			from[name] = file
-			uploads = append(uploads, &upload{file, rule.Object{Bucket: folder.Bucket, Name: name}})
-			return err
-		})
-		if err != nil {
-			return nil, refused(err)
-		}
-	}
-	return uploads, nil
-}
-
-// inRounds puts payloads first, then the files that can start a rule's pipeline, which reads its items
-// at once, and then job files.
-func inRounds(ctx context.Context, chute *remote.Client, uploads []*upload) [][]*upload {
-	var rules []config.Rule
-	// Uploading needs no right to read the store, and the report that follows warns of an error.
-	if cfg, err := chute.Config(ctx); err == nil {
-		rules = cfg.Rules
-	}
-	var payloads, triggers, jobFiles []*upload
+// sendWorkdirs reads the job files, and uploads the snapshots of their local folders, which the installation cannot see.
+func (c *cli) sendWorkdirs(ctx context.Context, chute *remote.Client, uploads []*upload) error {
+	composer := c.composer(new(additions), chute.Cloud.Settings.WorkBucket())
 	for _, u := range uploads {
-		startsPipeline := func(r config.Rule) bool {
-			isWatched := cmp.Or(r.Bucket, chute.Cloud.Settings.Inbox) == u.object.Bucket
-			return r.Job.IsPipeline() && isWatched && canMatch(&r, u.object.Location())
+		if !request.IsJobFile(u.object.Name) || u.object.Bucket != chute.Cloud.Settings.Inbox {
+			continue
 		}
-		switch {
-		case request.IsJobFile(u.object.Name):
-			jobFiles = append(jobFiles, u)
-		case slices.ContainsFunc(rules, startsPipeline):
-			triggers = append(triggers, u)
-		default:
-			payloads = append(payloads, u)
+		body, err := c.readRequest(u.file)
+		if err != nil {
+			return err
 		}
+		draft := request.ReadDraft(u.file, body)
+		if len(draft.LocalFolders()) == 0 {
+			continue
+		}
+		req, err := composer.compose(draft, filepath.Dir(u.file))
+		if err != nil {
+			return err
+		}
+		u.completed = req.JSON()
 	}
-	return [][]*upload{payloads, triggers, jobFiles}
+	return composer.upload(ctx, chute)
 }
 
 func (c *cli) upload(ctx context.Context, objects *storage.Client, rounds [][]*upload) error {
@@ -133,8 +106,15 @@ func (c *cli) upload(ctx context.Context, objects *storage.Client, rounds [][]*u
 	return nil
 }
 
+func (u *upload) open() (io.ReadCloser, error) {
+	if u.completed != nil {
+		return io.NopCloser(bytes.NewReader(u.completed)), nil
+	}
+	return os.Open(u.file)
+}
+
 func (u *upload) send(ctx context.Context, objects *storage.Client) error {
-	file, err := os.Open(u.file)
+	file, err := u.open()
 	if err != nil {
 		return refused(err)
 	}

@@ -121,6 +121,8 @@ func (c *cli) submissionsOf(
 		case !request.IsJobFile(u.object.Name) || rule.Ignored(u.object):
 		case u.object.Bucket != inbox:
 			c.warn("%s starts nothing: job files belong in the inbox, gs://%s/", u.object.Location(), inbox)
+		case u.completed != nil:
+			submissions = append(submissions, intake.FromJobFile(u.completed, u.object))
 		default:
 			body, err := c.readRequest(u.file)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -184,6 +185,9 @@ func (f *requestFlags) request(command []string) (request.Request, error) {
 	}
 	if f.array.Count != 0 || f.array.Parallelism != 0 {
 		req.Array = &f.array
+	}
+	if slices.Contains(f.outputs, string(formatJSON)) {
+		return req, misused(errors.New("--output names an output of the job here; for JSON, use -o json"))
 	}
 	var errs [3]error
 	req.Secrets, errs[0] = pairs("--secret", f.secrets)

@@ -119,7 +119,10 @@ func (w *walk) add(name string, entry fs.DirEntry) error {
 		w.warn("%s goes too; to leave it out, list it in %s", what, ChuteIgnore)
 	}
 	w.Files++
-	w.entries = append(w.entries, tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(info.Mode().Perm()), Size: info.Size()})
+	w.entries = append(
+		w.entries,
+		tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: int64(info.Mode().Perm()), Size: info.Size()},
+	)
 	return nil
 }
 
