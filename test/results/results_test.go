@@ -96,7 +96,11 @@ func TestTasksOfATableHaveTheirOwnOutputs(t *testing.T) {
 	table := "--env N,--env PADDING,--output RESULT,--output PARTS\n"
 	for n := range 4 {
 		// The padding makes the table too large for a request.
-		table += fmt.Sprintf("%d,%s,gs://chute-inbox/r/%[1]d.json,gs://chute-inbox/p/%[1]d/*.txt\n", n, strings.Repeat("x", 30<<10))
+		table += fmt.Sprintf(
+			"%d,%s,gs://chute-inbox/r/%[1]d.json,gs://chute-inbox/p/%[1]d/*.txt\n",
+			n,
+			strings.Repeat("x", 30<<10),
+		)
 	}
 	request := harness.WriteFile(t, "a.job.yaml", "image: alpine\nscript: |\n"+
 		`  echo "[$N]" > "$RESULT"; echo $N > "$(dirname "$PARTS")/a.txt"`)
@@ -105,12 +109,22 @@ func TestTasksOfATableHaveTheirOwnOutputs(t *testing.T) {
 		t.Fatal("the tasks are in the record")
 	}
 	last := rows(t, c, id)[3]
-	expect.Equal(t, "the last row", []any{last.Variables["N"], harness.Decode[[]int](t, string(last.Result))}, []any{"3", []int{3}})
+	expect.Equal(
+		t,
+		"the last row",
+		[]any{last.Variables["N"], harness.Decode[[]int](t, string(last.Result))},
+		[]any{"3", []int{3}},
+	)
 
 	c.Upload("gs://chute-inbox/p/0/other.bin", "no match")
 	dir, want := t.TempDir(), map[string]string{}
 	for n := range 4 {
-		want[fmt.Sprintf("RESULT/%d/%[1]d.json", n)], want[fmt.Sprintf("PARTS/%d/a.txt", n)] = fmt.Sprintf("[%d]", n), fmt.Sprint(n)
+		want[fmt.Sprintf("RESULT/%d/%[1]d.json", n)], want[fmt.Sprintf("PARTS/%d/a.txt", n)] = fmt.Sprintf(
+			"[%d]",
+			n,
+		), fmt.Sprint(
+			n,
+		)
 	}
 	listed := harness.Decode[[]json.RawMessage](t, c.Run("fetch", id, dir, "--all", "-o", "json"))
 	expect.Equal(t, "the files", filesIn(t, dir), want)
@@ -198,7 +212,9 @@ script: mkdir -p "$OUT/$CHUTE_TASK_INDEX"; cp "$GATE" "$OUT/$CHUTE_TASK_INDEX/RE
 func TestTasksThatHaveEndedShowWhileOthersRun(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, config)
-	id := c.Submit("{image: alpine, array: {count: 3}, script: 'test $CHUTE_TASK_INDEX != 2 || sleep 60; exit $CHUTE_TASK_INDEX'}")
+	id := c.Submit(
+		"{image: alpine, array: {count: 3}, script: 'test $CHUTE_TASK_INDEX != 2 || sleep 60; exit $CHUTE_TASK_INDEX'}",
+	)
 	c.AwaitState(id, api.Running, api.ReasonStarted)
 	const ended = "task,state\n0,Succeeded\n1,Failed\n"
 	harness.Eventually(t, func() error {

@@ -43,7 +43,14 @@ func (c *cli) logs() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) taskLog(ctx context.Context, chute *remote.Client, id string, index int, follow bool, emit func(remote.LogLine)) error {
+func (c *cli) taskLog(
+	ctx context.Context,
+	chute *remote.Client,
+	id string,
+	index int,
+	follow bool,
+	emit func(remote.LogLine),
+) error {
 	record, err := chute.Get(ctx, id)
 	if err != nil {
 		return err
@@ -56,7 +63,10 @@ func (c *cli) taskLog(ctx context.Context, chute *remote.Client, id string, inde
 	}
 	for _, attempt := range record.Attempts {
 		if record.Run(attempt.Number).Indexes == "" && !attempt.FinishedAt.IsZero() {
-			c.warn("the tasks of attempt %d were too scattered to record, so its lines are shown only without --task", attempt.Number)
+			c.warn(
+				"the tasks of attempt %d were too scattered to record, so its lines are shown only without --task",
+				attempt.Number,
+			)
 		}
 	}
 	return chute.Logs(ctx, record.ID, follow, func(line remote.LogLine) {

@@ -33,7 +33,12 @@ func addSelection(cmd *cobra.Command) *selection {
 	flags.StringVar(&s.pack, "pack", "", "only the jobs of the pack with this `ID`")
 	flags.StringVar(&s.pipeline, "pipeline", "", "only the jobs of the pipeline with this `ID`")
 	flags.StringVar(&s.step, "step", "", "only the jobs of pipelines' steps with this `name`")
-	flags.StringVar(&s.since, "since", "", "only jobs that arrived since this `time`: 2h or 7d ago, 2026-03-01 or 2026-03-01T14:30")
+	flags.StringVar(
+		&s.since,
+		"since",
+		"",
+		"only jobs that arrived since this `time`: 2h or 7d ago, 2026-03-01 or 2026-03-01T14:30",
+	)
 	completeFlag(cmd, "state", api.States()...)
 	return s
 }
@@ -52,7 +57,9 @@ func (s *selection) isWholePipeline() bool {
 // orIDs checks the arguments of a command that takes either ids or a selection.
 func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
 	if s.isEmpty() == (len(ids) == 0) {
-		return errors.New("either name jobs, or select them with --state, --label, --queue, --rule, --pipeline, --step or --since")
+		return errors.New(
+			"either name jobs, or select them with --state, --label, --queue, --rule, --pipeline, --step or --since",
+		)
 	}
 	return nil
 }

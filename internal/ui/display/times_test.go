@@ -30,7 +30,13 @@ func TestTimesAreReadInTheLocalZone(t *testing.T) {
 func TestTheTimeBetweenAttemptsIsWaiting(t *testing.T) {
 	ago := func(minutes time.Duration) time.Time { return now.Add(-minutes * time.Minute) }
 	var r job.Record
-	r.CreatedAt, r.Attempts = ago(60), []api.Attempt{{StartedAt: ago(50), FinishedAt: ago(45)}, {FinishedAt: ago(30)}, {StartedAt: ago(10)}}
+	r.CreatedAt, r.Attempts = ago(
+		60,
+	), []api.Attempt{
+		{StartedAt: ago(50), FinishedAt: ago(45)},
+		{FinishedAt: ago(30)},
+		{StartedAt: ago(10)},
+	}
 	waited, ran := Durations(&r, now)
 	expect.Equal(t, "waited and ran", []time.Duration{waited, ran}, []time.Duration{45 * time.Minute, 15 * time.Minute})
 }

@@ -117,7 +117,12 @@ func (j workJob) outputs() (outputs []output) {
 	for _, r := range j.runs {
 		add := func(locations map[string]api.Location, wildcards []string, task string) {
 			for _, variable := range slices.Sorted(maps.Keys(locations)) {
-				o := output{job: r.ID, at: locations[variable], wildcard: slices.Contains(wildcards, variable), written: j.period()}
+				o := output{
+					job:      r.ID,
+					at:       locations[variable],
+					wildcard: slices.Contains(wildcards, variable),
+					written:  j.period(),
+				}
 				o.required, o.path = r.State == api.Succeeded && !o.at.IsFolder(), slices.Concat(base, []string{variable})
 				if task != "" && r.writers[o.at] == 1 {
 					o.path = append(o.path, task)
