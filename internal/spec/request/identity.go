@@ -55,7 +55,7 @@ func validateLabels(labels map[string]string, at document.Position, errs *docume
 	}
 	valid, size := map[string]string{}, 0
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if err := checkLabel(key, labels[key]); err != nil {
+		if err := CheckLabel(key, labels[key]); err != nil {
 			errs.Check(at.Field(key), err)
 			continue
 		}
@@ -73,7 +73,8 @@ func validateLabels(labels map[string]string, at document.Position, errs *docume
 	return valid
 }
 
-func checkLabel(key, value string) error {
+// CheckLabel says why a job cannot have a label.
+func CheckLabel(key, value string) error {
 	if key == "" {
 		return errors.New("a label needs a key")
 	}

@@ -117,7 +117,7 @@ func readHeadings(row []string, at document.Position, errs *document.Errors) []c
 		// A label and a variable may have the same name.
 		key, fault := column{name: c.name}, CheckVariable(c.name)
 		if c.kind == "label" {
-			key, fault = c, checkLabel(c.name, "")
+			key, fault = c, CheckLabel(c.name, "")
 		}
 		switch {
 		case fault != nil:
