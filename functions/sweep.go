@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/internal/app"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 )
 
 // sweep makes a pass when the scheduler calls it with no body. A message names
 // jobs to reconcile: those that a pass had no time for, or whose wait is over.
+// Notifications, and the completion events that may call for one, come here too, on subscriptions of their own.
 func sweep(ctx context.Context, a *app.App, e event) error {
 	if len(e.body) == 0 {
 		err := a.Sweep(ctx, app.Now())
@@ -20,6 +22,12 @@ func sweep(ctx context.Context, a *app.App, e event) error {
 	message, err := e.message()
 	if err != nil {
 		return err
+	}
+	if entry := message.Attributes[topics.AttrNotify]; entry != "" {
+		return a.Notifier.Deliver(ctx, entry, message.Data)
+	}
+	if message.Attributes["ce-type"] != "" {
+		return a.Notifier.Route(ctx, message.Data, message.Attributes)
 	}
 	if err := a.Reconciler.ReconcileAll(ctx, strings.Fields(string(message.Data))); err != nil {
 		// What failed is still due, so the next pass hands it out again.

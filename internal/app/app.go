@@ -14,6 +14,7 @@ import (
 	_ "github.com/chutejobs/chute/internal/backend/drivers" // The backends that Chute ships.
 	"github.com/chutejobs/chute/internal/control/admission"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/notifications"
 	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
@@ -41,6 +42,7 @@ type App struct {
 	Packs      *packs.Packs
 	Watcher    *watch.Watcher
 	Intake     *intake.Intake
+	Notifier   *notifications.Notifier
 	Log        *slog.Logger
 }
 
@@ -54,6 +56,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Log:      log,
 	}
 	objects := gcs.New(clients.Storage).WithBilling(gcs.FixedBilling(cfg.RequesterPays))
+	a.Notifier = a.newNotifier(cfg)
 	a.Watcher = &watch.Watcher{
 		Store:         a.Store,
 		Backends:      a.Backends,

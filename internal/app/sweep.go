@@ -33,6 +33,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 		a.reviewPauses,
 		a.Watcher.Revive,
 		a.Packs.Revive,
+		a.Notifier.SendDigests,
 		a.admitAll,
 	}
 	run := func(ctx context.Context, do duty) error { return do(ctx) }

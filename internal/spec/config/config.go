@@ -35,6 +35,8 @@ type Config struct {
 	RequesterPays map[string]string `json:"requesterPays,omitempty"`
 	// Machine types to add to the catalogue, or to take the place of those with the same names.
 	Machines map[string]Machine `json:"machines,omitempty"`
+	// Addresses that are told when jobs end, or a budget runs low.
+	Notify []Notify `json:"notify,omitempty"`
 	// What requests may ask for. Without it, only IAM limits a job.
 	Policy Policy `json:"policy,omitzero"`
 

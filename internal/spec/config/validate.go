@@ -38,6 +38,7 @@ func (c *Config) validate(errs *document.Errors) {
 	c.validateCatalog(errs)
 	c.validateQueues(errs)
 	c.validateRequesterPays(errs)
+	c.validateNotify(errs)
 	c.Policy.validate(c.At.Field("policy"), errs)
 	checkMaxPerHour(c.JobFiles.MaxPerHour, c.At.Field("jobFiles"), errs)
 	rules := Names{}
