@@ -39,10 +39,22 @@ type event struct{ Action, Package, Test, Output string }
 
 var errSkipped = errors.New("no test may be skipped when CI is true")
 
+// panics has the packages whose tests have panicked.
+type panics map[string]bool
+
+// attribute gives a panic's lines to the package, since they can come under the name of a test that has passed.
+func (p panics) attribute(e event) event {
+	p[e.Package] = p[e.Package] || strings.HasPrefix(e.Output, "panic: ")
+	if p[e.Package] && e.Action == "output" {
+		e.Test = ""
+	}
+	return e
+}
+
 // report prints a line for each package that passed, the output of what failed, and then the skips.
 func report(out io.Writer, events io.Reader, strict bool) error {
 	var skipped []string
-	running, panicked := map[string][]event{}, map[string]bool{}
+	running, panicked := map[string][]event{}, panics{}
 	lines := bufio.NewScanner(events)
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {
@@ -51,11 +63,7 @@ func report(out io.Writer, events io.Reader, strict bool) error {
 			fmt.Fprintln(out, lines.Text())
 			continue
 		}
-		// A panic can be printed under the name of a test that has passed.
-		panicked[e.Package] = panicked[e.Package] || strings.HasPrefix(e.Output, "panic: ")
-		if panicked[e.Package] && e.Action == "output" {
-			e.Test = ""
-		}
+		e = panicked.attribute(e)
 		held := running[e.Package]
 		switch {
 		case e.Action == "build-output":

@@ -27,9 +27,9 @@ func parse(t *testing.T, text string) request.Request {
 	return req
 }
 
-func planOf(t *testing.T, text string) *pipeline.Plan {
+func chainPlan(t *testing.T) *pipeline.Plan {
 	t.Helper()
-	req := parse(t, text)
+	req := parse(t, chain)
 	items, err := pipeline.Listed(req)
 	expect.NoError(t, err)
 	return pipeline.NewPlan(req, items)
@@ -49,7 +49,7 @@ steps: {index: {once: true}, qc: {needs: [index]}, align: {needs: [qc]}, sum: {n
 `
 
 func TestJobsComeAfterAllThatTheyNeed(t *testing.T) {
-	expect.Equal(t, "jobs", titles(planOf(t, chain).Jobs()), "index qc1 align1 qc2 align2 sum")
+	expect.Equal(t, "jobs", titles(chainPlan(t).Jobs()), "index qc1 align1 qc2 align2 sum")
 }
 
 func TestAResumeRunsWhatDidNotSucceedAndAllThatNeedsIt(t *testing.T) {
@@ -63,7 +63,7 @@ func TestAResumeRunsWhatDidNotSucceedAndAllThatNeedsIt(t *testing.T) {
 		"all were since mended": {nil, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			old, endings := planOf(t, chain), map[string]pipeline.Ending{}
+			old, endings := chainPlan(t), map[string]pipeline.Ending{}
 			for _, j := range old.Jobs() {
 				state, differs := test.states[j.Step.Name+j.Item.Key]
 				if !differs {
@@ -71,7 +71,7 @@ func TestAResumeRunsWhatDidNotSucceedAndAllThatNeedsIt(t *testing.T) {
 				}
 				endings[old.ID(id, j)] = pipeline.Ending{ID: old.ID(id, j), State: state, Ran: state != ""}
 			}
-			resumed := planOf(t, chain)
+			resumed := chainPlan(t)
 			expect.NoError(t, resumed.Resume(id, old, endings, true))
 			expect.Equal(t, "jobs", titles(resumed.Jobs()), test.want)
 		})
@@ -79,18 +79,18 @@ func TestAResumeRunsWhatDidNotSucceedAndAllThatNeedsIt(t *testing.T) {
 }
 
 func TestAResumeWaitsForAJobThatIsRunAgainOnItsOwn(t *testing.T) {
-	old := planOf(t, chain)
+	old := chainPlan(t)
 	endings := map[string]pipeline.Ending{api.StepJobID(id, "qc", "2"): {ID: "qc-retry", State: api.Running}}
-	err := planOf(t, chain).Resume(id, old, endings, true)
+	err := chainPlan(t).Resume(id, old, endings, true)
 	expect.Equal(t, "error", fmt.Sprint(err), "qc of 2 is being run again as qc-retry; cancel that, or wait for its end")
 }
 
 func TestAChangedPlanIsNotUsed(t *testing.T) {
-	content := planOf(t, chain).Encode()
+	content := chainPlan(t).Encode()
 	stored := job.Object{SHA256: job.SHA256(content)}
 	plan, err := pipeline.Decode(stored, content)
 	expect.NoError(t, err)
-	expect.Equal(t, "plan", plan, planOf(t, chain))
+	expect.Equal(t, "plan", plan, chainPlan(t))
 	if _, err := pipeline.Decode(stored, append(content, ' ')); !errors.Is(err, job.ErrPlanLost) {
 		t.Errorf("got %v, want ErrPlanLost", err)
 	}
