@@ -63,6 +63,7 @@ const (
 	ReasonDependencies       Reason = "Dependencies"
 	ReasonExpanding          Reason = "Expanding"
 	ReasonPaused             Reason = "Paused"
+	ReasonOverBudget         Reason = "OverBudget"
 	ReasonInLine             Reason = "InLine"
 	ReasonPacking            Reason = "Packing"
 	ReasonPacked             Reason = "Packed"

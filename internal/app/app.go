@@ -13,12 +13,12 @@ import (
 	"github.com/chutejobs/chute/internal/backend"
 	_ "github.com/chutejobs/chute/internal/backend/drivers" // The backends that Chute ships.
 	"github.com/chutejobs/chute/internal/control/admission"
+	"github.com/chutejobs/chute/internal/control/holds"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/notifications"
 	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
-	"github.com/chutejobs/chute/internal/control/triggerlimit"
 	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
@@ -37,7 +37,7 @@ type App struct {
 	Backends   backend.Set
 	Reconciler *reconcile.Reconciler
 	Sweeper    *reconcile.Sweeper
-	Pauses     *triggerlimit.Guard
+	Holds      *holds.Keeper
 	Admitter   *admission.Admitter
 	Packs      *packs.Packs
 	Watcher    *watch.Watcher
@@ -66,14 +66,14 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Log:           log,
 	}
 	backends := waking{backend.WithManifests{Runner: a.Backends, Work: objects}, &watch.Waker{Watcher: a.Watcher}}
-	a.Pauses = &triggerlimit.Guard{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
+	a.Holds = &holds.Keeper{Store: a.Store, Limits: cfg.MaxPerHour(), Now: Now, Log: log}
 	a.Admitter = &admission.Admitter{
-		Store: a.Store, Survey: a.survey, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
+		Store: a.Store, Survey: a.survey, Holds: a.Holds, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
 	}
-	a.Packs = &packs.Packs{Store: a.Store, Objects: objects, Topics: a.Events, Now: Now, Sleep: sleep, Log: log}
+	a.Packs = &packs.Packs{Store: a.Store, Objects: objects, Topics: a.Events, Holds: a.Holds, Now: Now, Sleep: sleep, Log: log}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: a.Store, Backend: backends, Files: objects, Events: a.Events,
-		Queues: &admission.Shared{Admitter: a.Admitter}, Pauses: a.Pauses, Packs: a.Packs,
+		Queues: &admission.Shared{Admitter: a.Admitter}, Holds: a.Holds, Packs: a.Packs,
 		Pipelines: &pipelines.Pipelines{Config: cfg, Store: a.Store, Objects: objects, Enqueuer: a.Events, Now: Now},
 		Enqueuer:  a.Events, Now: Now, Log: log,
 	}

@@ -30,7 +30,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 	duties := []duty{
 		func(ctx context.Context) error { return a.Store.ShareConfig(ctx, a.Intake.Config, a.Intake.Inbox) },
 		func(ctx context.Context) error { return a.Sweeper.Sweep(ctx, by) },
-		a.reviewPauses,
+		a.reviewHolds,
 		a.Watcher.Revive,
 		a.Packs.Revive,
 		a.Notifier.SendDigests,
@@ -39,12 +39,6 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 	run := func(ctx context.Context, do duty) error { return do(ctx) }
 	errs := parallel.Each(ctx, parallel.Limit{Calls: int64(len(duties))}, duties, run)
 	return errors.Join(errs...)
-}
-
-func (a *App) reviewPauses(ctx context.Context) error {
-	resumed, reviewErr := a.Pauses.Review(ctx)
-	enqueueErr := a.Reconciler.Enqueue(ctx, resumed)
-	return errors.Join(reviewErr, enqueueErr)
 }
 
 // admitAll does not fail when it runs out of time: a long line is not an error, and the next pass goes on with it.

@@ -87,12 +87,14 @@ func (d *decider) queued() Action {
 	switch {
 	case d.CancelRequested:
 		return d.finish(cancelled)
-	case d.facts.Paused:
-		return d.pause()
+	case d.facts.Hold.isOfTrigger():
+		return d.hold()
 	case d.Gather != nil:
 		return d.gathering()
 	case len(d.Awaits) > 0:
 		return d.awaiting()
+	case d.facts.Hold.Holds():
+		return d.hold()
 	case d.IsPipeline():
 		return d.beginPipeline()
 	case d.IsMember():

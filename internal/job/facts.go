@@ -94,8 +94,8 @@ type Facts struct {
 	Accounts map[int]protocol.Account
 	// Limited is set if the job's queue has limits today.
 	Limited bool
-	// Paused is set if the job's trigger is paused.
-	Paused       bool
+	// Hold is what keeps the job from beginning an attempt, if anything does.
+	Hold         Hold
 	Dependencies Dependencies
 	// Withdrawn is set if a cancelled member is sure never to start in its pack.
 	Withdrawn bool

@@ -14,6 +14,9 @@ func (r *Record) Format() int {
 	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members || r.hasPipelineFields() {
 		format = 2
 	}
+	if r.HeldBy != "" || len(r.ForRules) > 0 {
+		format = 2
+	}
 	if r.Spec == nil {
 		return format
 	}

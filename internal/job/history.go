@@ -22,6 +22,7 @@ const (
 func (r *Record) enter(state api.State, reason api.Reason, message string, now time.Time) {
 	isNews := state != r.State || reason != r.Reason
 	r.State, r.Reason, r.Message = state, reason, clip(message, maxMessageSize)
+	r.HeldBy = ""
 	if !isNews {
 		return
 	}

@@ -59,7 +59,9 @@ func NewPack(waiting []Record, now time.Time) (pack Record, members []Record) {
 	pack.Next, pack.DueAt = first.Next, now.Add(handoff)
 	for i := range waiting {
 		members = append(members, join(&waiting[i], &pack, now))
+		pack.ForRules = append(pack.ForRules, waiting[i].rules()...)
 	}
+	pack.ForRules = slices.Compact(slices.Sorted(slices.Values(pack.ForRules)))
 	return pack, members
 }
 

@@ -21,29 +21,26 @@ func TriggerOf(s api.Source) string {
 	return s.Rule
 }
 
-// NeedsPause reports whether the next decision needs to know if the job's trigger is paused.
-func (r *Record) NeedsPause() bool {
-	return r.State == api.Queued && (r.Reason == api.ReasonAccepted || r.IsPaused()) && TriggerOf(r.Source) != "" &&
-		!r.CancelRequested
+// LimitingTrigger names the trigger whose hourly limit can still hold the job, or is empty.
+func (r *Record) LimitingTrigger() string {
+	if r.State == api.Queued && len(r.Attempts) == 0 && (r.Reason == api.ReasonAccepted || r.IsHeld()) {
+		return TriggerOf(r.Source)
+	}
+	return ""
 }
 
-// IsPaused reports whether the job waits for its trigger to resume.
-func (r *Record) IsPaused() bool { return r.State == api.Queued && r.Reason == api.ReasonPaused }
-
-// pause sets no timer, since Sweep hands out the jobs of a trigger that resumes.
-func (d *decider) pause() Action {
-	message := "the rule " + d.Source.Rule + " may start no more jobs under its maxPerHour; " +
-		"raise that, or end them with `chute cancel --rule " + d.Source.Rule + " --state queued`"
-	if d.Source.Type == api.FromJobFile {
+// TriggerHold is the hold on the jobs of a trigger that is past its hourly limit.
+func TriggerHold(trigger string) Hold {
+	message := "the rule " + trigger + " may start no more jobs under its maxPerHour; " +
+		"raise that, or end them with `chute cancel --rule " + trigger + " --state queued`"
+	if trigger == JobFilesTrigger {
 		message = "job files may start no more jobs under jobFiles.maxPerHour; raise that, or cancel the jobs that wait"
 	}
-	d.DueAt = time.Time{}
-	d.enter(api.Queued, api.ReasonPaused, message, d.now)
-	return ActionWait
+	return Hold{Reason: api.ReasonPaused, Message: message}
 }
 
-// Pause is the state of a trigger that has exceeded its hourly limit at some time.
-type Pause struct {
+// TriggerPause is the state of a trigger that has exceeded its hourly limit at some time.
+type TriggerPause struct {
 	// Limit is the limit that the trigger exceeded. It is 0 once the trigger has resumed.
 	Limit int64 `firestore:"limit"`
 	// Held is set once a job has been seen to wait.

@@ -33,6 +33,10 @@ type Record struct {
 	Suspicions int `json:"suspicions,omitempty"`
 	// PackLogs has an entry for each attempt in a pack that had any output.
 	PackLogs []PackLog `json:"packLogs,omitempty"`
+	// HeldBy is the key of the hold that the job waits for. It is empty if that is a trigger's.
+	HeldBy string `json:"heldBy,omitempty"`
+	// ForRules names the rule that started the job's pipeline, or those of a pack's members.
+	ForRules []string `json:"forRules,omitempty"`
 	// Next is the placement of the attempt to come.
 	Next   api.Placement `json:"next,omitzero"`
 	Launch Launch        `json:"launch,omitzero"`
@@ -40,7 +44,7 @@ type Record struct {
 	Event  *Event `json:"event,omitempty"`
 	Outbox Outbox `json:"owed,omitzero"`
 	// DueAt is when the job must next be reconciled.
-	// It is zero while the job is in line or paused, and once nothing is left to do.
+	// It is zero while the job is in line or held, and once nothing is left to do.
 	DueAt time.Time `json:"dueAt,omitzero"`
 	// ExpireAt is when the record may be deleted. It is set only once nothing is left to do.
 	ExpireAt time.Time `json:"expireAt,omitzero"`

@@ -94,6 +94,8 @@ func (*fleet) Limited(string) bool                                              
 func (*fleet) CheckInputs(context.Context, *job.Spec) job.FileCheck                       { return job.FileCheck{} }
 func (*fleet) ReadAccounts(context.Context, api.Location, []int) map[int]protocol.Account { return nil }
 
+func (*fleet) Of(context.Context, *job.Record) (job.Hold, error) { return job.Hold{}, nil }
+
 func (*fleet) CheckOutputs(context.Context, *job.Spec, time.Time) job.FileCheck {
 	return job.FileCheck{}
 }
@@ -113,7 +115,7 @@ func BenchmarkSafetyChecks(b *testing.B) {
 		ends:    map[string]time.Time{},
 	}
 	f.loop = &reconcile.Reconciler{
-		Store: f, Backend: f, Files: f, Events: f, Queues: f, Enqueuer: f,
+		Store: f, Backend: f, Files: f, Events: f, Queues: f, Holds: f, Enqueuer: f,
 		Now: func() time.Time { return f.now }, Log: slog.New(slog.DiscardHandler),
 	}
 	model := intake.Parse("a.job.yaml", []byte("image: alpine"), "model").Record(cfg, "nonce0", f.now)

@@ -25,9 +25,9 @@ func overrun(t *testing.T, c *harness.Chute, suffix, content string) (paused job
 		c.Upload(fmt.Sprint(inbox, uploads, suffix), content)
 		paused = c.Await(
 			c.AwaitJobs(store.Filter{}, uploads)[0].ID,
-			func(r job.Record) bool { return r.IsPaused() || r.State == api.Succeeded },
+			func(r job.Record) bool { return r.IsHeld() || r.State == api.Succeeded },
 		)
-		if !paused.IsPaused() {
+		if !paused.IsHeld() {
 			return fmt.Errorf("%d jobs have run", uploads)
 		}
 		return nil
@@ -76,9 +76,9 @@ func TestABoundOfZeroHoldsEveryJobUntilItIsRaised(t *testing.T) {
 	for _, record := range held {
 		harness.Contains(t, c.AwaitState(record.ID, api.Queued, api.ReasonPaused).Message, "maxPerHour")
 	}
-	released, err := c.Local.App.Pauses.Review(t.Context())
+	released, err := c.Local.App.Holds.Review(t.Context())
 	expect.NoError(t, err)
-	expect.Equal(t, "released", released, nil)
+	expect.Equal(t, "released", released.IDs, nil)
 	expect.NoError(t, c.Local.Close())
 
 	raised := harness.Start(t, limitedTo(5), func(opts *dev.Options) { opts.Dir = c.Dir })

@@ -43,7 +43,7 @@ func (w *world) hint(hint job.Hint) {
 
 // sweepEachMinute goes on for as long as anything can still happen.
 func (w *world) sweepEachMinute() {
-	isWaiting := func(r *job.Record) bool { return r.InLine() || r.IsPaused() || r.AwaitsPack() }
+	isWaiting := func(r *job.Record) bool { return r.InLine() || r.IsHeld() || r.AwaitsPack() }
 	if len(w.agenda) == 0 && len(w.store.due(epoch.Add(100*patience))) == 0 && len(w.store.find(isWaiting)) == 0 {
 		return
 	}

@@ -129,7 +129,7 @@ func (w *world) checkWait(r *job.Record) {
 		w.violate(waitHasReason, "%s is %s with reason %q and message %q", r.ID, r.State, r.Reason, r.Message)
 	case r.InPack() != "" && r.State == api.Pending:
 		// Its pack has the timer and the deadline.
-	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsPaused() && !r.AwaitsPack():
+	case unfinished && r.DueAt.IsZero() && !r.InLine() && !r.IsHeld() && !r.AwaitsPack():
 		w.violate(waitHasReason, "%s is %s and never due", r.ID, r.State)
 	case r.IsPipeline() && !r.State.Terminal() && r.Reason != api.ReasonStorageUnavailable:
 		// Its jobs have the deadlines.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/chutejobs/chute/internal/job"
@@ -15,13 +16,20 @@ const (
 	boundRaisedAt = 50 * time.Minute
 )
 
-func (s *store) Pauses(context.Context) (pauses map[string]job.Pause, _ error) {
-	err := s.w.call(storeService, "pauses", func() error { pauses = maps.Clone(s.pauses); return nil })
-	return pauses, err
+func (s *store) Holds(context.Context) (holds job.Holds, _ error) {
+	err := s.w.call(storeService, "holds", func() error { holds = s.holds; return nil })
+	return holds, err
 }
 
-func (s *store) SavePauses(_ context.Context, pauses map[string]job.Pause) error {
-	return s.w.call(storeService, "save pauses", func() error { s.pauses = maps.Clone(pauses); return nil })
+func (s *store) SaveHolds(_ context.Context, holds job.Holds) error {
+	return s.w.call(storeService, "save holds", func() error {
+		if !holds.Version.Equal(s.holds.Version) {
+			return job.ErrConflict
+		}
+		s.writes++
+		s.holds, s.holds.Version = holds, epoch.Add(s.writes)
+		return nil
+	})
 }
 
 func (s *store) CountSince(_ context.Context, trigger string, since time.Time) (int64, error) {
@@ -31,18 +39,37 @@ func (s *store) CountSince(_ context.Context, trigger string, since time.Time) (
 	return int64(len(records)), err
 }
 
-func (s *store) PausedTriggers(context.Context) (triggers []string, _ error) {
-	records, err := s.query("paused triggers", (*job.Record).IsPaused)
+func (s *store) Holding(context.Context) (triggers, keys []string, _ error) {
+	records, err := s.query("holding", (*job.Record).IsHeld)
 	for _, record := range records {
-		triggers = append(triggers, job.TriggerOf(record.Source))
+		if record.HeldBy == "" {
+			triggers = append(triggers, job.TriggerOf(record.Source))
+		} else {
+			keys = append(keys, record.HeldBy)
+		}
 	}
 	slices.Sort(triggers)
-	return slices.Compact(triggers), err
+	slices.Sort(keys)
+	return slices.Compact(triggers), slices.Compact(keys), err
 }
 
-func (s *store) Paused(_ context.Context, trigger string, _ int) (ids []string, _ error) {
-	isHeld := func(r *job.Record) bool { return r.IsPaused() && job.TriggerOf(r.Source) == trigger }
-	records, err := s.query("paused in "+trigger, isHeld)
+func (s *store) Paused(_ context.Context, trigger string, _ int) ([]string, error) {
+	return s.rankedIDs("paused in "+trigger, func(r *job.Record) bool {
+		return r.IsHeld() && r.HeldBy == "" && job.TriggerOf(r.Source) == trigger
+	})
+}
+
+func (s *store) HeldBy(_ context.Context, key string, _ int) ([]string, error) {
+	return s.rankedIDs("held by "+key, func(r *job.Record) bool { return r.HeldBy == key })
+}
+
+func (s *store) Waiting(context.Context, int) ([]string, error) {
+	return s.rankedIDs("waiting", func(r *job.Record) bool { return r.InLine() || r.AwaitsPack() })
+}
+
+func (s *store) rankedIDs(what string, match func(*job.Record) bool) (ids []string, _ error) {
+	records, err := s.query(what, match)
+	slices.SortFunc(records, func(a, b job.Record) int { return strings.Compare(a.Rank(), b.Rank()) })
 	for _, record := range records {
 		ids = append(ids, record.ID)
 	}
@@ -57,21 +84,21 @@ func (w *world) mayPause() bool {
 // raiseBound is a deployment. Workers that have begun keep the old bounds.
 func (w *world) raiseBound() {
 	w.note("the bound of the rule is raised")
-	w.pauses.Limits = maps.Clone(w.pauses.Limits)
-	w.pauses.Limits[floodRule] = 1000
+	w.holds.Limits = maps.Clone(w.holds.Limits)
+	w.holds.Limits[floodRule] = 1000
 }
 
 func (w *world) reviewPauses(ctx context.Context) error {
-	resumed, err := w.pauses.Review(ctx)
+	resumed, err := w.holds.Review(ctx)
 	if err != nil {
 		return err
 	}
-	return w.reconciler.Enqueue(ctx, resumed)
+	return w.reconciler.Enqueue(ctx, resumed.IDs)
 }
 
 // checkPause sees every write. A stalled sweep may undo a pause until the next, so only a calm run is held to it.
 func (w *world) checkPause(before, after *job.Record) {
-	if before.IsPaused() && len(after.Attempts) > 0 && w.elapsed() < boundRaisedAt && !w.stormy {
+	if before.IsHeld() && before.HeldBy == "" && len(after.Attempts) > 0 && w.elapsed() < boundRaisedAt && !w.stormy {
 		w.violate(pauseHolds, "%s began before its rule's bound was raised", after.ID)
 	}
 }

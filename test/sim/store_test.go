@@ -15,7 +15,7 @@ type store struct {
 	w        *world
 	records  map[string]*job.Record
 	fences   map[string]time.Time
-	pauses   map[string]job.Pause
+	holds    job.Holds
 	ids      []string // in order of creation, since a map's order is not the seed's
 	packKeys map[string]string
 	lease    job.Lease

@@ -8,11 +8,11 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/admission"
+	"github.com/chutejobs/chute/internal/control/holds"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
-	"github.com/chutejobs/chute/internal/control/triggerlimit"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
@@ -54,7 +54,7 @@ type world struct {
 	reconciler *reconcile.Reconciler
 	admitter   *admission.Admitter
 	intake     *intake.Intake
-	pauses     *triggerlimit.Guard
+	holds      *holds.Keeper
 	packs      *packs.Packs
 	// runs has each start of a job in a pack, by the job's id.
 	runs map[string][]*memberRun
@@ -102,12 +102,12 @@ func newWorld(cfg *config.Config, s setup) *world {
 	w.runs = map[string][]*memberRun{}
 	w.announcer = &announcer{w: w}
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
-	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
-	w.pauses = &triggerlimit.Guard{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
-	w.packs = &packs.Packs{Store: w.store, Objects: workBucket{w.files}, Topics: w, Now: now, Sleep: w.sleep, Log: log}
+	w.holds = &holds.Keeper{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
+	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Holds: w.holds, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
+	w.packs = &packs.Packs{Store: w.store, Objects: workBucket{w.files}, Topics: w, Holds: w.holds, Now: now, Sleep: w.sleep, Log: log}
 	w.reconciler = &reconcile.Reconciler{
 		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,
-		Queues: w.admitter, Pauses: w.pauses, Packs: w.packs, Enqueuer: w, Now: now, Log: log,
+		Queues: w.admitter, Holds: w.holds, Packs: w.packs, Enqueuer: w, Now: now, Log: log,
 		Pipelines: &pipelines.Pipelines{
 			Config: cfg, Store: w.store, Objects: workBucket{w.files}, Enqueuer: w, Now: now,
 			// At this pace a few jobs take several commits, and several workers.

@@ -6,6 +6,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,11 +47,17 @@ type Enqueuer interface {
 	Enqueue(ctx context.Context, ids []string) error
 }
 
+// Holds knows which jobs may not begin an attempt.
+type Holds interface {
+	Of(ctx context.Context, record *job.Record) (job.Hold, error)
+}
+
 // Admitter holds what admission needs. Every field but SlowLine is required.
 type Admitter struct {
 	Store    Store
 	Survey   Survey
 	Enqueuer Enqueuer
+	Holds    Holds
 	// Limits gives today's limits, which are empty for a queue without any.
 	Limits func(name string) quota.Limits
 	Now    func() time.Time
@@ -136,7 +143,8 @@ type batch struct {
 	rooms          map[string]room
 	unreadClusters int
 	admitted       []job.Record
-	admittedBytes  int
+	held           []job.Record
+	bytes          int
 	oversize       []quota.OversizeJob
 }
 
@@ -169,6 +177,16 @@ func (b *batch) fill(ctx context.Context, pass *quota.AdmissionPass) (bool, erro
 			return true, nil
 		}
 		record := line.first()
+		var hold job.Hold
+		if hold, err = b.Holds.Of(ctx, &record); err != nil {
+			return false, err
+		}
+		if hold.Holds() {
+			b.held = append(b.held, job.ApplyHold(record, hold, b.Now()))
+			b.bytes += len(job.Encode(record))
+			line, err = line.advance(ctx, b.Store)
+			continue
+		}
 		switch pass.Offer(record.Claim()) {
 		case quota.HoldAll:
 			return false, nil
@@ -180,7 +198,7 @@ func (b *batch) fill(ctx context.Context, pass *quota.AdmissionPass) (bool, erro
 				return false, err
 			}
 			b.admitted = append(b.admitted, record)
-			b.admittedBytes += len(job.Encode(record))
+			b.bytes += len(job.Encode(record))
 		case quota.Skip:
 			b.oversize = append(b.oversize, b.Limits(b.queue).OversizeJob(record))
 		}
@@ -190,16 +208,22 @@ func (b *batch) fill(ctx context.Context, pass *quota.AdmissionPass) (bool, erro
 }
 
 func (b *batch) isFull() bool {
-	return len(b.admitted) == batchJobs || b.admittedBytes > batchBytes ||
+	return len(b.admitted)+len(b.held) == batchJobs || b.bytes > batchBytes ||
 		len(b.oversize) == batchOversize || b.unreadClusters == maxUnreadClusters
 }
 
 // commit stores the admissions together with the fences, and has the jobs launched.
 func (b *batch) commit(ctx context.Context) error {
-	if len(b.admitted) == 0 && !b.hasNewSizes {
+	if len(b.admitted)+len(b.held) == 0 && !b.hasNewSizes {
 		return nil
 	}
-	if err := b.Store.Commit(ctx, b.fences, b.admitted); err != nil || len(b.admitted) == 0 {
+	// Reading a cluster can take longer than a pause takes to come into force.
+	for i := range b.admitted {
+		if hold, err := b.Holds.Of(ctx, &b.admitted[i]); err != nil || hold.Holds() {
+			return cmp.Or(err, job.ErrConflict)
+		}
+	}
+	if err := b.Store.Commit(ctx, b.fences, slices.Concat(b.admitted, b.held)); err != nil || len(b.admitted) == 0 {
 		return err
 	}
 	ids := make([]string, len(b.admitted))

@@ -66,6 +66,7 @@ func start(t *testing.T, limits quota.Limits) *fixture {
 		f.skipped = append(f.skipped, e.ID)
 	})
 	f.Admitter = &admission.Admitter{
+		Holds: noHolds{},
 		Store: f.store, Enqueuer: f,
 		Limits: func(string) quota.Limits { return f.limits },
 		Now:    func() time.Time { return epoch },
@@ -183,3 +184,7 @@ func firstOn(cluster string) func(*job.Spec) {
 		s.Targets = slices.Insert(s.Targets, 0, first)
 	}
 }
+
+type noHolds struct{}
+
+func (noHolds) Of(context.Context, *job.Record) (job.Hold, error) { return job.Hold{}, nil }

@@ -106,7 +106,16 @@ func (p *Packs) closeBacklog(ctx context.Context, b backlog) (closed int, _ erro
 // closePack fixes a pack's members in one conditional write, so a job is in one pack at a time.
 // The manifest is written first. If the write then fails, nothing refers to it, and it expires.
 func (p *Packs) closePack(ctx context.Context, waiting []job.Record) error {
-	pack, members := job.NewPack(waiting, p.Now())
+	now := p.Now()
+	held, err := p.heldAmong(ctx, waiting)
+	if err != nil {
+		return err
+	}
+	if len(held) > 0 {
+		// The next round packs the others.
+		return p.Store.SaveAll(ctx, held)
+	}
+	pack, members := job.NewPack(waiting, now)
 	manifest, digest := container.EncodeManifest(container.PackManifest(members[0].AgentSettings(&pack), members))
 	if err := p.Objects.Create(ctx, container.ManifestAt(pack.Spec.Agent, digest), manifest); err != nil {
 		return fmt.Errorf("write the manifest of a pack: %w", err)
@@ -117,4 +126,18 @@ func (p *Packs) closePack(ctx context.Context, waiting []job.Record) error {
 	}
 	p.Log.InfoContext(ctx, fmt.Sprintf("packed %d jobs", len(members)), logwriter.JobID, pack.ID)
 	return p.Topics.Enqueue(ctx, []string{pack.ID})
+}
+
+// heldAmong returns the new records of those jobs that may not begin an attempt.
+func (p *Packs) heldAmong(ctx context.Context, waiting []job.Record) (held []job.Record, _ error) {
+	for i := range waiting {
+		hold, err := p.Holds.Of(ctx, &waiting[i])
+		if err != nil {
+			return nil, err
+		}
+		if hold.Holds() {
+			held = append(held, job.ApplyHold(waiting[i], hold, p.Now()))
+		}
+	}
+	return held, nil
 }

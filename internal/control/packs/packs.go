@@ -54,11 +54,17 @@ type Topics interface {
 	WakePacker(ctx context.Context) error
 }
 
+// Holds knows which jobs may not begin an attempt.
+type Holds interface {
+	Of(ctx context.Context, record *job.Record) (job.Hold, error)
+}
+
 // Packs holds what packing needs. Every exported field is required.
 type Packs struct {
 	Store   Store
 	Objects Objects
 	Topics  Topics
+	Holds   Holds
 	Now     func() time.Time
 	// Sleep returns false if ctx ends first.
 	Sleep func(ctx context.Context, pause time.Duration) bool

@@ -98,11 +98,6 @@ func (p *pass) serveLine(ctx context.Context) {
 // decide adds the facts that the store has to those given, and then takes the decision.
 func (p *pass) decide(ctx context.Context, facts *job.Facts) (_ job.Action, err error) {
 	before := p.record
-	if before.NeedsPause() {
-		if facts.Paused, err = p.Pauses.IsPaused(ctx, job.TriggerOf(before.Source)); err != nil {
-			return "", err
-		}
-	}
 	facts.Limited = p.Queues.Limited(before.Queue)
 	if before.NeedsDependencies() {
 		if facts.Dependencies, err = p.readDependencies(ctx); err != nil {
@@ -111,6 +106,12 @@ func (p *pass) decide(ctx context.Context, facts *job.Facts) (_ job.Action, err 
 	}
 	if err := p.readPipeline(ctx, facts); err != nil {
 		return "", err
+	}
+	// This is read last, so that it is still fresh at the decision.
+	if before.NeedsHold() {
+		if facts.Hold, err = p.Holds.Of(ctx, &before); err != nil {
+			return "", err
+		}
 	}
 	decision := job.Decide(before, *facts, p.Now())
 	p.record = decision.Record

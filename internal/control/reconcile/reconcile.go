@@ -58,9 +58,9 @@ type Queues interface {
 	Admit(ctx context.Context, queue string) error
 }
 
-// Pauses knows which triggers are past their hourly limit.
-type Pauses interface {
-	IsPaused(ctx context.Context, trigger string) (bool, error)
+// Holds knows which jobs may not begin an attempt.
+type Holds interface {
+	Of(ctx context.Context, record *job.Record) (job.Hold, error)
 }
 
 // Packs looks after the jobs that share machines.
@@ -95,7 +95,7 @@ type Reconciler struct {
 	Files     Files
 	Events    EventPublisher
 	Queues    Queues
-	Pauses    Pauses
+	Holds     Holds
 	Packs     Packs
 	Pipelines Pipelines
 	Enqueuer  Enqueuer

@@ -77,8 +77,8 @@ func encode(r *job.Record) document {
 	if r.AwaitsPack() {
 		doc.PackKey, doc.PackBy = r.PackKey(), r.Deadline
 	}
-	if r.IsPaused() {
-		doc.PauseKey = job.TriggerOf(r.Source)
+	if r.IsHeld() {
+		doc.PauseKey = pauseKey(r)
 	}
 	return doc
 }

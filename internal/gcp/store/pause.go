@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/firestore"
@@ -10,20 +11,30 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-type pausesDocument struct {
-	Triggers map[string]job.Pause `firestore:"feeds"`
+// Holds returns all holds, in one read.
+func (s *Store) Holds(ctx context.Context) (job.Holds, error) {
+	var holds job.Holds
+	version, err := read(ctx, s.settings.Doc("pauses"), &holds)
+	holds.Version = version
+	return holds, err
 }
 
-// Pauses returns the pause of each trigger that has one.
-func (s *Store) Pauses(ctx context.Context) (map[string]job.Pause, error) {
-	var doc pausesDocument
-	_, err := read(ctx, s.settings.Doc("pauses"), &doc)
-	return doc.Triggers, err
-}
-
-// SavePauses needs no condition: the next sweep corrects a stale write.
-func (s *Store) SavePauses(ctx context.Context, pauses map[string]job.Pause) error {
-	return overwrite(ctx, s.settings.Doc("pauses"), pausesDocument{pauses})
+// SaveHolds returns job.ErrConflict unless their version is the stored one.
+func (s *Store) SaveHolds(ctx context.Context, holds job.Holds) error {
+	ref, writes := s.settings.Doc("pauses"), s.newBatch()
+	if holds.Version.IsZero() {
+		writes.Create(ref, holds)
+	} else {
+		writes.Update(ref, []firestore.Update{
+			{Path: "feeds", Value: holds.Triggers},
+			{Path: "pauses", Value: holds.Pauses},
+			{Path: "overBudget", Value: holds.OverBudget},
+		}, firestore.LastUpdateTime(holds.Version))
+	}
+	if err := commit(ctx, writes); err != nil {
+		return fmt.Errorf("write the holds: %w", err)
+	}
+	return nil
 }
 
 // CountSince counts the jobs of a trigger, or all jobs for "", that were created after a time.
@@ -35,13 +46,52 @@ func (s *Store) CountSince(ctx context.Context, trigger string, since time.Time)
 	return count(ctx, query.Where("createdAt", ">", since).OrderBy("createdAt", firestore.Desc))
 }
 
-// PausedTriggers returns the triggers of the jobs that are paused.
-func (s *Store) PausedTriggers(ctx context.Context) (triggers []string, err error) {
-	err = s.skipScan(ctx, "pauseKey", "", func(trigger string) (string, error) {
-		triggers = append(triggers, trigger)
-		return trigger, nil
+// pauseKey is a held job's trigger, or else the key of its hold and then its rank.
+func pauseKey(r *job.Record) string {
+	if r.HeldBy == "" {
+		return job.TriggerOf(r.Source)
+	}
+	return r.HeldBy + "/" + r.Rank()
+}
+
+// Holding returns the triggers, and the keys of other holds, that some job waits for.
+func (s *Store) Holding(ctx context.Context) (triggers, keys []string, err error) {
+	err = s.skipScan(ctx, "pauseKey", "", func(found string) (string, error) {
+		if !strings.HasPrefix(found, job.HoldKeyPrefix) {
+			triggers = append(triggers, found)
+			return found, nil
+		}
+		key, _, _ := strings.Cut(found, "/")
+		keys = append(keys, key)
+		return past(key + "/"), nil
 	})
-	return triggers, err
+	return triggers, keys, err
+}
+
+// HeldBy returns the first jobs that wait for the hold with a key, by their rank.
+func (s *Store) HeldBy(ctx context.Context, key string, limit int) ([]string, error) {
+	ids, err := findIDs(ctx, s.between("pauseKey", key+"/", past(key+"/")).Limit(limit))
+	if err != nil {
+		return nil, fmt.Errorf("find the jobs of %s: %w", key, err)
+	}
+	return ids, nil
+}
+
+// CountHeldBy counts the jobs that wait for the hold with a key.
+func (s *Store) CountHeldBy(ctx context.Context, key string) (int64, error) {
+	return count(ctx, s.between("pauseKey", key+"/", past(key+"/")))
+}
+
+// Waiting returns up to limit jobs that are in some line, and as many that wait for a pack.
+func (s *Store) Waiting(ctx context.Context, limit int) (all []string, _ error) {
+	for _, index := range []string{"waitKey", "packKey"} {
+		ids, err := findIDs(ctx, s.between(index, "", past("")).Limit(limit))
+		if err != nil {
+			return nil, fmt.Errorf("find jobs by %s: %w", index, err)
+		}
+		all = append(all, ids...)
+	}
+	return all, nil
 }
 
 // Paused returns up to limit paused jobs of a trigger.

@@ -165,7 +165,9 @@ func TestTriggersAreCountedAndTheirPausedJobsFound(t *testing.T) {
 	})
 	expect.Equal(t, "all since", must(f.CountSince(ctx, "", epoch.Add(time.Second))), 4)
 	expect.Equal(t, "odd since", must(f.CountSince(ctx, "odd", epoch.Add(time.Second))), 2)
-	expect.Equal(t, "paused triggers", must(f.PausedTriggers(ctx)), []string{"even", "odd"})
+	triggers, _, err := f.Holding(ctx)
+	expect.NoError(t, err)
+	expect.Equal(t, "paused triggers", triggers, []string{"even", "odd"})
 	expect.Equal(t, "paused", must(f.Paused(ctx, "odd", 10)), ids(3, 5))
 }
 

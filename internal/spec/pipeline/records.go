@@ -109,7 +109,11 @@ func (m *Maker) Record(j Job, now time.Time) job.Record {
 	}
 	a.Labels, a.Queue, a.Request = req.Labels, req.Queue, req.JSON()
 	a.Digest = job.Digest(a.Request)
-	return policy.FirstRecord(a, req, m.cfg, origin, now)
+	record := policy.FirstRecord(a, req, m.cfg, origin, now)
+	if rule := m.pipeline.Source.Rule; rule != "" {
+		record.ForRules = []string{rule}
+	}
+	return record
 }
 
 // request returns the ordinary request that a job amounts to.

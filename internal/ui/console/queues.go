@@ -72,9 +72,9 @@ func (c *console) pausedTriggers(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	pauses, err := c.chute.Store.Pauses(ctx)
+	holds, err := c.chute.Store.Holds(ctx)
 	bounds := cfg.MaxPerHour()
-	isOpen := func(trigger string) bool { return bounds[trigger] > 0 && pauses[trigger].Limit == 0 }
+	isOpen := func(trigger string) bool { return bounds[trigger] > 0 && holds.Triggers[trigger].Limit == 0 }
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(bounds)), isOpen), err
 }
 

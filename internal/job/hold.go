@@ -1,0 +1,203 @@
+package job
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chutejobs/chute/api"
+)
+
+// Holds is all that keeps new attempts from beginning, other than a queue's limits. It is stored as one document.
+type Holds struct {
+	// Triggers has the triggers that have passed their hourly limit.
+	Triggers map[string]TriggerPause `firestore:"feeds"`
+	// Pauses has the last order for each scope. A resume stays, so that a late copy of its pause is known as old.
+	Pauses []PauseOrder `firestore:"pauses"`
+	// OverBudget has a message for each queue that has spent its budget.
+	OverBudget map[string]string `firestore:"overBudget"`
+	// Version is the store's mark of the copy that was read; zero if it was never stored.
+	Version time.Time `firestore:"-"`
+}
+
+// Hold is why one job may not begin an attempt. The zero value holds nothing.
+type Hold struct {
+	// Key finds the held jobs again. It is empty for a trigger, which the job's source names.
+	Key     string
+	Reason  api.Reason
+	Message string
+}
+
+// Holds reports whether h is a hold at all.
+func (h Hold) Holds() bool { return h.Reason != "" }
+
+func (h Hold) isOfTrigger() bool { return h.Holds() && h.Key == "" }
+
+// HoldKeyPrefix starts every Hold.Key, and no trigger's name.
+const HoldKeyPrefix = "hold:"
+
+func budgetKey(queue string) string { return HoldKeyPrefix + "budget:" + queue }
+
+// Of returns the hold on a job. A trigger's comes first, since it ends once no job is seen to wait for it.
+func (h Holds) Of(r *Record) Hold {
+	if trigger := r.LimitingTrigger(); h.Triggers[trigger].Limit > 0 {
+		return TriggerHold(trigger)
+	}
+	for _, pause := range h.Pauses {
+		if pause.Paused && pause.Covers(r) {
+			return Hold{Key: pause.key(), Reason: api.ReasonPaused, Message: pause.Describe()}
+		}
+	}
+	if message, isOver := h.OverBudget[r.Queue]; isOver {
+		return Hold{Key: budgetKey(r.Queue), Reason: api.ReasonOverBudget, Message: message}
+	}
+	return Hold{}
+}
+
+// HasKey reports whether the hold with this key is still in force.
+func (h Holds) HasKey(key string) bool {
+	for queue := range h.OverBudget {
+		if budgetKey(queue) == key {
+			return true
+		}
+	}
+	return slices.ContainsFunc(h.InForce(), func(pause PauseOrder) bool { return pause.key() == key })
+}
+
+// InForce returns the pauses that have not been resumed.
+func (h Holds) InForce() []PauseOrder {
+	return slices.DeleteFunc(slices.Clone(h.Pauses), func(order PauseOrder) bool { return !order.Paused })
+}
+
+// LastOrder returns the last pause or resume of a scope. Its serial is 0 if there was none.
+func (h Holds) LastOrder(scope Scope) PauseOrder {
+	for _, order := range h.Pauses {
+		if order.Scope == scope {
+			return order
+		}
+	}
+	return PauseOrder{Scope: scope}
+}
+
+// With returns the holds after an order, and reports whether the order was news.
+func (h Holds) With(order PauseOrder) (Holds, bool) {
+	if order.Serial <= h.LastOrder(order.Scope).Serial {
+		return h, false
+	}
+	others := slices.DeleteFunc(slices.Clone(h.Pauses), func(old PauseOrder) bool { return old.Scope == order.Scope })
+	h.Pauses = slices.Concat(others, []PauseOrder{order})
+	return h, true
+}
+
+// Scope is what an operator pauses: one queue, one rule or, if it names neither, everything.
+type Scope struct {
+	Queue string `json:"queue,omitempty" firestore:"queue"`
+	Rule  string `json:"rule,omitempty"  firestore:"rule"`
+}
+
+// Covers reports whether the job is in the scope.
+func (s Scope) Covers(r *Record) bool {
+	switch {
+	case s.Queue != "":
+		return r.Queue == s.Queue
+	case s.Rule != "":
+		return slices.Contains(r.rules(), s.Rule)
+	}
+	return true
+}
+
+// Name is the scope as the subject of a sentence.
+func (s Scope) Name() string {
+	switch {
+	case s.Queue != "":
+		return "the queue " + s.Queue
+	case s.Rule != "":
+		return "the rule " + s.Rule
+	}
+	return "the whole installation"
+}
+
+// ResumeCommand is the command that ends the scope's pause.
+func (s Scope) ResumeCommand() string {
+	switch {
+	case s.Queue != "":
+		return "chute resume --queue " + s.Queue
+	case s.Rule != "":
+		return "chute resume --rule " + s.Rule
+	}
+	return "chute resume --all"
+}
+
+// PauseOrder is an operator's pause or resume.
+type PauseOrder struct {
+	Scope
+	// Serial is one more than that of the scope's last order. So an order that comes late or twice changes nothing.
+	Serial int64 `json:"serial" firestore:"serial"`
+	Paused bool  `json:"paused" firestore:"paused"`
+	// By is who the sender says that it is.
+	By     string `json:"by"               firestore:"by"`
+	Reason string `json:"reason,omitempty" firestore:"reason"`
+	// At is when the order was stored.
+	At time.Time `json:"at,omitzero" firestore:"at"`
+}
+
+// MaxPauseText bounds the bytes of each text in a PauseOrder.
+const MaxPauseText = 500
+
+// Validate reports what is wrong with an order.
+func (o PauseOrder) Validate() error {
+	switch {
+	case o.Queue != "" && o.Rule != "":
+		return fmt.Errorf("a pause names both the queue %q and the rule %q", o.Queue, o.Rule)
+	case max(len(o.Queue), len(o.Rule), len(o.By), len(o.Reason)) > MaxPauseText:
+		return fmt.Errorf("the reason for a pause, and each name in it, may have at most %d bytes", MaxPauseText)
+	}
+	return nil
+}
+
+// key differs for each order, so the jobs that an earlier pause held get the message of the present one.
+func (o PauseOrder) key() string {
+	return fmt.Sprintf("%spause:%s:%s:%d", HoldKeyPrefix, o.Queue, o.Rule, o.Serial)
+}
+
+// Describe says who paused what, when and why.
+func (o PauseOrder) Describe() string {
+	text := fmt.Sprintf("%s was paused by %s at %s", o.Name(), o.By, o.At.UTC().Format(time.RFC3339))
+	if o.Reason != "" {
+		text += ": " + o.Reason
+	}
+	return text + "; `" + o.ResumeCommand() + "` ends that"
+}
+
+// rules returns the rules whose pause holds the job.
+func (r *Record) rules() []string {
+	if r.Source.Rule != "" {
+		return append([]string{r.Source.Rule}, r.ForRules...)
+	}
+	return r.ForRules
+}
+
+// NeedsHold reports whether the next decision needs the hold on the job.
+func (r *Record) NeedsHold() bool {
+	return (r.State == api.Queued || r.State == api.Restarting) && !r.CancelRequested
+}
+
+// IsHeld reports whether the job waits for a hold to be lifted.
+func (r *Record) IsHeld() bool {
+	return r.State == api.Queued && (r.Reason == api.ReasonPaused || r.Reason == api.ReasonOverBudget)
+}
+
+// ApplyHold returns the record of a job that is in line, awaits a pack or has a HeldBy, under the hold that it has now.
+// With none, it goes back to its line even if its queue has no limits, so that jobs start in their order.
+func ApplyHold(record Record, hold Hold, now time.Time) Record {
+	return Decide(record, Facts{Hold: hold, Limited: true}, now).Record
+}
+
+// hold sets no timer, since Sweep finds the jobs of a hold that is lifted.
+func (d *decider) hold() Action {
+	hold := d.facts.Hold
+	d.Deadline, d.DueAt = time.Time{}, time.Time{}
+	d.enter(api.Queued, hold.Reason, hold.Message, d.now)
+	d.HeldBy = hold.Key
+	return ActionWait
+}
