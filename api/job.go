@@ -32,6 +32,8 @@ type Summary struct {
 	Queue    string            `json:"queue"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Source   Source            `json:"source"`
+	// SubmittedBy is who the sender of the request said that it was. It is not verified.
+	SubmittedBy string `json:"submittedBy,omitempty"`
 	// ConflictsWith is the job that already has this name and key, with other content.
 	ConflictsWith string `json:"conflictsWith,omitempty"`
 	// Deadline is when the present wait is given up.

@@ -5,6 +5,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -24,6 +25,7 @@ var (
 	// ErrNotFound means that no job has the id.
 	ErrNotFound = job.ErrNotFound
 	// ErrRejected means that a request is faulty or against the policy, or that other content has its key.
+	// Any call that changes a job returns it if the job's queue is restricted to others.
 	ErrRejected = remote.ErrRejected
 	// ErrCannotRetry means that a job cannot be run again, such as one that has not ended.
 	ErrCannotRetry = intake.ErrCannotRetry
@@ -40,6 +42,7 @@ type Option func(*options)
 
 type options struct {
 	discovery discover.Options
+	submitter string
 	log       *slog.Logger
 }
 
@@ -58,6 +61,11 @@ func WithDevDir(dir string) Option {
 	return func(o *options) { o.discovery.Env, o.discovery.DevDir = map[string]string{}, dir }
 }
 
+// WithSubmitter sets the submittedBy of the client's jobs. The default is $CHUTE_SUBMITTER, or this account and machine.
+func WithSubmitter(name string) Option {
+	return func(o *options) { o.submitter = name }
+}
+
 // WithLogger sets where the client warns of a record or a message that it skips. The default is [slog.Default].
 func WithLogger(log *slog.Logger) Option {
 	return func(o *options) { o.log = log }
@@ -74,6 +82,7 @@ func New(ctx context.Context, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	cloud.Settings.Submitter = cmp.Or(o.submitter, cloud.Settings.Submitter)
 	warn := func(ctx context.Context, skipped *job.UnreadableError) {
 		o.log.WarnContext(ctx, "skipped a job whose record cannot be read", "error", skipped)
 	}

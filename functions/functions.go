@@ -61,6 +61,9 @@ func (f Function) Handler(a *app.App) http.HandlerFunc {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 		e := event{cloudEventType: r.Header.Get("Ce-Type"), cloudEventTime: r.Header.Get("Ce-Time"), body: body}
 		e.isStorageEvent = f.Topic == gcp.Uploads && strings.HasPrefix(e.cloudEventType, eventarcStorage)
+		if f.Topic == gcp.Requests {
+			e.queue = a.Clients.Settings.QueueOfSubscription(e.subscription())
+		}
 		if err == nil {
 			err = f.serve(r.Context(), a, e)
 		}
@@ -85,7 +88,11 @@ func (f Function) handleFailure(ctx context.Context, a *app.App, e event, failur
 		log.ErrorContext(ctx, "dropped a call that no retry could fix")
 		return nil
 	case deadLetter:
-		if err := keepDeadLetter(ctx, a.Clients, f.Topic, message); err != nil {
+		topic := f.Topic
+		if e.queue != "" {
+			topic = gcp.RequestsTopic(e.queue)
+		}
+		if err := keepDeadLetter(ctx, a.Clients, topic, message); err != nil {
 			return errors.Join(failure, fmt.Errorf("keep the dead letter: %w", err))
 		}
 		log.ErrorContext(ctx, "kept as a dead letter an event that no retry could fix", "messageId", message.ID)
@@ -150,7 +157,9 @@ type event struct {
 	cloudEventTime string
 	// isStorageEvent is set for Eventarc's storage events, which only OnUpload takes.
 	isStorageEvent bool
-	body           []byte
+	// queue is the restricted queue whose subscription pushed the event, if any.
+	queue string
+	body  []byte
 }
 
 var errNotAnEvent = errors.New("the body is not an event that this function takes")

@@ -1,6 +1,6 @@
 # Who may do what, in one table; work.tf has that of the work bucket. docs/security.md gives the reasons.
 locals {
-  submitters = setunion(var.access.submitters, var.access.operators)
+  submitters = setunion(var.access.submitters, var.access.operators, values(var.queue_submitters)...)
   viewers    = setunion(var.access.viewers, local.submitters)
 
   # What a Batch machine needs to report, to log and to announce a change of state.

@@ -14,7 +14,7 @@ locals {
   series = merge(local.log_series, {
     clean_ups    = "${local.log_series["setbacks"]} AND metric.labels.message=\"the clean-up is still owed\""
     dead_letters = format(local.subscription_series, "num_undelivered_messages", "\"${google_pubsub_subscription.dead_letters.name}\"")
-    backlog_age  = format(local.subscription_series, "oldest_unacked_message_age", "one_of(${join(", ", [for topic in keys(local.functions) : "\"${google_pubsub_topic.this[topic].name}\""])})")
+    backlog_age  = format(local.subscription_series, "oldest_unacked_message_age", "one_of(${join(", ", [for topic in keys(local.pushed) : "\"${google_pubsub_topic.this[topic].name}\""])})")
   })
   subscription_series = "metric.type=\"pubsub.googleapis.com/subscription/%s\" AND resource.type=\"pubsub_subscription\" AND resource.labels.subscription_id=%s"
 

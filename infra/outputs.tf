@@ -15,7 +15,7 @@ output "buckets" {
 
 output "topics" {
   description = "The full names of the topics that clients use."
-  value       = { requests = local.topic_name["requests"], completions = local.topic_name["completions"] }
+  value       = { for topic in concat(["requests", "completions"], values(local.queue_topics)) : topic => local.topic_name[topic] }
 }
 
 output "subscriptions" {

@@ -1,6 +1,9 @@
 locals {
   topic_name   = { for key, topic in google_pubsub_topic.this : key => "projects/${var.project}/topics/${topic.name}" }
   pubsub_agent = "serviceAccount:service-${data.google_project.this.number}@gcp-sa-pubsub.iam.gserviceaccount.com"
+
+  # Each topic that is pushed, with the key of the function that takes it.
+  pushed = merge({ for topic in keys(local.functions) : topic => topic }, { for topic in values(local.queue_topics) : topic => "requests" })
 }
 
 # Google makes a service agent on first use, and refuses a grant to one that does not exist yet.
@@ -10,7 +13,7 @@ resource "google_workload_identity_service_agent" "pubsub" {
 }
 
 resource "google_pubsub_topic" "this" {
-  for_each = setunion(keys(local.functions), ["completions", "dead-letters"])
+  for_each = setunion(keys(local.pushed), ["completions", "dead-letters"])
 
   project    = var.project
   name       = "${local.installation}-${each.key}"
@@ -19,7 +22,7 @@ resource "google_pubsub_topic" "this" {
 }
 
 resource "google_pubsub_subscription" "push" {
-  for_each = local.functions
+  for_each = local.pushed
 
   project = var.project
   name    = google_pubsub_topic.this[each.key].name
@@ -29,7 +32,7 @@ resource "google_pubsub_subscription" "push" {
   ack_deadline_seconds = 600
 
   push_config {
-    push_endpoint = local.deployed[each.key].service_config[0].uri
+    push_endpoint = local.deployed[each.value].service_config[0].uri
     oidc_token {
       service_account_email = local.email["invoker"]
     }
@@ -76,7 +79,7 @@ resource "google_pubsub_topic_iam_member" "dead_letters" {
 }
 
 resource "google_pubsub_subscription_iam_member" "dead_letters" {
-  for_each = local.functions
+  for_each = local.pushed
 
   project      = var.project
   subscription = google_pubsub_subscription.push[each.key].name

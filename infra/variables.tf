@@ -73,6 +73,22 @@ variable "access" {
   }
 }
 
+variable "queue_submitters" {
+  description = "The IAM members who may use each restricted queue, by its name. They are submitters too."
+  type        = map(set(string))
+  default     = {}
+
+  validation {
+    condition     = alltrue([for member in flatten(values(var.queue_submitters)) : !contains(["allUsers", "allAuthenticatedUsers"], member)])
+    error_message = "A queue cannot be public: whoever can submit can run code in the project."
+  }
+
+  validation {
+    condition     = length(setsubtract(keys(var.queue_submitters), local.restricted_queues)) == 0
+    error_message = "Each queue named here needs `restricted: true` in chute.yaml, or any submitter could use it."
+  }
+}
+
 variable "subscribers" {
   description = "Pull subscriptions to the completion events, by name, with the IAM members that may read each."
   type = map(object({

@@ -33,6 +33,7 @@ module "chute" {
   writable_buckets      = var.writable_buckets
   jobs_write_inbox      = var.jobs_write_inbox
   access                = var.access
+  queue_submitters      = var.queue_submitters
   subscribers           = var.subscribers
   notification_channels = var.notification_channels
   instance_templates    = var.instance_templates

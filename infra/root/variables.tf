@@ -59,6 +59,11 @@ variable "access" {
   default = {}
 }
 
+variable "queue_submitters" {
+  type    = map(set(string))
+  default = {}
+}
+
 variable "subscribers" {
   type = map(object({
     members = set(string)

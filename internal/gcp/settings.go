@@ -41,6 +41,8 @@ type Settings struct {
 	WorkloadAccount string `env:"CHUTE_WORKLOAD_ACCOUNT"`
 	// SmokeBucket is where the jobs of `chute doctor --smoke` write. Empty means the inbox.
 	SmokeBucket string `env:"CHUTE_SMOKE_BUCKET"`
+	// Submitter is the name that requests are sent under. Empty means this account and machine.
+	Submitter string `env:"CHUTE_SUBMITTER"`
 	// Work is the work bucket, if it does not have the usual name. Read it through WorkBucket.
 	Work      string `env:"CHUTE_WORK_BUCKET"`
 	Agent     AgentObjects

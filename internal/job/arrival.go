@@ -30,6 +30,8 @@ type Arrival struct {
 	// Queue is the one that the request names, which a rejection keeps.
 	Queue  string
 	Source api.Source
+	// SubmittedBy is as the sender stated it.
+	SubmittedBy string
 	// Request is empty if the request could not be parsed.
 	Request       json.RawMessage
 	Digest        string
@@ -51,7 +53,7 @@ func (a Arrival) record(now time.Time) Record {
 		Job: api.Job{
 			Summary: api.Summary{
 				ID: a.ID, Name: a.Name, Key: a.Key, Queue: cmp.Or(a.Queue, api.DefaultQueue), Labels: a.Labels,
-				Source: a.Source, ConflictsWith: a.ConflictsWith, RetryOf: a.RetryOf,
+				Source: a.Source, SubmittedBy: a.SubmittedBy, ConflictsWith: a.ConflictsWith, RetryOf: a.RetryOf,
 				Pipeline: a.Pipeline, Step: a.Step, Item: a.Item,
 				Attempts: []api.Attempt{}, CreatedAt: now,
 			},

@@ -11,7 +11,7 @@ const LatestFormat = 2
 // A field that only informs, and may be dropped, does not count.
 func (r *Record) Format() int {
 	format := 1
-	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members || r.hasPipelineFields() {
+	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members || len(r.EarlyCancelQueues) > 0 || r.hasPipelineFields() {
 		format = 2
 	}
 	if r.HeldBy != "" || len(r.ForRules) > 0 {

@@ -17,6 +17,8 @@ type Record struct {
 	// Nonce tells this record from an expired one with the same id.
 	Nonce           string `json:"nonce,omitempty"`
 	CancelRequested bool   `json:"cancelRequested,omitempty"`
+	// EarlyCancelQueues are the restricted queues from whose topics a placeholder or a rejection was cancelled.
+	EarlyCancelQueues []string `json:"earlyCancelQueues,omitempty"`
 	// Unfinished are the tasks of an array that no finished attempt has completed.
 	Unfinished api.Indexes `json:"unfinished,omitempty"`
 	// Awaits lists the dependencies that are not yet known to have succeeded.

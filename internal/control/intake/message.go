@@ -20,9 +20,11 @@ type Message struct {
 	PublishTime time.Time         `json:"publishTime"`
 	Data        []byte            `json:"data"`
 	Attributes  map[string]string `json:"attributes"`
+	// Queue is the restricted queue on whose topic the message came, if any. No publisher can set it.
+	Queue string `json:"-"`
 }
 
-// Message takes a message from the requests topic.
+// Message takes a message from the requests topic, or from a restricted queue's.
 func (in *Intake) Message(ctx context.Context, m Message) error {
 	id, token := m.Attributes[topics.AttrJobID], m.Attributes[topics.AttrReply]
 	if fault := m.checkAttributes(); fault != nil {
@@ -34,16 +36,18 @@ func (in *Intake) Message(ctx context.Context, m Message) error {
 	)
 	switch m.Attributes[topics.AttrAction] {
 	case topics.ActionCancel:
-		return in.cancel(ctx, id)
+		if answer, err = in.cancel(ctx, id, m.Queue); answer.Reason == "" {
+			return err
+		}
 	case topics.ActionAbandon:
-		answer, err = job.Receipt{JobID: id}, in.Jobs.Abandon(ctx, id)
+		answer, err = in.abandon(ctx, id, m.Queue)
 	case topics.ActionRetry:
 		answer, err = in.retry(ctx, id, m)
 	case topics.ActionResubmit:
-		answer, err = in.resubmit(ctx, id)
+		answer, err = in.resubmit(ctx, id, m)
 	default:
 		s := Parse(cmp.Or(m.Attributes[topics.AttrFilename], "message"), m.Data, m.Attributes[topics.AttrKey])
-		return in.submitAndAnswer(ctx, m.carrying(s), token)
+		return in.submitAndAnswer(ctx, in.restrict(m.carrying(s), m.Queue), token)
 	}
 	if err != nil {
 		return err
@@ -74,5 +78,13 @@ func (m Message) checkAttributes() error {
 func (m Message) carrying(s Submission) Submission {
 	s.Source.Type, s.Source.MessageID, s.sentAt = api.FromMessage, m.ID, m.PublishTime
 	s.SourceKey = "message\n" + m.ID + "\n" + m.PublishTime.UTC().Format(time.RFC3339Nano)
+	if m.Queue != "" {
+		s.SourceKey += "\n" + m.Queue // A message's id is unique only within its topic.
+	}
+	s.submittedBy = m.submitter()
 	return s
+}
+
+func (m Message) submitter() string {
+	return topics.CleanSubmitter(m.Attributes[topics.AttrSubmittedBy])
 }

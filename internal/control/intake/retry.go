@@ -9,6 +9,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/policy"
 )
 
 // ErrCannotRetry means that a job is not one that can be run again.
@@ -49,7 +50,7 @@ func (in *Intake) retry(ctx context.Context, id string, m Message) (job.Receipt,
 	if err != nil {
 		return job.Receipt{}, err
 	}
-	answer, err := in.submit(ctx, m.carrying(s))
+	answer, err := in.submit(ctx, in.restrict(m.carrying(s), m.Queue, policy.QueuesOf(&old)...))
 	if err != nil || answer.Reason != "" {
 		return answer, err
 	}
@@ -94,7 +95,7 @@ func (in *Intake) retrySubmission(ctx context.Context, old *job.Record, key stri
 }
 
 // resubmit tries a rejected request again under its own id, with today's configuration.
-func (in *Intake) resubmit(ctx context.Context, id string) (job.Receipt, error) {
+func (in *Intake) resubmit(ctx context.Context, id string, m Message) (job.Receipt, error) {
 	old, err := in.Records.Get(ctx, id)
 	if err != nil && !errors.Is(err, job.ErrNotFound) {
 		return job.Receipt{}, err
@@ -115,7 +116,11 @@ func (in *Intake) resubmit(ctx context.Context, id string) (job.Receipt, error) 
 	if err != nil {
 		return job.Receipt{}, err
 	}
-	s.resent = true
+	// A rejection is not recorded for this, since it could take the id of a rule's job.
+	if denial := in.checkAccess(m.Queue, append(s.Request.Queues(), policy.QueuesOf(&old)...)); denial != nil {
+		return in.refuse(ctx, id, denial), nil
+	}
+	s.resent, s.submittedBy = true, m.submitter()
 	answer, err := in.submit(ctx, s)
 	if err != nil || answer.Reason != "" || answer.JobID == id {
 		return answer, err

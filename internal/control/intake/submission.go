@@ -34,6 +34,8 @@ type Submission struct {
 
 	// id, unless empty, is the id that the request had when it was rejected.
 	id string
+	// submittedBy is no part of the digest, so two people who send one request get one job.
+	submittedBy string
 	// sentAt is when a message was published.
 	sentAt time.Time
 	// resent is set if someone has asked for this very source to be tried again.
@@ -88,7 +90,7 @@ func (s Submission) redelivers(r *job.Record) bool {
 func (s Submission) arrival(nonce string) job.Arrival {
 	a := job.Arrival{
 		ID: s.ID(), Name: s.Request.Name, Key: s.Request.Key, Labels: s.Request.OwnLabels(),
-		Source: s.Source, Digest: s.Digest, Nonce: nonce, RetryOf: s.RetryOf, Tasks: s.Tasks,
+		Source: s.Source, Digest: s.Digest, Nonce: nonce, RetryOf: s.RetryOf, Tasks: s.Tasks, SubmittedBy: s.submittedBy,
 	}
 	// Like the key, the queue becomes an attribute of the event.
 	if request.CheckKey(s.Request.Queue) == nil {
@@ -105,6 +107,8 @@ func (s Submission) arrival(nonce string) job.Arrival {
 func (s Submission) Record(cfg *config.Config, nonce string, now time.Time) job.Record {
 	a := s.arrival(nonce)
 	switch {
+	case errors.Is(s.Fault, errRestricted):
+		return a.Reject(api.ReasonDenied, s.Fault.Error(), now)
 	case s.Fault != nil:
 		return a.Reject(api.ReasonInvalid, s.Fault.Error(), now)
 	case !s.Request.IsPipeline():

@@ -9,6 +9,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/policy"
 )
 
 // submit records a submission, and returns the answer for its sender.
@@ -83,7 +84,8 @@ func (in *Intake) record(ctx context.Context, s Submission, record job.Record) (
 			}
 		}
 		// After a conflict in releaseID this version is stale, and the next round reads again.
-		record.Version, record.CancelRequested = holder.Version, holder.CancelRequested
+		record.Version = holder.Version
+		policy.InheritCancel(in.Config, &record, &holder)
 	}
 }
 
@@ -103,26 +105,4 @@ func (in *Intake) releaseID(ctx context.Context, s Submission, rejection *job.Re
 	}
 	rejection.Outbox.Event = false
 	return in.Records.Save(ctx, rejection)
-}
-
-// cancel also marks a rejection, since the cancel may have overtaken the corrected request.
-func (in *Intake) cancel(ctx context.Context, id string) error {
-	for range maxConflicts {
-		if err := in.Jobs.Cancel(ctx, id); err != nil {
-			return err
-		}
-		record, err := in.Records.Get(ctx, id)
-		switch {
-		case err != nil:
-			return err
-		case record.State == api.Rejected && !record.CancelRequested:
-			record.CancelRequested = true
-			if err := in.Records.Save(ctx, &record); !errors.Is(err, job.ErrConflict) {
-				return err
-			}
-		case record.CancelRequested || record.State.Terminal():
-			return nil
-		}
-	}
-	return job.ErrConflict
 }

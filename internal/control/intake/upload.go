@@ -37,7 +37,7 @@ func (in *Intake) jobFile(ctx context.Context, o rule.Object) error {
 	if err != nil {
 		return err
 	}
-	return in.submitAndAnswer(ctx, s, s.SourceKey)
+	return in.submitAndAnswer(ctx, in.restrict(s, ""), s.SourceKey)
 }
 
 func (in *Intake) readJobFile(ctx context.Context, o rule.Object) (Submission, error) {

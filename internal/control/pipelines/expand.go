@@ -10,6 +10,7 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/pipeline"
+	"github.com/chutejobs/chute/internal/spec/policy"
 	"github.com/chutejobs/chute/internal/spec/request"
 )
 
@@ -108,7 +109,10 @@ func (p *Pipelines) takeIDs(ctx context.Context, record *job.Record, batch []job
 	}
 	for i := range batch {
 		holder := holders[batch[i].ID]
-		batch[i].Version, batch[i].CancelRequested = holder.Version, holder.IsPlaceholder() && holder.CancelRequested
+		batch[i].Version = holder.Version
+		if holder.IsPlaceholder() {
+			policy.InheritCancel(p.Config, &batch[i], &holder)
+		}
 	}
 	return nil
 }

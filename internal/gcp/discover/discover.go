@@ -47,6 +47,7 @@ func (o Options) Settings() (gcp.Settings, error) {
 		return gcp.Settings{}, err
 	}
 	settings, err := gcp.ReadSettings(environment)
+	settings.Submitter = o.Env["CHUTE_SUBMITTER"] // The variables of `chute dev` do not have it.
 	return settings.Override(o.Project, o.Installation), err
 }
 

@@ -51,6 +51,8 @@ const (
 // Publisher publishes to the topics of one installation.
 type Publisher struct {
 	clients *gcp.Clients
+	// queue is the restricted queue whose topic takes the requests and actions, if any.
+	queue string
 }
 
 // NewPublisher returns a publisher for the clients' installation.
@@ -74,12 +76,12 @@ func (p *Publisher) PublishEvents(ctx context.Context, events []job.Event) error
 // Submit publishes a request, with the key to use if it has none.
 func (p *Publisher) Submit(ctx context.Context, body []byte, filename, key, reply string) error {
 	attributes := map[string]string{AttrFilename: filename, AttrKey: key, AttrReply: reply}
-	return p.publish(ctx, gcp.Requests, body, attributes)
+	return p.publishRequest(ctx, body, attributes)
 }
 
-// Cancel asks for a job to be cancelled.
-func (p *Publisher) Cancel(ctx context.Context, id string) error {
-	return p.publish(ctx, gcp.Requests, nil, map[string]string{AttrAction: ActionCancel, AttrJobID: id})
+// Cancel asks for a job to be cancelled. Only a refusal is answered.
+func (p *Publisher) Cancel(ctx context.Context, id, reply string) error {
+	return p.publishRequest(ctx, nil, map[string]string{AttrAction: ActionCancel, AttrJobID: id, AttrReply: reply})
 }
 
 // Retry asks for a finished job to be run again, under a new key.
@@ -88,19 +90,19 @@ func (p *Publisher) Retry(ctx context.Context, id, key string, currentRule bool,
 	if currentRule {
 		attributes[AttrRule] = CurrentRule
 	}
-	return p.publish(ctx, gcp.Requests, nil, attributes)
+	return p.publishRequest(ctx, nil, attributes)
 }
 
 // Resubmit asks for a rejected request to be tried again.
 func (p *Publisher) Resubmit(ctx context.Context, id, reply string) error {
 	attributes := map[string]string{AttrAction: ActionResubmit, AttrJobID: id, AttrReply: reply}
-	return p.publish(ctx, gcp.Requests, nil, attributes)
+	return p.publishRequest(ctx, nil, attributes)
 }
 
 // Abandon asks for a job's backend to be given up.
 func (p *Publisher) Abandon(ctx context.Context, id, reply string) error {
 	attributes := map[string]string{AttrAction: ActionAbandon, AttrJobID: id, AttrReply: reply}
-	return p.publish(ctx, gcp.Requests, nil, attributes)
+	return p.publishRequest(ctx, nil, attributes)
 }
 
 // Enqueue hands jobs to another run of Sweep. The body is one id on each line.

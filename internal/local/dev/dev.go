@@ -79,6 +79,8 @@ type Installation struct {
 	config  *config.Config
 	uploads *uploadMark
 	closers []func() error
+	// functionsURL serves each function under its name.
+	functionsURL string
 }
 
 // Start brings an installation up, and takes up the work that the last one in

@@ -13,7 +13,6 @@ import (
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/gcp"
-	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
@@ -44,17 +43,13 @@ func (in *Installation) startFunctions(ctx context.Context) error {
 			return err
 		}
 	}
+	in.functionsURL = url
 	for _, f := range functions.All() {
-		err := in.PubSub.Push(localpubsub.PushSubscription{
-			Name: in.Settings.TopicID(f.Topic), Topic: in.Settings.TopicID(f.Topic), URL: url + "/" + f.Name,
-			DeadLetterTopic: in.Settings.TopicID(gcp.DeadLetters), MaxAttempts: cmp.Or(in.opts.Deliveries, 20),
-			MaxBackoff: 10 * time.Second, AckDeadline: ackDeadline,
-		})
-		if err != nil {
+		if err := in.push(f.Topic, f.Name); err != nil {
 			return err
 		}
 	}
-	return nil
+	return in.pushQueueTopics(ctx, clients, in.config)
 }
 
 func (in *Installation) serveFunctions(ctx context.Context) (string, error) {

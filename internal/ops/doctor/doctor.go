@@ -61,6 +61,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	// Only a function knows which buckets and configuration are in force.
 	if d.live != nil {
 		examine(d.notifications)
+		examine(d.restrictedQueues)
 		d.note(d.sweep(ctx))
 	}
 }

@@ -80,6 +80,16 @@ func TestMissingResourcesAreNamedAndStopTheSmoke(t *testing.T) {
 	harness.Contains(t, found["notification of gs://photos"], "chute backfill")
 }
 
+func TestARestrictedQueueIsTriedThroughItsTopic(t *testing.T) {
+	t.Parallel()
+	const subject = "topic and subscription chute-requests.default"
+	c := harness.Start(t, "queues: {default: {restricted: true}}")
+	harness.Contains(t, c.Run("doctor", "--smoke"), subject, "job on the target local")
+	topic := &pubsubpb.DeleteTopicRequest{Topic: c.Cloud.Settings.TopicName(gcp.RequestsTopic(api.DefaultQueue))}
+	expect.NoError(t, c.Cloud.PubSub.TopicAdminClient.DeleteTopic(t.Context(), topic))
+	harness.Contains(t, faults(t, c, 1)[subject], "make deploy")
+}
+
 func TestAWrongInstallationIsToldWithoutAWait(t *testing.T) {
 	t.Parallel()
 	out := harness.Start(t, "").Try(1, "doctor", "--installation", "other", "--patience", "1h")

@@ -65,9 +65,11 @@ func (d *Doctor) newRequest(target config.Target, image string) api.Request {
 	}
 }
 
-// queueFor returns a queue that may use the target, the default one if it can.
+// queueFor returns a queue that may use the target: the default one if it can, and a restricted one only if it must.
 func queueFor(cfg *config.Config, target string) string {
-	for _, name := range append([]string{api.DefaultQueue}, cfg.QueueNames()...) {
+	isRestricted := func(name string) bool { return cfg.Queues[name].Restricted }
+	open := slices.DeleteFunc(append([]string{api.DefaultQueue}, cfg.QueueNames()...), isRestricted)
+	for _, name := range append(open, cfg.RestrictedQueues()...) {
 		if allowed := cfg.Queues[name].Targets; len(allowed) == 0 || slices.Contains(allowed, target) {
 			return name
 		}
@@ -167,6 +169,11 @@ func (d *Doctor) runJob(
 func (d *Doctor) upload(ctx context.Context, request api.Request) ([]api.Location, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.Patience)
 	defer cancel()
+	if d.live.Config.Queues[request.Queue].Restricted {
+		// Such a queue takes no job file.
+		_, err := d.Chute.Submit(ctx, smokeName, []byte(jobFileOf(request)))
+		return nil, err
+	}
 	var (
 		jobFiles []api.Location
 		next     time.Time

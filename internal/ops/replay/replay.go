@@ -53,14 +53,18 @@ func readLetter(settings gcp.Settings, received *pubsubpb.ReceivedMessage) Lette
 			letter.Topic = f.Topic
 		}
 	}
+	isRequest := letter.Topic == gcp.Requests
+	if queue := settings.QueueOfSubscription(attributes[addedPrefix+"SourceSubscription"]); queue != "" {
+		letter.Topic, isRequest = gcp.RequestsTopic(queue), true
+	}
 	maps.DeleteFunc(attributes, func(key, _ string) bool { return strings.HasPrefix(key, addedPrefix) })
 	action := attributes[topics.AttrAction]
-	if letter.Topic == gcp.Requests && attributes[topics.AttrKey] == "" && (action == "" || action == topics.ActionRetry) {
+	if isRequest && attributes[topics.AttrKey] == "" && (action == "" || action == topics.ActionRetry) {
 		// Its message id stood in for a key, and is lost. With this one, a replay that is repeated makes no second job.
 		attributes[topics.AttrKey] = "replay-" + letter.ID
 	}
 	switch {
-	case letter.Topic == gcp.Requests && action == "":
+	case isRequest && action == "":
 		letter.About = intake.Parse("message", m.GetData(), attributes[topics.AttrKey]).ID()
 	case attributes["objectId"] != "":
 		letter.About = api.Location{Bucket: attributes["bucketId"], Name: attributes["objectId"]}.String()

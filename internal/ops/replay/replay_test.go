@@ -27,7 +27,9 @@ func broken(t *testing.T) (c *harness.Chute, fix func()) {
 	routes.Store(http.NewServeMux())
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { routes.Load().ServeHTTP(w, r) }))
 	t.Cleanup(front.Close)
-	c = harness.Start(t, "", func(opts *dev.Options) { opts.FunctionsURL, opts.Deliveries = front.URL, 1 })
+	c = harness.Start(t, "queues: {web: {restricted: true}}", func(opts *dev.Options) {
+		opts.FunctionsURL, opts.Deliveries = front.URL, 1
+	})
 	return c, func() {
 		sound := http.NewServeMux()
 		for _, f := range functions.All() {
@@ -79,6 +81,22 @@ func TestReplayMakesTheJobsThatWereMissed(t *testing.T) {
 	if jobs := c.AwaitJobs(store.Filter{}, 3); len(jobs) != 3 {
 		t.Errorf("there are %d jobs", len(jobs))
 	}
+}
+
+func TestALetterGoesBackToItsOwnTopicWhateverItClaims(t *testing.T) {
+	t.Parallel()
+	c, fix := broken(t)
+	for topic, claimed := range map[string]string{gcp.Requests: "chute-requests.web", "requests.web": "chute-requests"} {
+		c.Publish(topic, &pubsubpb.PubsubMessage{
+			Data:       []byte(request + "queue: web\nkey: " + topic),
+			Attributes: map[string]string{"CloudPubSubDeadLetterSourceSubscription": claimed},
+		})
+		c.AwaitQuiet(topic)
+	}
+	fix()
+	count(t, "the replay", letters(t, c), 2)
+	c.AwaitEnd(api.JobID("", "requests.web"), api.Succeeded, api.ReasonCompleted)
+	c.AwaitEnd(api.JobID("", gcp.Requests), api.Rejected, api.ReasonDenied)
 }
 
 func TestALetterThatDiesAgainIsSentOnceAndKept(t *testing.T) {

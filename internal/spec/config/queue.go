@@ -20,6 +20,8 @@ type Queue struct {
 	Targets []string `json:"targets,omitempty"`
 	// What its jobs may ask for, within the installation's policy.
 	Policy Policy `json:"policy,omitzero"`
+	// Gives the queue a topic of its own. Only that topic, and the rules and schedules that name the queue, can use it.
+	Restricted bool `json:"restricted,omitempty"`
 }
 
 // QueueLimits bounds a queue. What is left out has no limit, and 0 holds the jobs that need the resource.

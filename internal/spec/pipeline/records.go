@@ -97,6 +97,7 @@ func (m *Maker) Record(j Job, now time.Time) job.Record {
 	a := job.Arrival{
 		ID: m.plan.ID(m.pipeline.ID, j), Name: j.Step.Name, Nonce: m.pipeline.Nonce, Source: api.Source{Type: api.FromPipeline},
 		Pipeline: m.pipeline.ID, Step: j.Step.Name, Item: j.Item.Key, RetryOf: earlier.ID, Tasks: earlier.Tasks,
+		SubmittedBy: m.pipeline.SubmittedBy,
 	}
 	req, err := m.request(j)
 	if err != nil {

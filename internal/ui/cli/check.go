@@ -49,6 +49,9 @@ func (c *cli) check() *cobra.Command {
 		if loops == nil {
 			c.warnOfChains(cfg, bucket)
 		}
+		for _, warning := range rule.AccessWarnings(cfg, bucket) {
+			c.warn("%v", warning)
+		}
 		if project != dev.Project {
 			c.warnOfLocalBuckets(path, text, bucket)
 		}

@@ -95,6 +95,7 @@ func facts(j api.Job) (rows [][]string) {
 	add("Key", j.Key)
 	add("Queue", j.Queue)
 	add("Source", j.Source.String())
+	add("Submitted by", j.SubmittedBy)
 	add("Pipeline", j.Pipeline)
 	add("Step", j.Step)
 	add("Item", j.Item)

@@ -135,6 +135,8 @@ func explainError(err error) errorPage {
 	case errors.Is(err, job.ErrNotFound):
 		const advice = "A job appears once its request is recorded, and is kept for 30 days after its end."
 		return errorPage{http.StatusNotFound, "No such job", message, advice}
+	case errors.Is(err, remote.ErrRejected):
+		return errorPage{http.StatusForbidden, "The installation refused", message, ""}
 	case errors.Is(err, intake.ErrCannotRetry):
 		return errorPage{http.StatusConflict, "The job was not started again", message, ""}
 	default:

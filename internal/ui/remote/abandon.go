@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/spec/policy"
 )
 
 // ErrCannotAbandon means that a job does not wait for a backend that is gone.
@@ -28,7 +30,9 @@ func (c *Client) Abandon(ctx context.Context, id string) (job.Record, error) {
 	}
 	if record.MayAbandon() {
 		why = "its backend answers"
-		record, err = c.ask(ctx, func(reply string) error { return c.events.Abandon(ctx, id, reply) })
+		record, err = c.askIn(ctx, policy.QueuesOf(&record), func(to *topics.Publisher, reply string) error {
+			return to.Abandon(ctx, id, reply)
+		})
 	}
 	if err != nil || record.State.Terminal() {
 		return record, err

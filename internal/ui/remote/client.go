@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -34,6 +35,8 @@ type Client struct {
 	Files    *gcs.Bucket
 	events   *topics.Publisher
 	backends backend.Set
+	// defaultOpenAt is when the default queue was last seen not to be restricted.
+	defaultOpenAt *atomic.Pointer[time.Time]
 }
 
 // New returns a client on connections that its caller closes.
@@ -44,6 +47,8 @@ func New(clients *gcp.Clients) *Client {
 		Files:    newFiles(clients),
 		events:   topics.NewPublisher(clients),
 		backends: backend.Open(clients),
+
+		defaultOpenAt: new(atomic.Pointer[time.Time]),
 	}
 }
 

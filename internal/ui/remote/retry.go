@@ -5,6 +5,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -26,11 +27,15 @@ func (c *Client) RetryRecord(ctx context.Context, old job.Record, currentRule bo
 	if err := intake.CheckRetry(&old, currentRule); err != nil {
 		return job.Record{}, err
 	}
+	queues, err := c.retryQueues(ctx, &old, currentRule)
+	if err != nil {
+		return job.Record{}, err
+	}
 	if old.State == api.Rejected {
-		return c.ask(ctx, func(reply string) error { return c.events.Resubmit(ctx, old.ID, reply) })
+		return c.askIn(ctx, queues, func(to *topics.Publisher, reply string) error { return to.Resubmit(ctx, old.ID, reply) })
 	}
 	key := "retry-" + job.Digest([]byte(old.ID+"\n"+old.Nonce+"\n"+old.RetriedAs))
-	return c.ask(ctx, func(reply string) error { return c.events.Retry(ctx, old.ID, key, currentRule, reply) })
+	return c.askIn(ctx, queues, func(to *topics.Publisher, reply string) error { return to.Retry(ctx, old.ID, key, currentRule, reply) })
 }
 
 // retryRejectedRetry sends the same key again, so that the new job takes the rejection's id.
@@ -45,7 +50,11 @@ func (c *Client) retryRejectedRetry(ctx context.Context, rejection job.Record, c
 	if rejection.Key == "" || old.State == api.Rejected {
 		return c.RetryRecord(ctx, old, currentRule)
 	}
-	return c.ask(ctx, func(reply string) error {
-		return c.events.Retry(ctx, old.ID, rejection.Key, currentRule, reply)
+	queues, err := c.retryQueues(ctx, &old, currentRule)
+	if err != nil {
+		return job.Record{}, err
+	}
+	return c.askIn(ctx, queues, func(to *topics.Publisher, reply string) error {
+		return to.Retry(ctx, old.ID, rejection.Key, currentRule, reply)
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -57,7 +58,14 @@ func (c *Client) Submit(ctx context.Context, filename string, body []byte) (job.
 			return job.Record{}, err
 		}
 	}
-	if err := c.events.Submit(ctx, body, filename, key, reply); err != nil {
+	queue, err := c.restrictedAmong(ctx, sent.Request.Queues())
+	if err != nil {
+		return job.Record{}, err
+	}
+	switch err := c.send(queue, func(to *topics.Publisher) error { return to.Submit(ctx, body, filename, key, reply) }); {
+	case errors.Is(err, ErrRejected):
+		return job.Record{}, err
+	case err != nil:
 		return job.Record{}, &UnconfirmedError{ID: sent.ID(), Err: err}
 	}
 	record, err := c.recorded(ctx, sent, reply)
