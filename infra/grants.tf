@@ -45,7 +45,7 @@ locals {
       buckets = { "roles/storage.objectUser" = [local.inbox] }
     },
     {
-      # For doctor, replay and backfill. storage.tf lets operators publish uploads.
+      # For doctor, pause, resume, replay and backfill. storage.tf lets operators publish uploads.
       members = var.access.operators
       project = ["roles/batch.jobsViewer", "roles/logging.viewer", "roles/pubsub.viewer"]
       topics  = ["batch", "sweep", "wake"]

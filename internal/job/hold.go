@@ -69,6 +69,22 @@ func (h Holds) InForce() []PauseOrder {
 	return slices.DeleteFunc(slices.Clone(h.Pauses), func(order PauseOrder) bool { return !order.Paused })
 }
 
+// PausesFor returns the pauses that can hold jobs of a queue.
+func (h Holds) PausesFor(queue string) []PauseOrder {
+	return slices.DeleteFunc(h.InForce(), func(pause PauseOrder) bool { return pause.Queue != "" && pause.Queue != queue })
+}
+
+// KeysFor returns the keys of the holds that can hold jobs of a queue.
+func (h Holds) KeysFor(queue string) (keys []string) {
+	for _, pause := range h.PausesFor(queue) {
+		keys = append(keys, pause.key())
+	}
+	if _, isOver := h.OverBudget[queue]; isOver {
+		keys = append(keys, budgetKey(queue))
+	}
+	return keys
+}
+
 // LastOrder returns the last pause or resume of a scope. Its serial is 0 if there was none.
 func (h Holds) LastOrder(scope Scope) PauseOrder {
 	for _, order := range h.Pauses {

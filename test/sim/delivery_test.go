@@ -49,7 +49,7 @@ func (w *world) sweepEachMinute() {
 	}
 	w.after(time.Minute, w.sweepEachMinute)
 	w.abandonStranded()
-	if w.mayPause() {
+	if w.mayPause() || len(w.store.find((*job.Record).IsHeld)) > 0 {
 		w.spawn(w.reviewPauses, func(error) {})
 	}
 	if len(w.store.find((*job.Record).InLine)) > 0 {

@@ -79,6 +79,7 @@ func (w *world) checkWrite(before, after *job.Record) {
 	w.checkWait(after)
 	w.checkOrderKept(after)
 	w.checkPause(before, after)
+	w.checkIncident(before, after)
 	w.checkPackWrite(before, after)
 	w.checkPipelineWrite(before, after)
 	if after.State == api.Succeeded && before.State != api.Succeeded {

@@ -60,7 +60,7 @@ func (s *store) Paused(_ context.Context, trigger string, _ int) ([]string, erro
 }
 
 func (s *store) HeldBy(_ context.Context, key string, _ int) ([]string, error) {
-	return s.rankedIDs("held by "+key, func(r *job.Record) bool { return r.HeldBy == key })
+	return s.rankedIDs("held by "+key, func(r *job.Record) bool { return r.HeldBy == key && !s.w.sabotage.neverRelease })
 }
 
 func (s *store) Waiting(context.Context, int) ([]string, error) {

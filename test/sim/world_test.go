@@ -26,6 +26,8 @@ type setup struct {
 	// stories is the workload; if empty, the seed chooses it.
 	stories []story
 	stormy  bool
+	// paused has an operator pause and resume something. A seed that chooses the workload may also choose that.
+	paused bool
 	// crashAt, counted from 1, is a point before or after a call at which its worker crashes.
 	crashAt  int
 	sabotage sabotage
@@ -33,6 +35,7 @@ type setup struct {
 
 // sabotage breaks something that the promises rest on, to show that the checks notice.
 type sabotage struct {
+	reconcileHeld, admitHeld, packHeld, neverRelease                                            bool
 	hideFailedWrites, dropPrecondition, dropOutbox, dropDeadline                                bool
 	neverAdopt, feignStop, restampEvents, dropFences                                            bool
 	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline                                    bool
@@ -59,7 +62,8 @@ type world struct {
 	// runs has each start of a job in a pack, by the job's id.
 	runs map[string][]*memberRun
 
-	orders []*order
+	incident *incident
+	orders   []*order
 	// replaced are the rejections whose ids jobs have taken.
 	replaced   []*job.Record
 	trace      []traceLine
@@ -79,7 +83,11 @@ func (l traceLine) String() string {
 // simulate runs a world until it is idle, and checks it.
 func simulate(cfg *config.Config, s setup) *world {
 	w := newWorld(cfg, s)
+	w.sabotageHolds()
 	w.placeOrders()
+	if s.paused || len(s.stories) == 0 && s.seed%4 == 0 {
+		w.planIncident()
+	}
 	if w.mayPause() {
 		w.after(boundRaisedAt, w.raiseBound)
 	}

@@ -37,7 +37,7 @@ type Store interface {
 	Holding(ctx context.Context) (triggers, keys []string, err error)
 	// Paused returns jobs that wait for a trigger.
 	Paused(ctx context.Context, trigger string, limit int) ([]string, error)
-	// HeldBy returns the first jobs that wait for another hold, by their rank.
+	// HeldBy returns the first jobs that wait for another hold. Those of a queue come by their rank.
 	HeldBy(ctx context.Context, key string, limit int) ([]string, error)
 	// Waiting returns up to limit jobs that are in some line, and as many that wait for a pack.
 	Waiting(ctx context.Context, limit int) ([]string, error)

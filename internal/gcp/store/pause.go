@@ -46,12 +46,12 @@ func (s *Store) CountSince(ctx context.Context, trigger string, since time.Time)
 	return count(ctx, query.Where("createdAt", ">", since).OrderBy("createdAt", firestore.Desc))
 }
 
-// pauseKey is a held job's trigger, or else the key of its hold and then its rank.
+// pauseKey is a held job's trigger, or else the key of its hold, its queue and its rank.
 func pauseKey(r *job.Record) string {
 	if r.HeldBy == "" {
 		return job.TriggerOf(r.Source)
 	}
-	return r.HeldBy + "/" + r.Rank()
+	return r.HeldBy + "/" + r.Queue + "/" + r.Rank()
 }
 
 // Holding returns the triggers, and the keys of other holds, that some job waits for.
@@ -68,7 +68,7 @@ func (s *Store) Holding(ctx context.Context) (triggers, keys []string, err error
 	return triggers, keys, err
 }
 
-// HeldBy returns the first jobs that wait for the hold with a key, by their rank.
+// HeldBy returns the first jobs that wait for the hold with a key, by their queue and rank.
 func (s *Store) HeldBy(ctx context.Context, key string, limit int) ([]string, error) {
 	ids, err := findIDs(ctx, s.between("pauseKey", key+"/", past(key+"/")).Limit(limit))
 	if err != nil {
@@ -77,9 +77,17 @@ func (s *Store) HeldBy(ctx context.Context, key string, limit int) ([]string, er
 	return ids, nil
 }
 
-// CountHeldBy counts the jobs that wait for the hold with a key.
-func (s *Store) CountHeldBy(ctx context.Context, key string) (int64, error) {
-	return count(ctx, s.between("pauseKey", key+"/", past(key+"/")))
+// CountHeld counts the jobs of a queue that wait for the holds with these keys.
+func (s *Store) CountHeld(ctx context.Context, queue string, keys []string) (total int64, _ error) {
+	for _, key := range keys {
+		prefix := key + "/" + queue + "/"
+		n, err := count(ctx, s.between("pauseKey", prefix, past(prefix)))
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
 }
 
 // Waiting returns up to limit jobs that are in some line, and as many that wait for a pack.

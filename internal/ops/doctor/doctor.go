@@ -57,6 +57,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	})
 	examine(func(ctx context.Context) []Finding { return []Finding{d.deadLetters(ctx)} })
 	examine(d.indexes)
+	examine(d.pauses)
 	examine(func(ctx context.Context) []Finding { return d.functions(ctx, pushed) })
 	// Only a function knows which buckets and configuration are in force.
 	if d.live != nil {

@@ -95,7 +95,7 @@ func exitCode(err error) int {
 	}
 	for _, refusal := range []error{
 		job.ErrNotFound, intake.ErrCannotRetry, remote.ErrAmbiguous, remote.ErrRejected, remote.ErrCannotAbandon,
-		remote.ErrNoTask,
+		remote.ErrNoTask, remote.ErrNoScope,
 	} {
 		if errors.Is(err, refusal) {
 			return exitRefused
@@ -136,7 +136,7 @@ func (c *cli) root() *cobra.Command {
 	addGroup(root, "Follow jobs", c.get(), c.list(), c.wait(), c.logs(), c.results(), c.fetch(), c.events(),
 		c.cancel(), c.ui())
 	addGroup(root, "Set up and operate", c.initialize(), c.dev(), c.queues(), c.capacity(), c.check(), c.doctor(),
-		c.replay(), c.abandon())
+		c.pause(), c.resume(), c.replay(), c.abandon())
 	root.AddCommand(c.work())
 	return root
 }

@@ -46,12 +46,20 @@ func (c *cli) queues() *cobra.Command {
 			if len(q.Resources) == 0 {
 				q.Resources = []quota.Account{{Resource: job.ResourceJobs}}
 			}
-			rows = append(rows, accountRows(q.Resources, q.Name, fmt.Sprint(q.Waiting))...)
+			rows = append(rows, accountRows(q.Resources, q.Name, waitingCell(q))...)
 		}
 		c.stdout.table(rows)
+		c.printHolds(queues)
 		return nil
 	})
 	return cmd
+}
+
+func waitingCell(q remote.Queue) string {
+	if q.Held == 0 {
+		return fmt.Sprint(q.Waiting)
+	}
+	return fmt.Sprintf("%d, and %d held", q.Waiting, q.Held)
 }
 
 func (c *cli) capacity() *cobra.Command {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/job/quota"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
@@ -14,11 +15,21 @@ type Queue struct {
 	// Waiting counts the jobs that wait for admission.
 	Waiting   int64           `json:"waiting"`
 	Resources []quota.Account `json:"resources"`
+	// Held counts the jobs that wait for a pause to end, or for a budget.
+	Held int64 `json:"held,omitempty"`
+	// Pauses are those that can hold its jobs: its own, the installation's and any rule's.
+	Pauses []job.PauseOrder `json:"pauses,omitempty"`
+	// OverBudget is set while its budget is spent, and says so.
+	OverBudget string `json:"overBudget,omitempty"`
 }
 
 // Queues returns the usage of every queue.
 func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
 	cfg, err := c.Store.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	holds, err := c.Store.Holds(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +43,14 @@ func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
 		if err != nil {
 			return nil, fmt.Errorf("queue %s: %w", name, err)
 		}
-		all = append(all, Queue{Name: name, Waiting: waiting, Resources: usage.Accounts(cfg.LimitsOf(name))})
+		held, err := c.Store.CountHeld(ctx, name, holds.KeysFor(name))
+		if err != nil {
+			return nil, fmt.Errorf("queue %s: %w", name, err)
+		}
+		all = append(all, Queue{
+			Name: name, Waiting: waiting, Resources: usage.Accounts(cfg.LimitsOf(name)),
+			Held: held, Pauses: holds.PausesFor(name), OverBudget: holds.OverBudget[name],
+		})
 	}
 	return all, nil
 }
