@@ -6,7 +6,6 @@ import (
 
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/gcp/topics"
-	"github.com/chutejobs/chute/internal/gcp/topics"
 )
 
 // sweep makes a pass when the scheduler calls it with no body. A message names

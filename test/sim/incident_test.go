@@ -133,7 +133,12 @@ func TestEachPartOfAPauseIsMissedWhenTakenAway(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			for seed := uint64(1); seed <= seeds; seed++ {
-				w := simulate(cfg, setup{seed: seed, stormy: true, paused: true, stories: []story{c.story}, sabotage: c.sabotage})
+				// The promise must not rest on a new pause finding the jobs that already wait.
+				run := setup{seed: seed, stormy: true, paused: true, stories: []story{c.story}, sabotage: sabotage{hideWaiting: true}}
+				requirePromises(t, simulate(cfg, run), "-run "+t.Name())
+				run.sabotage = c.sabotage
+				run.sabotage.hideWaiting = true
+				w := simulate(cfg, run)
 				if slices.ContainsFunc(w.violations, func(v violation) bool { return v.promise == c.breaks }) {
 					return
 				}

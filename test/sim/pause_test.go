@@ -64,7 +64,9 @@ func (s *store) HeldBy(_ context.Context, key string, _ int) ([]string, error) {
 }
 
 func (s *store) Waiting(context.Context, int) ([]string, error) {
-	return s.rankedIDs("waiting", func(r *job.Record) bool { return r.InLine() || r.AwaitsPack() })
+	return s.rankedIDs("waiting", func(r *job.Record) bool {
+		return (r.InLine() || r.AwaitsPack()) && !s.w.sabotage.hideWaiting
+	})
 }
 
 func (s *store) rankedIDs(what string, match func(*job.Record) bool) (ids []string, _ error) {

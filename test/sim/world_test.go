@@ -35,7 +35,7 @@ type setup struct {
 
 // sabotage breaks something that the promises rest on, to show that the checks notice.
 type sabotage struct {
-	reconcileHeld, admitHeld, packHeld, neverRelease                                            bool
+	reconcileHeld, admitHeld, packHeld, hideWaiting, neverRelease                               bool
 	hideFailedWrites, dropPrecondition, dropOutbox, dropDeadline                                bool
 	neverAdopt, feignStop, restampEvents, dropFences                                            bool
 	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline                                    bool
