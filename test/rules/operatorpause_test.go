@@ -76,7 +76,7 @@ queues: {closed: {limits: {jobs: 0}}}
 rules:
   - name: flow
     match: '*.txt'
-    job: {steps: [{name: one, queue: closed, image: alpine, script: 'true'}]}
+    job: {steps: {one: {queue: closed, image: alpine, script: 'true'}}}
   - name: small
     match: '*.csv'
     job: {queue: closed, image: alpine, script: 'true', pack: {size: 2, wait: 1s}}`)
