@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/user"
 
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
@@ -26,7 +24,7 @@ func (p *Publisher) OrderPause(ctx context.Context, order job.PauseOrder) error 
 	if err != nil {
 		return err
 	}
-	attributes := map[string]string{AttrPause: string(encoded), attrPauseBy: operatorName()}
+	attributes := map[string]string{AttrPause: string(encoded), attrPauseBy: p.sender()}
 	if order.Reason != "" {
 		attributes[attrPauseReason] = order.Reason
 	}
@@ -38,14 +36,6 @@ func ReadPauseOrder(attributes map[string]string) (order job.PauseOrder, _ error
 	if err := json.Unmarshal([]byte(attributes[AttrPause]), &order); err != nil {
 		return order, fmt.Errorf("decode a pause: %w", err)
 	}
-	order.By, order.Reason = attributes[attrPauseBy], attributes[attrPauseReason]
+	order.By, order.Reason = CleanSubmitter(attributes[attrPauseBy]), attributes[attrPauseReason]
 	return order, order.Validate()
-}
-
-func operatorName() string {
-	host, _ := os.Hostname()
-	if account, err := user.Current(); err == nil {
-		return account.Username + "@" + host
-	}
-	return host
 }

@@ -39,10 +39,14 @@ func (p *Publisher) ForQueue(queue string) *Publisher {
 
 // publishRequest publishes a request, or an action on a job.
 func (p *Publisher) publishRequest(ctx context.Context, body []byte, attributes map[string]string) error {
-	submitter := p.clients.Settings.Submitter
-	if submitter == "" {
-		submitter = localUser()
-	}
-	attributes[AttrSubmittedBy] = CleanSubmitter(submitter)
+	attributes[AttrSubmittedBy] = p.sender()
 	return p.publish(ctx, gcp.RequestsTopic(p.queue), body, attributes)
+}
+
+// sender is the name that this process gives for itself.
+func (p *Publisher) sender() string {
+	if stated := p.clients.Settings.Submitter; stated != "" {
+		return CleanSubmitter(stated)
+	}
+	return CleanSubmitter(localUser())
 }
