@@ -121,18 +121,22 @@ func TestRivalPackersKeepEveryPromise(t *testing.T) {
 func TestEachSafeguardOfPacksIsMissedWhenTakenAway(t *testing.T) {
 	const seeds = 200
 	cfg := parseConfig(t)
+	// A neighbour's report would stand in for the first, so here every member is cancelled.
+	allCancelled := storyTitled("member cancelled")
+	allCancelled.beside, allCancelled.copies = nil, 3
 	for _, c := range []struct {
-		name, story string
-		sabotage    sabotage
-		breaks      promise
+		name     string
+		story    story
+		sabotage sabotage
+		breaks   promise
 	}{
-		{"the conditional write of the members", "packs", sabotage{rivalPackers: true, dropPrecondition: true}, onePackAtATime},
-		{"reading the reports at a pack's end", "packs", sabotage{trustNotifications: true}, nothingDoubled},
-		{"the agent's first report", "member cancelled", sabotage{announceStartLate: true}, nothingLeft},
+		{"the conditional write of the members", storyTitled("packs"), sabotage{rivalPackers: true, dropPrecondition: true}, onePackAtATime},
+		{"reading the reports at a pack's end", storyTitled("packs"), sabotage{trustNotifications: true}, nothingDoubled},
+		{"the agent's first report", allCancelled, sabotage{announceStartLate: true}, nothingLeft},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			for seed := uint64(1); seed <= seeds; seed++ {
-				w := simulate(cfg, setup{seed: seed, stormy: true, stories: []story{storyTitled(c.story)}, sabotage: c.sabotage})
+				w := simulate(cfg, setup{seed: seed, stormy: true, stories: []story{c.story}, sabotage: c.sabotage})
 				if slices.ContainsFunc(w.violations, func(v violation) bool { return v.promise == c.breaks }) {
 					return
 				}
