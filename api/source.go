@@ -7,6 +7,7 @@ type Source struct {
 	Object     *Location  `json:"object,omitempty"`
 	Generation int64      `json:"generation,omitempty,string"`
 	Rule       string     `json:"rule,omitempty"`
+	Schedule   string     `json:"schedule,omitempty"`
 	// Backfill is set if the object was already there.
 	Backfill bool `json:"backfill,omitempty"`
 }
@@ -17,6 +18,8 @@ func (s Source) String() string {
 		return s.Object.String()
 	case FromRule:
 		return s.Object.String() + ", by the rule " + s.Rule
+	case FromSchedule:
+		return "the schedule " + s.Schedule
 	case FromPacker:
 		return "Chute, for the jobs that share its machine"
 	case FromPipeline:
@@ -34,6 +37,8 @@ const (
 	FromMessage SourceType = "message"
 	FromJobFile SourceType = "jobFile"
 	FromRule    SourceType = "rule"
+	// FromSchedule is the source of a schedule's job, at a tick or on an operator's request.
+	FromSchedule SourceType = "schedule"
 	// FromPacker is the source of a pack, which Chute makes itself.
 	FromPacker SourceType = "packer"
 	// FromPipeline is the source of a pipeline's jobs. The pipeline has the request's own.

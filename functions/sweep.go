@@ -1,10 +1,13 @@
 package functions
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/chutejobs/chute/internal/app"
+	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp/topics"
 )
 
@@ -37,6 +40,10 @@ func sweep(ctx context.Context, a *app.App, e event) error {
 			return nil
 		}
 		return a.Obey(ctx, order)
+	}
+	if name := message.Attributes[topics.AttrSchedule]; name != "" {
+		token := cmp.Or(message.Attributes[topics.AttrReply], message.ID)
+		return a.Scheduler.RunNow(ctx, intake.Run{Schedule: name, At: message.PublishTime.Truncate(time.Microsecond), Token: token})
 	}
 	if err := a.Reconciler.ReconcileAll(ctx, strings.Fields(string(message.Data))); err != nil {
 		// What failed is still due, so the next pass hands it out again.

@@ -18,3 +18,8 @@ rules:
     bucket: acme-photos
     match: "**/*.jpg"
     job: {image: alpine}
+schedules:
+  - name: nightly
+    cron: "0 2 * * *"
+    timeZone: Europe/Berlin
+    job: {image: alpine, env: {DAY: "{{schedule.date}}"}}

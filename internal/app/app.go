@@ -19,6 +19,7 @@ import (
 	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
+	"github.com/chutejobs/chute/internal/control/schedules"
 	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
@@ -42,6 +43,7 @@ type App struct {
 	Packs      *packs.Packs
 	Watcher    *watch.Watcher
 	Intake     *intake.Intake
+	Scheduler  *schedules.Scheduler
 	Notifier   *notifications.Notifier
 	Log        *slog.Logger
 }
@@ -82,6 +84,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Config: cfg, Inbox: clients.Settings.Inbox, WorkBucket: clients.Settings.WorkBucket(),
 		Jobs: a.Reconciler, Records: a.Store, Events: a.Events, Objects: objects, Work: objects, Now: Now, Log: log,
 	}
+	a.Scheduler = &schedules.Scheduler{Schedules: cfg.Schedules, Store: a.Store, Intake: a.Intake, Now: Now, Log: log}
 	return a
 }
 

@@ -33,6 +33,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 		a.reviewHolds,
 		a.Watcher.Revive,
 		a.Packs.Revive,
+		a.Scheduler.Sweep,
 		a.Notifier.SendDigests,
 		a.admitAll,
 	}

@@ -14,7 +14,7 @@ func (r *Record) Format() int {
 	if r.Suspicions > 0 || len(r.PackLogs) > 0 || r.Outbox.Members || len(r.EarlyCancelQueues) > 0 || r.hasPipelineFields() {
 		format = 2
 	}
-	if r.HeldBy != "" || len(r.ForRules) > 0 {
+	if r.HeldBy != "" || len(r.ForRules) > 0 || r.Source.Schedule != "" {
 		format = 2
 	}
 	if r.Spec == nil {

@@ -91,7 +91,7 @@ func (c *Chute) AwaitQuiet(topic string) {
 // AwaitConfig returns once the installation has shared the configuration that is in force.
 func (c *Chute) AwaitConfig() {
 	c.tb.Helper()
-	want, err := json.Marshal(c.Local.App.Intake.Config)
+	want, err := json.Marshal(c.Local.Config())
 	expect.NoError(c.tb, err)
 	Eventually(c.tb, func() error {
 		shared, err := c.Store.Config(c.tb.Context())

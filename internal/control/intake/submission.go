@@ -79,6 +79,8 @@ func (s Submission) redelivers(r *job.Record) bool {
 	switch {
 	case s.resent || s.Source.Type != r.Source.Type || !s.Matches(r):
 		return false
+	case s.Source.Type == api.FromSchedule:
+		return true // The id is that of one run.
 	case s.Source.Type == api.FromMessage:
 		// An emulator numbers its messages anew at each start.
 		return s.Source.MessageID == r.Source.MessageID && !s.sentAt.After(r.CreatedAt)

@@ -29,6 +29,11 @@ func (s *Store) ShareConfig(ctx context.Context, cfg *config.Config, inbox strin
 	if _, err := read(ctx, s.settings.Doc("config"), &stored); err != nil || stored == current {
 		return err
 	}
+	if stored.JSON != "" && len(cfg.Schedules) == 0 {
+		if err := s.forgetSchedules(ctx); err != nil {
+			return err
+		}
+	}
 	return overwrite(ctx, s.settings.Doc("config"), current)
 }
 

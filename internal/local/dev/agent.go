@@ -37,11 +37,16 @@ func (in *Installation) offerAgent(ctx context.Context) (err error) {
 		}
 		return settings.FindAgent()
 	}
-	// Building the agent can take longer than someone waits for an upload's job.
-	if slices.ContainsFunc(in.config.Rules, func(r config.Rule) bool { return r.Job.NeedsAgent() }) {
-		_, _ = in.config.Agent() // The first job tries again, and its rejection names the cause.
-	}
+	prebuildAgent(in.config)
 	return nil
+}
+
+// prebuildAgent is for triggers, since building the agent can take longer than someone waits for their jobs.
+func prebuildAgent(cfg *config.Config) {
+	if slices.ContainsFunc(cfg.Rules, func(r config.Rule) bool { return r.Job.NeedsAgent() }) ||
+		slices.ContainsFunc(cfg.Schedules, func(s config.Schedule) bool { return s.Job.NeedsAgent() }) {
+		_, _ = cfg.Agent() // The first job tries again, and its rejection names the cause.
+	}
 }
 
 // installAgent gives both architectures the one program that this machine can run.

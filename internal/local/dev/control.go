@@ -24,7 +24,7 @@ const (
 )
 
 func (in *Installation) startControl(context.Context) error {
-	listener, err := loopback.Listen()
+	listener, err := loopback.ListenAt(in.lastPorts.Console)
 	if err != nil {
 		return err
 	}

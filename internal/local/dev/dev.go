@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/chutejobs/chute/internal/app"
@@ -66,19 +67,25 @@ type Options struct {
 // Installation is a running local installation.
 type Installation struct {
 	Settings gcp.Settings
-	App      *app.App
-	Batch    *localbatch.Server
-	PubSub   *localpubsub.Server
-	Storage  *localstorage.Server
+	// App has the parts as they were built at the start. A reload keeps only its clients.
+	App     *app.App
+	Batch   *localbatch.Server
+	PubSub  *localpubsub.Server
+	Storage *localstorage.Server
 	// Firestore is nil while Google's emulator is in use.
 	Firestore *localfirestore.Server
 	// URL serves the console and takes faults.
 	URL string
 
-	opts    Options
-	config  *config.Config
-	uploads *uploadMark
-	closers []func() error
+	opts Options
+	// config is the configuration at the start, and firstReading its file.
+	config       *config.Config
+	firstReading reading
+	// current has the parts that take new calls.
+	current   atomic.Pointer[app.App]
+	lastPorts ports
+	uploads   *uploadMark
+	closers   []func() error
 	// functionsURL serves each function under its name.
 	functionsURL string
 }
@@ -92,8 +99,10 @@ func Start(ctx context.Context, opts Options) (_ *Installation, err error) {
 	}
 	in.opts.MaxTasks = cmp.Or(opts.MaxTasks, DefaultMaxTasks())
 	for _, step := range []func(context.Context) error{
-		in.configure, in.claimDir, in.startPubSub, in.startStorage, in.offerAgent, in.startFirestore, in.startBatch,
-		in.startFunctions, in.catchUp, in.startScheduler, in.startControl, in.resetGcloud, in.writeEnv,
+		in.configure, in.claimDir, in.recallPorts,
+		in.startPubSub, in.startStorage, in.offerAgent, in.startFirestore, in.startBatch,
+		in.startFunctions, in.catchUp, in.startScheduler, in.startControl, in.resetGcloud,
+		in.savePorts, in.followConfig, in.writeEnv,
 	} {
 		if err := step(ctx); err != nil {
 			closeErr := in.Close()
@@ -114,13 +123,19 @@ func (in *Installation) Close() error {
 }
 
 // Config returns the configuration in force.
-func (in *Installation) Config() *config.Config { return in.config }
+func (in *Installation) Config() *config.Config {
+	if a := in.current.Load(); a != nil {
+		return a.Intake.Config
+	}
+	return in.config
+}
 
 func (in *Installation) onClose(closer func() error) { in.closers = append(in.closers, closer) }
 
 func (in *Installation) path(name string) string { return filepath.Join(in.opts.Dir, name) }
 
 func (in *Installation) configure(context.Context) error {
+	in.firstReading = in.readConfigFile()
 	cfg, err := app.LoadConfig(in.opts.ConfigFile, Inbox)
 	if err != nil {
 		return err

@@ -28,8 +28,8 @@ func (in *Installation) startFunctions(ctx context.Context) error {
 		return err
 	}
 	in.onClose(clients.Close)
-	in.App = app.New(clients, in.config, in.opts.Log)
-	in.App.Watcher.Timing = cmp.Or(in.opts.Watch, in.App.Watcher.Timing)
+	in.App = in.newApp(clients, in.config)
+	in.current.Store(in.App)
 	_, err = clients.PubSub.SubscriptionAdminClient.CreateSubscription(ctx, &pubsubpb.Subscription{
 		Name: in.Settings.SubscriptionName(gcp.DeadLetters), Topic: in.Settings.TopicName(gcp.DeadLetters),
 	})
@@ -55,7 +55,7 @@ func (in *Installation) startFunctions(ctx context.Context) error {
 func (in *Installation) serveFunctions(ctx context.Context) (string, error) {
 	routes := http.NewServeMux()
 	for _, f := range functions.All() {
-		routes.Handle("/"+f.Name, f.Handler(in.App))
+		routes.HandleFunc("/"+f.Name, func(w http.ResponseWriter, r *http.Request) { f.Handler(in.current.Load())(w, r) })
 	}
 	url, withdraw, err := serveOnFramework(ctx, routes)
 	if err != nil {
@@ -94,7 +94,7 @@ func (in *Installation) startScheduler(context.Context) error {
 	lookAhead := 365 * 24 * time.Hour
 	timers.Go(func() {
 		in.every(ctx, cmp.Or(in.opts.SweepEvery, time.Second), func(ctx context.Context) error {
-			err := in.App.Sweep(ctx, app.Now().Add(lookAhead))
+			err := in.current.Load().Sweep(ctx, app.Now().Add(lookAhead))
 			if err == nil {
 				lookAhead = 0
 			}

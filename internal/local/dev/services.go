@@ -19,6 +19,7 @@ import (
 	"github.com/chutejobs/chute/internal/local/locallogging"
 	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/local/localstorage"
+	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
@@ -28,7 +29,7 @@ func (in *Installation) startPubSub(context.Context) error {
 		return err
 	}
 	in.onClose(journal.Close)
-	opts := localpubsub.Options{Project: Project, Logger: in.opts.Log}
+	opts := localpubsub.Options{Port: in.lastPorts.PubSub, Project: Project, Logger: in.opts.Log}
 	for _, topic := range gcp.Topics() {
 		opts.Topics = append(opts.Topics, in.Settings.TopicID(topic))
 	}
@@ -66,19 +67,16 @@ func (in *Installation) startStorage(context.Context) (err error) {
 	if in.uploads, err = readUploadMark(in.path("uploads-handled")); err != nil {
 		return err
 	}
-	watched, topic := rule.Watched(in.config, Inbox), in.Settings.TopicID(gcp.Uploads)
-	topics := map[string]string{Work: in.Settings.TopicName(gcp.Uploads)}
-	for _, bucket := range watched {
-		topics[bucket] = in.Settings.TopicName(gcp.Uploads)
-	}
+	topic := in.Settings.TopicID(gcp.Uploads)
 	in.Storage, err = localstorage.Start(localstorage.Options{
-		Topics:  topics,
+		Port:    in.lastPorts.Storage,
+		Topics:  in.notificationTopics(in.config),
 		Dir:     in.path("buckets"),
-		Buckets: append(rule.Buckets(in.config, Inbox), Results, Work),
+		Buckets: buckets(in.config),
 		OnFinalize: func(n localstorage.Notification) {
 			bucket, object := n.Attributes["bucketId"], n.Attributes["objectId"]
 			isReport := bucket == Work && strings.HasPrefix(object, protocol.PackReports)
-			if (isReport || slices.Contains(watched, bucket)) && !in.uploads.covers(n) {
+			if (isReport || slices.Contains(rule.Watched(in.Config(), Inbox), bucket)) && !in.uploads.covers(n) {
 				// This fails only while closing, and the next start announces the object again.
 				_ = in.PubSub.Publish(context.Background(), topic, n.Data, n.Attributes)
 			}
@@ -92,12 +90,24 @@ func (in *Installation) startStorage(context.Context) (err error) {
 	return nil
 }
 
+func buckets(cfg *config.Config) []string { return append(rule.Buckets(cfg, Inbox), Results, Work) }
+
+// notificationTopics has the topic of each bucket whose uploads are announced.
+func (in *Installation) notificationTopics(cfg *config.Config) map[string]string {
+	topics := map[string]string{}
+	for _, bucket := range append(rule.Watched(cfg, Inbox), Work) {
+		topics[bucket] = in.Settings.TopicName(gcp.Uploads)
+	}
+	return topics
+}
+
 func (in *Installation) startFirestore(context.Context) (err error) {
 	in.Settings.Emulators.Firestore = in.opts.FirestoreEmulator
 	if in.opts.FirestoreEmulator != "" {
 		return nil
 	}
-	if in.Firestore, err = localfirestore.Start(in.path("firestore.db"), infra.FirestoreIndexes); err != nil {
+	in.Firestore, err = localfirestore.StartAt(in.lastPorts.Firestore, in.path("firestore.db"), infra.FirestoreIndexes)
+	if err != nil {
 		return err
 	}
 	in.onClose(in.Firestore.Close)
@@ -106,7 +116,7 @@ func (in *Installation) startFirestore(context.Context) (err error) {
 }
 
 func (in *Installation) startBatch(ctx context.Context) error {
-	logging, err := locallogging.Start(in.path("logs"))
+	logging, err := locallogging.StartAt(in.lastPorts.Logging, in.path("logs"))
 	if err != nil {
 		return err
 	}
@@ -117,7 +127,8 @@ func (in *Installation) startBatch(ctx context.Context) error {
 	}
 	in.onClose(objects.Close)
 	in.Batch, err = localbatch.Start(localbatch.Options{
-		Dir: in.path("batch"), SecretsDir: in.path("secrets"), Runner: in.opts.Runner, MaxTasks: int64(in.opts.MaxTasks),
+		Port: in.lastPorts.Batch,
+		Dir:  in.path("batch"), SecretsDir: in.path("secrets"), Runner: in.opts.Runner, MaxTasks: int64(in.opts.MaxTasks),
 		Storage: objects, StorageURL: in.Settings.Emulators.Storage, TaskLog: logging.Writer, Log: in.opts.Log,
 		Notify: func(ctx context.Context, topic string, attributes map[string]string) error {
 			return in.PubSub.Publish(ctx, path.Base(topic), nil, attributes)

@@ -28,6 +28,8 @@ import (
 
 // Options configures a Server. Every field is required.
 type Options struct {
+	// Port is used if it is free. Otherwise, or if it is zero, any free one is.
+	Port int
 	// Dir is absolute. It holds the jobs, and the files of the tasks that run.
 	Dir string
 	// SecretsDir stands in for Secret Manager: it has one file for each secret, named as the secret is.
@@ -77,7 +79,8 @@ func Start(opts Options) (*Server, error) {
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	if err = s.resume(); err == nil {
-		s.grpc, err = loopback.ServeGRPC(
+		s.grpc, err = loopback.ServeGRPCAt(
+			opts.Port,
 			func(g *grpc.Server) { batchpb.RegisterBatchServiceServer(g, &service{Server: s}) },
 			grpc.ChainUnaryInterceptor(s.faults.intercept),
 		)

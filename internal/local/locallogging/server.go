@@ -53,14 +53,17 @@ type Lag struct {
 func (s *Server) SetLag(lag Lag) { s.lag.Store(&lag) }
 
 // Start serves the logs kept in dir on a free loopback port.
-func Start(dir string) (*Server, error) {
+func Start(dir string) (*Server, error) { return StartAt(0, dir) }
+
+// StartAt is Start, on the given port if that is free.
+func StartAt(port int, dir string) (*Server, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("starting local logging: %w", err)
 	}
 	logs := &store{dir: dir, unwritten: map[string]*backlog{}}
 	lag := new(atomic.Pointer[Lag])
 	lag.Store(&Lag{})
-	server, err := loopback.ServeGRPC(func(g *grpc.Server) {
+	server, err := loopback.ServeGRPCAt(port, func(g *grpc.Server) {
 		loggingpb.RegisterLoggingServiceV2Server(g, &service{store: logs, lag: lag})
 	})
 	if err != nil {

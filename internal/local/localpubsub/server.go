@@ -30,6 +30,8 @@ import (
 
 // Options configures a Server. Topics are named by their short ids.
 type Options struct {
+	// Port is used if it is free. Otherwise, or if it is zero, any free one is.
+	Port    int
 	Project string
 	Topics  []string
 	// OnPublish, if set, sees each message for a topic of Project before any
@@ -82,7 +84,7 @@ func Start(opts Options) (*Server, error) {
 			return nil, fmt.Errorf("create topic %s: %w", topic, err)
 		}
 	}
-	s.grpc, err = loopback.ServeGRPC(func(g *grpc.Server) {
+	s.grpc, err = loopback.ServeGRPCAt(opts.Port, func(g *grpc.Server) {
 		pubsubpb.RegisterPublisherServer(g, topics)
 		pubsubpb.RegisterSubscriberServer(g, subscriber{&fake.GServer, s})
 	}, grpc.MaxRecvMsgSize(2*maxRequestBytes)) // Past the limit, so that the refusal is Pub/Sub's.

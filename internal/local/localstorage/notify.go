@@ -45,7 +45,7 @@ func (s *Server) Rescan(ctx context.Context, bucket string) error {
 
 func (s *Server) listNotifications(w http.ResponseWriter, r *http.Request, at []object) error {
 	list := storagev1.Notifications{Kind: "storage#notifications"}
-	if topic := s.topics[at[0].bucket]; topic != "" {
+	if topic := (*s.topics.Load())[at[0].bucket]; topic != "" {
 		list.Items = append(list.Items, &storagev1.Notification{
 			Id:            "1",
 			Topic:         "//pubsub.googleapis.com/" + topic,

@@ -24,6 +24,8 @@ import (
 
 // Options configures a Server.
 type Options struct {
+	// Port is used if it is free. Otherwise, or if it is zero, any free one is.
+	Port int
 	// Dir holds the buckets. It is created if need be.
 	Dir string
 	// Buckets are created unless they exist.
@@ -41,7 +43,7 @@ type Server struct {
 	disk       disk
 	http       *http.Server
 	onFinalize func(Notification)
-	topics     map[string]string
+	topics     atomic.Pointer[map[string]string]
 	// mu makes a call's checks and its effect one step. It is not held while content moves.
 	mu sync.RWMutex
 	// sessions has each resumable upload's *session, by its id.
@@ -54,11 +56,11 @@ func Start(opts Options) (*Server, error) {
 	if opts.Dir == "" {
 		return nil, errors.New("local storage needs a directory")
 	}
-	listener, err := loopback.Listen()
+	listener, err := loopback.ListenAt(opts.Port)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{addr: listener.Addr().String(), onFinalize: opts.OnFinalize, topics: opts.Topics}
+	s := &Server{addr: listener.Addr().String(), onFinalize: opts.OnFinalize}
 	if err := s.open(opts); err != nil {
 		closeErr := listener.Close()
 		return nil, errors.Join(fmt.Errorf("open local storage in %s: %w", opts.Dir, err), closeErr)
@@ -72,7 +74,17 @@ func (s *Server) open(opts Options) (err error) {
 	if s.disk, err = openDisk(opts.Dir); err != nil {
 		return err
 	}
-	for _, bucket := range opts.Buckets {
+	if err := s.Configure(opts.Buckets, opts.Topics); err != nil {
+		return err
+	}
+	return s.disk.repair()
+}
+
+// Configure applies new values of Options.Buckets and Options.Topics. It deletes no bucket.
+func (s *Server) Configure(buckets []string, topics map[string]string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, bucket := range buckets {
 		if s.disk.hasBucket(bucket) {
 			continue
 		}
@@ -80,7 +92,8 @@ func (s *Server) open(opts Options) (err error) {
 			return err
 		}
 	}
-	return s.disk.repair()
+	s.topics.Store(&topics)
+	return nil
 }
 
 // Addr returns the server's host:port. Clients take it as

@@ -54,7 +54,12 @@ type GRPCServer struct {
 // ServeGRPC serves, on a free port, the services that register adds. The guard
 // runs before the interceptors that opts chains.
 func ServeGRPC(register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCServer, error) {
-	listener, err := Listen()
+	return ServeGRPCAt(0, register, opts...)
+}
+
+// ServeGRPCAt is ServeGRPC, on the given port if that is free.
+func ServeGRPCAt(port int, register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCServer, error) {
+	listener, err := ListenAt(port)
 	if err != nil {
 		return nil, err
 	}

@@ -16,8 +16,14 @@ import (
 )
 
 // Listen listens on a free TCP port of 127.0.0.1.
-func Listen() (net.Listener, error) {
-	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+func Listen() (net.Listener, error) { return ListenAt(0) }
+
+// ListenAt is Listen, on the given port if that is free.
+func ListenAt(port int) (net.Listener, error) {
+	listener, err := net.Listen("tcp4", fmt.Sprint("127.0.0.1:", port))
+	if err != nil && port != 0 {
+		return Listen()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("listen on loopback: %w", err)
 	}

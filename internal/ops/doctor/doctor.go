@@ -64,6 +64,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 		examine(d.notifications)
 		examine(d.restrictedQueues)
 		d.note(d.sweep(ctx))
+		examine(d.schedules)
 	}
 }
 

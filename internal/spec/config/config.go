@@ -22,6 +22,8 @@ type Config struct {
 	Targets []Target `json:"targets,omitempty"`
 	// Rules that start a job for each uploaded object that they match.
 	Rules []Rule `json:"rules,omitempty"`
+	// Schedules that start a job at set times.
+	Schedules []Schedule `json:"schedules,omitempty"`
 
 	// The bound on job files in the inbox.
 	JobFiles JobFiles `json:"jobFiles,omitzero"`

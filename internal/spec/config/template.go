@@ -52,13 +52,7 @@ func (r Rule) Request(values request.Values, files map[string]string, errs *docu
 
 // validateJob checks the templates, and then the request that they give for a harmless object.
 func (r Rule) validateJob(errs *document.Errors) {
-	// What a step inherits can be code only in that step.
-	for _, template := range append(r.Job.Templates(), r.Job) {
-		template.Rewrite(func(kind request.Kind, at document.Position, text string) string {
-			errs.Check(at, checkTemplate(kind, text))
-			return text
-		})
-	}
+	checkTemplates(r.Job, checkTemplate, errs)
 	known := slices.Clone(objectVariables)
 	for _, capture := range slices.Sorted(maps.Keys(r.Globs()[0].Captures())) {
 		known = append(known, MatchPrefix+capture)
@@ -86,14 +80,27 @@ var (
 )
 
 func checkTemplate(kind request.Kind, text string) error {
-	isAddress := kind.IsPath() || kind == request.Sheet || kind == request.Glob
 	switch {
 	case kind == request.Code && usesObject.MatchString(text):
 		return errors.New("cannot hold a template, since an object's name would then decide what runs; " +
 			"put the template in `env`, and use that variable in quotes")
-	case isAddress && !fixedBucket.MatchString(text):
+	case isAddress(kind) && !fixedBucket.MatchString(text):
 		return errors.New("must start with gs:// and a bucket's name, gs://{{object.bucket}} or {{object.uri}}; " +
 			"only a job file has a folder for relative paths")
 	}
 	return nil
+}
+
+func isAddress(kind request.Kind) bool {
+	return kind.IsPath() || kind == request.Sheet || kind == request.Glob
+}
+
+// checkTemplates checks every value of a job. What a step inherits can be code only in that step.
+func checkTemplates(job request.Request, check func(request.Kind, string) error, errs *document.Errors) {
+	for _, template := range append(job.Templates(), job) {
+		template.Rewrite(func(kind request.Kind, at document.Position, text string) string {
+			errs.Check(at, check(kind, text))
+			return text
+		})
+	}
 }

@@ -41,6 +41,7 @@ func (c *Config) validate(errs *document.Errors) {
 	c.validateNotify(errs)
 	c.Policy.validate(c.At.Field("policy"), errs)
 	checkMaxPerHour(c.JobFiles.MaxPerHour, c.At.Field("jobFiles"), errs)
+	c.validateSchedules(errs)
 	rules := Names{}
 	for i, rule := range c.Rules {
 		at := c.At.Field("rules").Index(i)

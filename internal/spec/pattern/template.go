@@ -9,7 +9,7 @@ import (
 // LiteralBraces is how a template writes two opening braces.
 const LiteralBraces = `{{"{{"}}`
 
-var placeholder = regexp.MustCompile(regexp.QuoteMeta(LiteralBraces) + `|\{\{[^{}]*\}\}|\{\{\s*(?:object|match)\.`)
+var placeholder = regexp.MustCompile(regexp.QuoteMeta(LiteralBraces) + `|\{\{[^{}]*\}\}|\{\{\s*(?:object|match|schedule)\.`)
 
 // Piece is a run of a template: text as written, or one variable.
 type Piece struct{ Text, Variable string }

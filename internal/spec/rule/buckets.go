@@ -23,16 +23,32 @@ func Watched(cfg *config.Config, inbox string) []string {
 	return slices.Compact(buckets)
 }
 
-// Buckets returns, in order, the inbox and every bucket that a rule watches or writes to.
+// Buckets returns, in order, the inbox and every bucket that a rule watches, or that a rule or a schedule writes to.
 func Buckets(cfg *config.Config, inbox string) []string {
 	buckets := Watched(cfg, inbox)
-	for _, r := range cfg.Rules {
-		for _, out := range outputs(r, inbox) {
+	for _, w := range writers(cfg) {
+		for _, out := range outputs(w.Rule, inbox) {
 			buckets = append(buckets, out.bucket)
 		}
 	}
 	slices.Sort(buckets)
 	return slices.Compact(buckets)
+}
+
+// writer is a rule, or a schedule as a rule that no upload starts. So a schedule is never part of a loop.
+type writer struct {
+	config.Rule
+	kind string
+}
+
+func writers(cfg *config.Config) (all []writer) {
+	for _, r := range cfg.Rules {
+		all = append(all, writer{r, "rule"})
+	}
+	for _, s := range cfg.Schedules {
+		all = append(all, writer{config.Rule{Name: s.Name, Job: s.Job}, "schedule"})
+	}
+	return all
 }
 
 // output is somewhere that a rule's jobs write.

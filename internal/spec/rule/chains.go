@@ -10,17 +10,17 @@ import (
 	"github.com/chutejobs/chute/internal/spec/pattern"
 )
 
-// ChainWarnings has a warning for each rule that another rule's outputs can start, other than by a marker.
+// ChainWarnings has a warning for each rule that the outputs of a rule or a schedule can start, other than by a marker.
 // Outputs are mounted, so a file reaches its bucket even if the job that writes it fails.
 func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
 	var warnings document.Errors
-	for _, writer := range cfg.Rules {
+	for _, writer := range writers(cfg) {
 		for _, reader := range cfg.Rules {
 			data := slices.DeleteFunc(reader.Globs(), func(glob pattern.Glob) bool {
 				return protocol.IsMarker(glob.String())
 			})
-			for _, out := range outputs(writer, inbox) {
-				if _, starts := out.starts(writer, reader, data, inbox); starts {
+			for _, out := range outputs(writer.Rule, inbox) {
+				if _, starts := out.starts(writer.Rule, reader, data, inbox); starts {
 					warnings.AddAnother(out.at, partialOutput(writer, reader))
 					break
 				}
@@ -30,8 +30,8 @@ func ChainWarnings(cfg *config.Config, inbox string) []document.Error {
 	return warnings
 }
 
-func partialOutput(writer, reader config.Rule) error {
-	return fmt.Errorf("rule %s matches this output of rule %s, so a job that fails can start it on a partial file; "+
+func partialOutput(writer writer, reader config.Rule) error {
+	return fmt.Errorf("rule %s matches this output of %s %s, so a job that fails can start it on a partial file; "+
 		"write a marker named _SUCCESS last, and match only that",
-		document.Quote(reader.Name), document.Quote(writer.Name))
+		document.Quote(reader.Name), writer.kind, document.Quote(writer.Name))
 }

@@ -100,6 +100,8 @@ func (out output) expression(writer config.Rule) string {
 			return payload.Expression()
 		case "object.base", "object.stem", "object.bucket":
 			return `[^/]+`
+		case "schedule.date", "schedule.time":
+			return `[0-9TZ:+-]+`
 		case "object.ext":
 			return `[^/.]*`
 		case "object.generation", "object.size":

@@ -76,6 +76,9 @@ func (c *cli) describeCheck(path string, cfg *config.Config, inbox string) {
 	c.stderr.Printf("It has %s, %s and %s. Checked: every field, the file's size, and loops among the rules.\n",
 		english.Plural(len(cfg.Targets), "target", ""),
 		english.Plural(len(cfg.QueueNames()), "queue", ""), english.Plural(len(cfg.Rules), "rule", ""))
+	if len(cfg.Schedules) > 0 {
+		c.stderr.Printf("It also has %s.\n", english.Plural(len(cfg.Schedules), "schedule", ""))
+	}
 	c.stderr.Printf("Nothing in the project was checked, such as buckets or grants. `chute doctor` looks at a deployment.\n")
 }
 

@@ -132,7 +132,7 @@ func (c *cli) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.project, "project", "", "Google Cloud project (default $CHUTE_PROJECT)")
 	flags.StringVar(&c.installation, "installation", "", "installation in the project (default $CHUTE_INSTALLATION, or chute)")
-	addGroup(root, "Start jobs", c.run(), c.submit(), c.drop(), c.backfill(), c.retry(), c.plan())
+	addGroup(root, "Start jobs", c.run(), c.submit(), c.drop(), c.backfill(), c.retry(), c.plan(), c.schedules())
 	addGroup(root, "Follow jobs", c.get(), c.list(), c.wait(), c.logs(), c.results(), c.fetch(), c.events(),
 		c.cancel(), c.ui())
 	addGroup(root, "Set up and operate", c.initialize(), c.dev(), c.queues(), c.capacity(), c.check(), c.doctor(),

@@ -21,7 +21,8 @@ func (c *cli) dev() *cobra.Command {
 		Use:   "dev",
 		Short: "Run a whole installation on this machine",
 		Long: "Runs Chute's functions against local stand-ins for Pub/Sub, Cloud Storage, Firestore and Batch,\n" +
-			"on free loopback ports, until interrupted. Jobs and buckets stay in the data folder.\n\n" +
+			"on free loopback ports, until interrupted. Jobs and buckets stay in the data folder.\n" +
+			"It reloads the configuration when that changes, and keeps the old one if the new one is faulty.\n\n" +
 			"Once it is ready it writes the file env there. Other chute commands in this folder find it by\n" +
 			"themselves; for other programs, run `source .chute/env`. In that shell, gcloud then uses the\n" +
 			"local services, and not your account or project.",
