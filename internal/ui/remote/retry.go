@@ -35,7 +35,11 @@ func (c *Client) RetryRecord(ctx context.Context, old job.Record, currentRule bo
 		return c.askIn(ctx, queues, func(to *topics.Publisher, reply string) error { return to.Resubmit(ctx, old.ID, reply) })
 	}
 	key := "retry-" + job.Digest([]byte(old.ID+"\n"+old.Nonce+"\n"+old.RetriedAs))
-	return c.askIn(ctx, queues, func(to *topics.Publisher, reply string) error { return to.Retry(ctx, old.ID, key, currentRule, reply) })
+	return c.askIn(
+		ctx,
+		queues,
+		func(to *topics.Publisher, reply string) error { return to.Retry(ctx, old.ID, key, currentRule, reply) },
+	)
 }
 
 // retryRejectedRetry sends the same key again, so that the new job takes the rejection's id.
