@@ -57,7 +57,7 @@ resource "google_secret_manager_secret_version" "config" {
 locals {
   function_inputs = {
     for topic, function in local.functions :
-    topic => { name = local.function_names[topic], entry_point = function.entry_point, account = local.email[topic] }
+    topic => { name = local.function_names[topic], entry_point = function.entry_point, account = local.email[topic], secrets = topic == "sweep" ? local.notify_secrets : toset([]) }
   }
 
   function_common = {
@@ -108,6 +108,7 @@ module "first_function" {
     google_project_iam_member.database,
     google_pubsub_topic_iam_member.publisher,
     google_secret_manager_secret_iam_member.config,
+    google_secret_manager_secret_iam_member.notify,
     google_service_account_iam_member.run_as,
     google_storage_bucket_iam_member.this,
     google_storage_bucket_iam_member.work,

@@ -90,16 +90,22 @@ variable "queue_submitters" {
 }
 
 variable "subscribers" {
-  description = "Pull subscriptions to the completion events, by name, with the IAM members that may read each."
+  description = "Subscriptions to the completion events, by name. Each has the IAM members that may pull it, or an endpoint to push to."
   type = map(object({
-    members = set(string)
+    members = optional(set(string), [])
     filter  = optional(string)
+    push    = optional(object({ endpoint = string, service_account = optional(string), unwrapped = optional(bool, false) }))
   }))
   default = {}
 
   validation {
     condition     = alltrue([for member in flatten(values(var.subscribers)[*].members) : !contains(["allUsers", "allAuthenticatedUsers"], member)])
     error_message = "A subscription cannot be public."
+  }
+
+  validation {
+    condition     = alltrue([for subscriber in values(var.subscribers) : startswith(subscriber.push.endpoint, "https://") if subscriber.push != null])
+    error_message = "Pub/Sub pushes only to an endpoint that starts with https://."
   }
 }
 

@@ -61,5 +61,20 @@ resource "google_cloudfunctions2_function" "this" {
         version = var.common.config.version
       }
     }
+
+    # The addresses of notifications. Each read gets the latest version.
+    dynamic "secret_volumes" {
+      for_each = each.value.secrets
+      content {
+        mount_path = "/etc/chute-secrets/${secret_volumes.key}"
+        project_id = var.common.config.project_number
+        secret     = secret_volumes.key
+
+        versions {
+          path    = "latest"
+          version = "latest"
+        }
+      }
+    }
   }
 }

@@ -1,6 +1,6 @@
 variable "functions" {
   description = "The functions to make, by the topic that is pushed to each."
-  type        = map(object({ name = string, entry_point = string, account = string }))
+  type        = map(object({ name = string, entry_point = string, account = string, secrets = set(string) }))
 }
 
 variable "common" {

@@ -66,8 +66,9 @@ variable "queue_submitters" {
 
 variable "subscribers" {
   type = map(object({
-    members = set(string)
+    members = optional(set(string), [])
     filter  = optional(string)
+    push    = optional(object({ endpoint = string, service_account = optional(string), unwrapped = optional(bool, false) }))
   }))
   default = {}
 }

@@ -50,6 +50,7 @@ func TestTerraformAndGoAgree(t *testing.T) {
 	t.Parallel()
 	const project, installation = "a-project-id-of-30-characters0", "twenty-characters-ok"
 	text := strings.Replace(read(t, "infra/tests/chute.yaml"), "installation: lab", "installation: "+installation, 1)
+	text += notifyEntries
 	file := harness.WriteFile(t, "chute.yaml", text)
 	state := infra.Apply(t, infra.Variables{Project: project, Config: text, SourceArchive: file})
 	settings, err := gcp.ReadSettings(state.Outputs.Environment.Value)
@@ -67,6 +68,11 @@ func TestTerraformAndGoAgree(t *testing.T) {
 	})
 	t.Run("functions", func(t *testing.T) { agreeOnFunctions(t, state, settings) })
 	t.Run("subscriptions", func(t *testing.T) { agreeOnSubscriptions(t, state, settings) })
+	t.Run("notify", func(t *testing.T) {
+		cfg, err := app.LoadConfig(file, settings.Inbox)
+		expect.NoError(t, err)
+		agreeOnNotify(t, state, settings, cfg.Notify)
+	})
 	t.Run("notifications", func(t *testing.T) {
 		cfg, err := app.LoadConfig(file, settings.Inbox)
 		expect.NoError(t, err)

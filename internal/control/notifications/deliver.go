@@ -23,9 +23,6 @@ const MaxCalls = 4
 
 const callTimeout = 10 * time.Second
 
-// NotSent is the line that is logged in place of a call that would leave the machine.
-const NotSent = "a notification is not sent, since its address is not on this machine"
-
 var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
@@ -53,7 +50,7 @@ func (n *Notifier) deliver(ctx context.Context, name string, event []byte) error
 		return err
 	}
 	if n.LoopbackOnly && !isLoopback(address.Hostname()) {
-		n.Log.WarnContext(ctx, NotSent, "notify", name, "text", strings.Join(lines, "\n"))
+		n.Log.InfoContext(ctx, "not sent to "+name+", whose address is not on this machine: "+strings.Join(lines, " | "))
 		return nil
 	}
 	if !n.startCall(name) {

@@ -44,6 +44,9 @@ func (in *Installation) startFunctions(ctx context.Context) error {
 		}
 	}
 	in.functionsURL = url
+	if err := in.startNotifications(ctx, in.App); err != nil {
+		return err
+	}
 	for _, f := range functions.All() {
 		if err := in.push(f.Topic, f.Name); err != nil {
 			return err

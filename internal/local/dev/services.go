@@ -33,6 +33,8 @@ func (in *Installation) startPubSub(context.Context) error {
 	for _, topic := range gcp.Topics() {
 		opts.Topics = append(opts.Topics, in.Settings.TopicID(topic))
 	}
+	// It is made without entries too, since a changed configuration may bring some.
+	opts.Topics = append(opts.Topics, in.Settings.TopicID(gcp.Notify))
 	completions := in.Settings.TopicID(gcp.Completions)
 	opts.OnPublish = func(topic string, m localpubsub.Message) error {
 		if topic != completions {

@@ -25,6 +25,7 @@ func (s *Server) describePush(name string) *pubsubpb.Subscription {
 		sub := &pubsubpb.Subscription{
 			Name:               name,
 			Topic:              s.topicName(r.sub.Topic),
+			Filter:             r.sub.Filter,
 			AckDeadlineSeconds: int32(r.sub.AckDeadline.Seconds()),
 			PushConfig:         &pubsubpb.PushConfig{PushEndpoint: r.sub.URL},
 			RetryPolicy: &pubsubpb.RetryPolicy{

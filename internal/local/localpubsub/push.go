@@ -16,6 +16,8 @@ import (
 // Name and the topics are short ids. Durations may be shorter than Pub/Sub allows.
 type PushSubscription struct {
 	Name, Topic, URL string
+	// Filter is empty, or has the form attributes.KEY = "VALUE".
+	Filter string
 	// DeadLetterTopic receives a message after MaxAttempts (default 5) failed
 	// pushes. Without one, a message is pushed until it is acknowledged.
 	DeadLetterTopic string
@@ -77,6 +79,9 @@ func (p PushSubscription) withDefaults() PushSubscription {
 func (s *Server) checkPush(sub PushSubscription) error {
 	if endpoint, err := url.Parse(sub.URL); err != nil || endpoint.Scheme != "http" || endpoint.Host == "" {
 		return fmt.Errorf("%q is not an http URL", sub.URL)
+	}
+	if sub.Filter != "" && !pushFilterForm.MatchString(sub.Filter) {
+		return unimplemented("filters on pushes, other than one comparison")
 	}
 	if sub.MaxAttempts < 0 || sub.Concurrency < 0 || sub.AckDeadline < 0 || sub.MinBackoff < 0 ||
 		sub.MaxBackoff < sub.MinBackoff {

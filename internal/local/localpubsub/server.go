@@ -177,8 +177,9 @@ func (s *Server) accept(ctx context.Context, req *pubsubpb.PublishRequest) (*pub
 	}
 	for _, r := range s.relays {
 		if s.topicName(r.sub.Topic) == req.GetTopic() {
-			s.counts.Pushes += int64(len(pushes))
-			r.enqueue(pushes)
+			passing := r.sub.passing(pushes)
+			s.counts.Pushes += int64(len(passing))
+			r.enqueue(passing)
 		}
 	}
 	return reply, nil

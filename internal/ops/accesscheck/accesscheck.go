@@ -70,6 +70,9 @@ func Answer(ctx context.Context, a *app.App, function string) error {
 	for _, target := range report.Config.Targets {
 		report.Access = append(report.Access, tryTarget(ctx, a, target))
 	}
+	if function == notifyingFunction {
+		report.Access = append(report.Access, tryAddresses(a.Notifier)...)
+	}
 	text, err := json.Marshal(report)
 	if err != nil {
 		return err

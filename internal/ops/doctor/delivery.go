@@ -60,9 +60,8 @@ func CheckSubscription(settings gcp.Settings, topic string, sub *pubsubpb.Subscr
 	}
 	need(sub.GetTopic() == settings.TopicName(topic) && !sub.GetDetached(), "it is not attached to its topic")
 	need(sub.GetFilter() == "", "its filter drops messages")
-	// Without a policy it expires after 31 idle days. Nothing expires locally, and nothing is authenticated.
-	neverExpires := sub.GetExpirationPolicy() != nil && sub.GetExpirationPolicy().GetTtl().AsDuration() == 0
-	need(settings.IsLocal() || neverExpires, "it expires when idle")
+	// Nothing expires locally, and nothing is authenticated.
+	need(settings.IsLocal() || neverExpires(sub), "it expires when idle")
 	if push := sub.GetPushConfig(); topic != gcp.DeadLetters {
 		deadline := time.Duration(sub.GetAckDeadlineSeconds()) * time.Second
 		need(push.GetPushEndpoint() != "", "it pushes to no function")

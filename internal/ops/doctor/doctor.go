@@ -63,6 +63,7 @@ func (d *Doctor) Examine(ctx context.Context) {
 	if d.live != nil {
 		examine(d.notifications)
 		examine(d.restrictedQueues)
+		examine(d.notifySubscriptions)
 		d.note(d.sweep(ctx))
 		examine(d.schedules)
 	}

@@ -57,6 +57,11 @@ func readLetter(settings gcp.Settings, received *pubsubpb.ReceivedMessage) Lette
 	if queue := settings.QueueOfSubscription(attributes[addedPrefix+"SourceSubscription"]); queue != "" {
 		letter.Topic, isRequest = gcp.RequestsTopic(queue), true
 	}
+	notified := attributes[topics.AttrNotify]
+	// The subscription is the proof: any submitter can put that attribute on a request.
+	if path.Base(attributes[addedPrefix+"SourceSubscription"]) == settings.TopicID(gcp.NotifySubscription(notified)) {
+		letter.Topic = gcp.Notify
+	}
 	maps.DeleteFunc(attributes, func(key, _ string) bool { return strings.HasPrefix(key, addedPrefix) })
 	action := attributes[topics.AttrAction]
 	if isRequest && attributes[topics.AttrKey] == "" && (action == "" || action == topics.ActionRetry) {
@@ -64,6 +69,8 @@ func readLetter(settings gcp.Settings, received *pubsubpb.ReceivedMessage) Lette
 		attributes[topics.AttrKey] = "replay-" + letter.ID
 	}
 	switch {
+	case letter.Topic == gcp.Notify:
+		letter.About = "for " + notified
 	case isRequest && action == "":
 		letter.About = intake.Parse("message", m.GetData(), attributes[topics.AttrKey]).ID()
 	case attributes["objectId"] != "":

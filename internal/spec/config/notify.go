@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/spec/document"
@@ -20,6 +21,9 @@ const (
 	FormatCloudEvent = "cloudevent"
 	FormatSlack      = "slack"
 )
+
+// maxDigest is well within the seven days for which Pub/Sub keeps the events that wait.
+const maxDigest = 24 * time.Hour
 
 var secretIDForm = regexp.MustCompile(`^[A-Za-z0-9_-]{1,255}$`)
 
@@ -73,18 +77,19 @@ func (c *Config) validateNotify(errs *document.Errors) {
 }
 
 func (n Notify) validate(at document.Position, errs *document.Errors) {
-	if len(n.On) == 0 {
-		errs.Add(at.Field("on"), "is required, such as [failed, rejected]")
+	if len(n.On) == 0 || slices.Contains(n.On, "") {
+		errs.Add(at.Field("on"), "must say what to send, such as [failed, rejected]")
 	}
 	for i, occasion := range n.On {
 		request.CheckChoice(occasion, []string{"failed", "rejected", "succeeded", "cancelled", OnBudget}, at.Field("on").Index(i), errs)
 	}
 	request.CheckDistinct(n.On, at.Field("on"), errs)
-	if n.Format != "" {
-		request.CheckChoice(n.Format, []string{FormatCloudEvent, FormatSlack}, at.Field("format"), errs)
-	}
+	request.CheckChoice(n.Format, []string{FormatCloudEvent, FormatSlack}, at.Field("format"), errs)
 	for _, key := range slices.Sorted(maps.Keys(n.Labels)) {
 		errs.Check(at.Field("labels").Field(key), request.CheckLabel(key, n.Labels[key]))
+	}
+	if time.Duration(n.Digest) > maxDigest {
+		errs.Add(at.Field("digest"), "must be at most 1d")
 	}
 	switch {
 	case (n.URL == "") == (n.URLSecret == ""):
