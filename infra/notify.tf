@@ -67,8 +67,9 @@ resource "google_pubsub_subscription" "notify" {
   dynamic "dead_letter_policy" {
     for_each = each.value.dead_letters ? [true] : []
     content {
-      dead_letter_topic     = local.topic_name["dead-letters"]
-      max_delivery_attempts = 20
+      dead_letter_topic = local.topic_name["dead-letters"]
+      # More than the functions get, since a push that finds its entry busy counts too.
+      max_delivery_attempts = 50
     }
   }
 

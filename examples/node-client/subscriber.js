@@ -1,4 +1,4 @@
-// Prints a line for each job that fails.
+// Prints a line for each job that fails or is rejected.
 import {PubSub} from '@google-cloud/pubsub';
 
 // Locally, these options spare a search for credentials.
@@ -12,7 +12,7 @@ const pubsub = new PubSub({
 const subscription = pubsub.topic('chute-completions').subscription('chute-completions-node');
 // In a deployment, Terraform makes the subscription.
 if (local && !(await subscription.exists())[0]) {
-  await subscription.create({filter: 'attributes.state = "Failed"'});
+  await subscription.create({filter: 'attributes.state = "Failed" OR attributes.state = "Rejected"'});
 }
 
 subscription.on('message', (message) => {

@@ -46,6 +46,8 @@ func (in *Installation) subscribe(ctx context.Context, clients *gcp.Clients, sub
 		URL: in.functionsURL + "/Sweep", MaxBackoff: 10 * time.Second, AckDeadline: time.Minute,
 	}
 	if sub.DeadLetters {
+		// Pub/Sub slows down when pushes are refused. The stand-in does not, and would spend a burst's tries in seconds.
+		push.Concurrency = notifications.MaxCalls
 		push.DeadLetterTopic, push.MaxAttempts = in.Settings.TopicID(gcp.DeadLetters), cmp.Or(in.opts.Deliveries, 20)
 	}
 	return in.PubSub.Push(push)
