@@ -169,7 +169,7 @@ type Function struct {
 	Service [1]struct {
 		Environment map[string]string `json:"environment_variables"`
 		Timeout     int               `json:"timeout_seconds"`
-		Volumes     [1]struct {
+		Volumes     []struct {
 			MountPath string `json:"mount_path"`
 			Versions  [1]struct{ Path string }
 		} `json:"secret_volumes"`

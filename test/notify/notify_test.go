@@ -154,8 +154,13 @@ queues: {other: {}}`), func(opts *dev.Options) { opts.Deliveries, opts.Log = 2, 
 	settle(c, "notify-flaky", "notify-sound", "notify-other")
 	harness.Contains(t, log.String(), "notify flaky: the address answered 503")
 	r.down.Store(false)
-	replayed := c.Run("replay")
-	harness.Contains(t, replayed, "for flaky")
+	var replayed string
+	harness.Eventually(t, func() error {
+		if replayed = c.Run("replay", "--patience", "1s"); !strings.Contains(replayed, "for flaky") {
+			return fmt.Errorf("replay printed %q", replayed)
+		}
+		return nil
+	})
 	harness.Contains(t, r.await(t, "/flaky/t0ken", 1)[0], `"id":"w1"`, `"spentUsd":80`, notifications.TypeBudget)
 	settle(c, "notify-sound", "notify-other")
 	expect.Equal(t, "messages to the sound and the other entry", []int{len(r.got("/sound")), len(r.got("/other"))}, []int{1, 0})

@@ -32,7 +32,7 @@ type Notify struct {
 	// The entry's name, which is part of its subscriptions' names.
 	Name string `json:"name" jsonschema:"required"`
 	// What to send: any of failed, rejected, succeeded, cancelled and budget.
-	On []string `json:"on" jsonschema:"required,enum=failed,enum=rejected,enum=succeeded,enum=cancelled,enum=budget"`
+	On []string `json:"on" jsonschema:"required"`
 	// Only the jobs, or the budget, of this queue.
 	Queue string `json:"queue,omitempty"`
 	// Only the jobs that this rule started.
@@ -43,8 +43,8 @@ type Notify struct {
 	URL string `json:"url,omitempty"`
 	// The name of a secret that holds the address, in the Secret Manager of the installation's project.
 	URLSecret string `json:"urlSecret,omitempty"`
-	// The form of a message. The default is cloudevent.
-	Format string `json:"format,omitempty" jsonschema:"enum=cloudevent,enum=slack"`
+	// The form of a message: cloudevent, the default, or slack.
+	Format string `json:"format,omitempty"`
 	// Sends at most one message about jobs in this time, with counts.
 	Digest api.Duration `json:"digest,omitempty"`
 }
