@@ -84,6 +84,9 @@ func (in *Installation) reload(ctx context.Context) error {
 	if err := in.pushQueueTopics(ctx, a.Clients, cfg); err != nil {
 		return err
 	}
+	if err := in.startNotifications(ctx, a); err != nil {
+		return err
+	}
 	in.current.Store(a)
 	// The next sweep does this too, but a command that follows the reload should not have to wait for it.
 	_ = a.Store.ShareConfig(ctx, cfg, Inbox)
