@@ -6,6 +6,11 @@ locals {
   agent_files   = { for arch in ["amd64", "arm64"] : arch => "${dirname(var.source_archive)}/chute-agent-linux-${arch}" }
   agent_objects = { for arch, file in local.agent_files : arch => "agent/${filesha256(file)}" if fileexists(file) }
 
+  # The configuration's `retention`, such as 90d or 2w3d, rounded up to days.
+  unit_seconds    = { w = 604800, d = 86400, h = 3600, m = 60, s = 1, ms = 0.001 }
+  retention_parts = regexall("([0-9.]+)(ms|[wdhms])", try(coalesce(local.config.retention), "30d"))
+  retention_days  = ceil(try(sum([for part in local.retention_parts : part[0] * local.unit_seconds[part[1]]]), 30 * 86400) / 86400)
+
   function_members = [for topic in keys(local.functions) : local.member[topic]]
   job_members      = concat([local.member["workload"]], [for email in local.target_accounts : "serviceAccount:${email}"])
 
@@ -34,10 +39,10 @@ resource "google_storage_bucket" "work" {
   public_access_prevention    = "enforced"
   force_destroy               = !var.deletion_protection
 
-  # A record lasts for 30 days after its job's end. The rest of the time is for the job's wait and its run.
+  # A record lasts for the retention after its job's end. The other 60 days are for the job's wait and its run.
   lifecycle_rule {
     condition {
-      age            = 90
+      age            = local.retention_days + 60
       matches_prefix = ["code/", "manifests/", "reports/", "results/", "tables/"]
     }
     action {

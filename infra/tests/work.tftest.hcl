@@ -78,3 +78,22 @@ run "an_archive_alone_still_deploys" {
     error_message = "The functions must not name an agent that was not uploaded."
   }
 }
+
+run "objects_outlast_the_default_retention" {
+  command = plan
+  assert {
+    condition     = one(google_storage_bucket.work.lifecycle_rule[0].condition).age == 90
+    error_message = "Objects must last for 30 days and 60 more."
+  }
+}
+
+run "objects_outlast_a_longer_retention" {
+  command = plan
+  variables {
+    config = "${file("tests/chute.yaml")}\nretention: 12w6d1h30m\n"
+  }
+  assert {
+    condition     = one(google_storage_bucket.work.lifecycle_rule[0].condition).age == 151
+    error_message = "Objects must last for the retention, rounded up to days, and 60 more."
+  }
+}

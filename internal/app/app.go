@@ -72,12 +72,15 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 	a.Admitter = &admission.Admitter{
 		Store: a.Store, Survey: a.survey, Holds: a.Holds, Enqueuer: a.Events, Limits: cfg.LimitsOf, Now: Now, SlowLine: slowLine,
 	}
-	a.Packs = &packs.Packs{Store: a.Store, Objects: objects, Topics: a.Events, Holds: a.Holds, Now: Now, Sleep: sleep, Log: log}
+	a.Packs = &packs.Packs{
+		Store: a.Store, Objects: objects, Topics: a.Events, Holds: a.Holds,
+		Retention: cfg.RetentionPeriod(), Now: Now, Sleep: sleep, Log: log,
+	}
 	a.Reconciler = &reconcile.Reconciler{
 		Store: a.Store, Backend: backends, Files: objects, Events: a.Events,
 		Queues: &admission.Shared{Admitter: a.Admitter}, Holds: a.Holds, Packs: a.Packs,
 		Pipelines: &pipelines.Pipelines{Config: cfg, Store: a.Store, Objects: objects, Enqueuer: a.Events, Now: Now},
-		Enqueuer:  a.Events, Now: Now, Log: log,
+		Enqueuer:  a.Events, Retention: cfg.RetentionPeriod(), Now: Now, Log: log,
 	}
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{

@@ -15,7 +15,7 @@ func (r *Record) MayAbandon() bool {
 
 // Abandon returns the record of a job whose backend is given up. The job ends
 // as Lost if it has not ended, and holds nothing of its queue.
-func Abandon(record Record, now time.Time) Record {
+func Abandon(record Record, now time.Time, retention time.Duration) Record {
 	r := record.clone()
 	r.Abandoned = true
 	if attempt := r.Current(); !r.State.Terminal() {
@@ -25,5 +25,5 @@ func Abandon(record Record, now time.Time) Record {
 	}
 	left := r.Outbox
 	left.CleanUp = false
-	return Finalize(r, left, now)
+	return Finalize(r, left, now, retention)
 }

@@ -30,15 +30,15 @@ func TestATargetThatWasNeverReachedNeedsNoConfirmation(t *testing.T) {
 func TestAbandoningFreesTheQueue(t *testing.T) {
 	t.Run("a job that has ended keeps its event, and expires", func(t *testing.T) {
 		lost := running(testSpec()).withCancel().given(seeing(PhaseRunning)).after(StopPatience).given(Facts{})
-		before := Finalize(lost.Record, Outbox{CleanUp: true}, lost.now)
-		after := Abandon(before, lost.now)
+		before := Finalize(lost.Record, Outbox{CleanUp: true}, lost.now, DefaultRetention)
+		after := Abandon(before, lost.now, DefaultRetention)
 		requireEqual(t, true, after.MovesLine(&before))
 		requireEqual(t, before.Summary, after.Summary)
 		requireEqual(t, before.Event, after.Event)
-		requireEqual(t, lost.now.Add(Retention), after.ExpireAt)
+		requireEqual(t, lost.now.Add(DefaultRetention), after.ExpireAt)
 	})
 	t.Run("one that has not ends as Lost, with its event in the outbox", func(t *testing.T) {
-		after := Abandon(running(testSpec()).Record, start)
+		after := Abandon(running(testSpec()).Record, start, DefaultRetention)
 		requireEqual(t, api.ReasonLost, after.Reason)
 		requireEqual(t, Outbox{Event: true, Dependents: true}, after.Outbox)
 		requireEqual(t, "", after.Stage())

@@ -45,7 +45,7 @@ func TestDependencies(t *testing.T) {
 		l.whenDue().given(Facts{}).require(t, fails)
 	})
 	t.Run("a success is remembered after its record has expired", func(t *testing.T) {
-		l := dependent(a, b).given(knowing(map[string]api.State{a: api.Running, b: api.Succeeded})).after(2 * Retention)
+		l := dependent(a, b).given(knowing(map[string]api.State{a: api.Running, b: api.Succeeded})).after(2 * DefaultRetention)
 		l.given(knowing(map[string]api.State{a: api.Succeeded})).
 			require(t, standing{api.Submitting, api.ReasonLaunching, 1, ActionLaunch})
 	})
@@ -91,7 +91,7 @@ func TestALostAttemptHoldsItsCapacityUntilItIsSeenToHaveStopped(t *testing.T) {
 		t.Fatalf("the job is %s: %s", l.Reason, l.Message)
 	}
 	requireEqual(t, StageReleasing, l.Stage())
-	finalized := Finalize(l.Record, Outbox{}, l.now)
+	finalized := Finalize(l.Record, Outbox{}, l.now, DefaultRetention)
 	requireEqual(t, "", finalized.Stage())
 	requireEqual(t, true, finalized.MovesLine(&l.Record))
 }

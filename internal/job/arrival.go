@@ -17,9 +17,9 @@ var (
 	ErrConflict = errors.New("the job's record has changed")
 )
 
-// Retention is how long a record is kept once nothing is left to do, and so how
-// long duplicates are recognised.
-const Retention = 30 * 24 * time.Hour
+// DefaultRetention is how long a record is kept once nothing is left to do, and so how
+// long duplicates are recognised, unless the configuration says otherwise.
+const DefaultRetention = 30 * 24 * time.Hour
 
 // Arrival is a request as it came in, valid or not.
 type Arrival struct {
@@ -91,8 +91,8 @@ func (a Arrival) Reject(reason api.Reason, message string, now time.Time) Record
 }
 
 // EarlyCancel makes the placeholder that keeps a cancel until its job arrives.
-func EarlyCancel(id string, now time.Time) Record {
-	return Record{Job: api.Job{Summary: api.Summary{ID: id}}, CancelRequested: true, ExpireAt: now.Add(Retention)}
+func EarlyCancel(id string, now time.Time, retention time.Duration) Record {
+	return Record{Job: api.Job{Summary: api.Summary{ID: id}}, CancelRequested: true, ExpireAt: now.Add(retention)}
 }
 
 // IsPlaceholder reports whether r is only a cancel that waits for its job.

@@ -58,6 +58,8 @@ type decider struct {
 	before *Record
 	facts  Facts
 	now    time.Time
+	// packSize counts the jobs in the pack whose word ends a member's attempt.
+	packSize int
 }
 
 func (d *decider) decide() Action {

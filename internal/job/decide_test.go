@@ -244,7 +244,7 @@ func TestDecideWhileStopping(t *testing.T) {
 func TestDecideAfterTheEnd(t *testing.T) {
 	ended := running(testSpec()).given(seeingEnd(Exited(0)))
 	ended.Version = start
-	finalized := life{Record: Finalize(ended.Record, Outbox{}, start), now: start}
+	finalized := life{Record: Finalize(ended.Record, Outbox{}, start, DefaultRetention), now: start}
 	checkDecisions(t, []decideCase{
 		{"the outbox is left to the worker that filled it", ended, Facts{}, ActionWait, unchanged},
 		{"an outbox that is due is taken over", ended.whenDue(), Facts{}, ActionFinalize, unchanged},

@@ -2,7 +2,6 @@ package job
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,18 +32,12 @@ type Machine struct {
 	Settings MachineSettings `json:"-"`
 	// HourlyCost is the task's share of the machine's list price in US dollars, or 0 if unknown.
 	HourlyCost float64 `json:"hourlyCost,omitempty"`
+	// SharedBy is how many of an array's tasks share the machine, or 0 if each has its own.
+	SharedBy int64 `json:"sharedBy,omitempty"`
 }
 
 // FormatCPU writes thousandths of a CPU as a number of CPUs.
 func FormatCPU(milli int64) string { return strconv.FormatFloat(float64(milli)/1000, 'f', -1, 64) }
-
-// FormatCost writes an estimate in US dollars.
-func FormatCost(usd float64) string {
-	if usd > 0 && usd < 0.005 {
-		return "under $0.01"
-	}
-	return fmt.Sprintf("$%.2f", usd)
-}
 
 func (r Resources) String() string {
 	text := FormatCPU(r.MilliCPU) + " CPU, " + FormatBytes(r.Memory)
@@ -90,23 +83,5 @@ func (r *Record) describeAttempt() {
 	attempt.Machine = strings.Join(machines, "; ")
 	if len(r.Unfinished) <= longestIndexes {
 		attempt.Indexes = r.Unfinished
-	}
-}
-
-// charge estimates the cost of the attempt that has just ended. An array counts as fully parallel throughout.
-// A pack's member pays for its share of the machine while it runs.
-func (r *Record) charge() {
-	attempt := r.Current()
-	var hourly float64
-	for role, machine := range r.Spec.Machines(attempt.Placement) {
-		hourly += machine.HourlyCost * float64(r.Spec.AtOnce(role, r.Unfinished.Len()))
-	}
-	if r.IsMember() {
-		hourly /= float64(r.Spec.Packing.Parallel)
-	}
-	microdollars := func(usd float64) float64 { return math.Ceil(usd*1e6-1e-6) / 1e6 }
-	if _, ran := attempt.Durations(attempt.FinishedAt); hourly*ran.Hours() > 0 {
-		attempt.EstimatedCost = microdollars(hourly * ran.Hours())
-		r.EstimatedCost = microdollars(r.EstimatedCost + attempt.EstimatedCost)
 	}
 }

@@ -34,6 +34,9 @@ func (d *decider) finish(outcome api.Outcome) Action {
 
 // end makes the terminal record, which holds its own event and a full outbox.
 func (r *Record) end(state api.State, outcome api.Outcome, now time.Time) {
+	if r.isAccruing() {
+		r.charge(now, 1) // Nobody has seen the attempt stop.
+	}
 	r.enter(state, outcome.Reason, outcome.Message, now)
 	r.ExitCode, r.FinishedAt = outcome.ExitCode, now
 	r.Deadline, r.Next, r.Awaits = time.Time{}, api.Placement{}, nil
@@ -48,15 +51,15 @@ func (r *Record) end(state api.State, outcome api.Outcome, now time.Time) {
 }
 
 // Finalize returns the record of an ended job whose outbox now holds only left.
-func Finalize(record Record, left Outbox, now time.Time) Record {
+func Finalize(record Record, left Outbox, now time.Time, retention time.Duration) Record {
 	record.Outbox = left
 	switch {
 	case left != Outbox{}:
 		record.DueAt = now.Add(spread(record.ID, troubleGap(now.Sub(record.FinishedAt))))
 	case record.needsLogTailAgain():
-		record.DueAt, record.ExpireAt = now.Add(logDelay), now.Add(Retention)
+		record.DueAt, record.ExpireAt = now.Add(logDelay), now.Add(retention)
 	default:
-		record.DueAt, record.ExpireAt = time.Time{}, now.Add(Retention)
+		record.DueAt, record.ExpireAt = time.Time{}, now.Add(retention)
 	}
 	return record
 }

@@ -76,11 +76,11 @@ func TestFinalize(t *testing.T) {
 	t.Run("a record expires once its outbox is empty", func(t *testing.T) {
 		want := ended
 		want.Outbox, want.DueAt, want.ExpireAt = Outbox{}, time.Time{}, start.Add(30*24*time.Hour)
-		requireEqual(t, want, Finalize(ended, Outbox{}, start))
+		requireEqual(t, want, Finalize(ended, Outbox{}, start, DefaultRetention))
 	})
 	t.Run("a record with something in its outbox stays due and never expires", func(t *testing.T) {
-		want, now := ended, start.Add(2*Retention)
+		want, now := ended, start.Add(2*DefaultRetention)
 		want.Outbox, want.DueAt = Outbox{Event: true}, now.Add(spread(testID, 10*time.Minute))
-		requireEqual(t, want, Finalize(ended, Outbox{Event: true}, now))
+		requireEqual(t, want, Finalize(ended, Outbox{Event: true}, now, DefaultRetention))
 	})
 }

@@ -168,6 +168,7 @@ func (d *decider) loseSharedMachine(pack *Record) Action {
 
 // notePack copies where the pack really ran, which is another target if the first was full.
 func (d *decider) notePack(pack *Record) {
+	d.packSize = len(pack.Spec.Pack.Members)
 	if launched := pack.Current(); launched != nil {
 		attempt := d.Current()
 		attempt.Placement, attempt.BackendUID, attempt.Machine = launched.Placement, launched.BackendUID, launched.Machine

@@ -50,6 +50,8 @@ type Record struct {
 	DueAt time.Time `json:"dueAt,omitzero"`
 	// ExpireAt is when the record may be deleted. It is set only once nothing is left to do.
 	ExpireAt time.Time `json:"expireAt,omitzero"`
+	// Counted is the store's mark on a record whose cost is in the ledger.
+	Counted bool `json:"-"`
 	// Version is the store's mark of the copy that was read; zero if it was never stored.
 	Version time.Time `json:"-"`
 }

@@ -19,7 +19,7 @@ func (d *decider) endAttempt(outcome api.Outcome) Action {
 	if seen := d.facts.Seen; seen != nil && !seen.FinishedAt.IsZero() {
 		attempt.FinishedAt = seen.FinishedAt
 	}
-	d.charge()
+	d.charge(attempt.FinishedAt, d.packSize)
 	run := d.Run(len(d.Attempts))
 	d.closeTasks()
 	// This comes after closeTasks, to which OutputMissing means that every task exited with 0.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"cloud.google.com/go/batch/apiv1/batchpb"
 
@@ -79,8 +80,8 @@ func TestPreemptedThreeTimesAJobSucceedsOnDemand(t *testing.T) {
 	for _, attempt := range event.Attempts {
 		sum += attempt.EstimatedCost
 	}
-	_, ran := event.Attempts[3].Durations(event.FinishedAt)
-	if last := event.Attempts[3].EstimatedCost; last == 0 || math.Abs(last-0.2679*ran.Hours()) > 1e-6 ||
+	waited, ran := event.Attempts[3].Durations(event.FinishedAt)
+	if last := event.Attempts[3].EstimatedCost; last == 0 || math.Abs(last-0.2679*max(waited+ran, time.Minute).Hours()) > 1e-6 ||
 		math.Abs(event.EstimatedCost-sum) > 1e-9 {
 		t.Errorf("the event has a cost of %v, from %+v", event.EstimatedCost, event.Attempts)
 	}

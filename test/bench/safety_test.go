@@ -115,7 +115,7 @@ func BenchmarkSafetyChecks(b *testing.B) {
 		ends:    map[string]time.Time{},
 	}
 	f.loop = &reconcile.Reconciler{
-		Store: f, Backend: f, Files: f, Events: f, Queues: f, Holds: f, Enqueuer: f,
+		Store: f, Backend: f, Files: f, Events: f, Queues: f, Holds: f, Enqueuer: f, Retention: job.DefaultRetention,
 		Now: func() time.Time { return f.now }, Log: slog.New(slog.DiscardHandler),
 	}
 	model := intake.Parse("a.job.yaml", []byte("image: alpine"), "model").Record(cfg, "nonce0", f.now)

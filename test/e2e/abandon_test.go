@@ -48,7 +48,7 @@ func TestAnOwedCleanUpLogsTheAlertsLineUntilItIsAbandoned(t *testing.T) {
 	lost := c.AwaitState(c.Submit(script("sleep 600")+"name: lost"), api.Running, api.ReasonStarted)
 	cutOff(t, c, "lost")
 	// This is the record that a stop leaves after 15 minutes without an answer.
-	lost = job.Abandon(lost, lost.Version)
+	lost = job.Abandon(lost, lost.Version, job.DefaultRetention)
 	lost.Abandoned, lost.Outbox.CleanUp, lost.DueAt = false, true, lost.Version
 	expect.NoError(t, c.Store.Save(t.Context(), &lost))
 

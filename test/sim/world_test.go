@@ -112,10 +112,13 @@ func newWorld(cfg *config.Config, s setup) *world {
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
 	w.holds = &holds.Keeper{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
 	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Holds: w.holds, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
-	w.packs = &packs.Packs{Store: w.store, Objects: workBucket{w.files}, Topics: w, Holds: w.holds, Now: now, Sleep: w.sleep, Log: log}
+	w.packs = &packs.Packs{
+		Store: w.store, Objects: workBucket{w.files}, Topics: w, Holds: w.holds,
+		Retention: cfg.RetentionPeriod(), Now: now, Sleep: w.sleep, Log: log,
+	}
 	w.reconciler = &reconcile.Reconciler{
 		Store: w.store, Backend: w.backend, Files: w.files, Events: w.announcer,
-		Queues: w.admitter, Holds: w.holds, Packs: w.packs, Enqueuer: w, Now: now, Log: log,
+		Queues: w.admitter, Holds: w.holds, Packs: w.packs, Enqueuer: w, Retention: cfg.RetentionPeriod(), Now: now, Log: log,
 		Pipelines: &pipelines.Pipelines{
 			Config: cfg, Store: w.store, Objects: workBucket{w.files}, Enqueuer: w, Now: now,
 			// At this pace a few jobs take several commits, and several workers.

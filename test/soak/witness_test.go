@@ -138,7 +138,7 @@ func judge(orders []order, launches map[string]map[launch]bool, journal map[stri
 // awaitRest judges once Chute has nothing left to do, since a late step could still double a job.
 func (w *witness) awaitRest(c *harness.Chute, orders []order) verdict {
 	for deadline := time.Now().Add(restWithin); ; pause(w.t.Context(), time.Second) {
-		busy, err := c.Store.Due(w.t.Context(), time.Now().Add(job.Retention), 10)
+		busy, err := c.Store.Due(w.t.Context(), time.Now().Add(job.DefaultRetention), 10)
 		expect.NoError(w.t, err)
 		journal := c.Journal()
 		w.agents.noteStarts(w, func(id string) int {

@@ -110,7 +110,11 @@ func (r resolver) describeVM(role config.Role) (job.Machine, error) {
 	if asked.NamesMachines() {
 		r.takeMachine(&machine, role, choice.MachineType)
 	}
-	machine.HourlyCost = choice.HourlyPrice / float64(r.tasksOn(choice.MachineType, machine))
+	tasks := r.tasksOn(choice.MachineType, machine)
+	machine.HourlyCost = choice.HourlyPrice / float64(tasks)
+	if tasks > 1 {
+		machine.SharedBy = tasks
+	}
 	return machine, r.checkProvisioning(needs, gpu)
 }
 

@@ -140,7 +140,7 @@ func (f *fixture) Start(ctx context.Context, record job.Record) error {
 		return err
 	}
 	if record.Outbox.Event && f.PublishEvent(ctx, *record.Event) == nil {
-		record = job.Finalize(record, job.Outbox{}, f.now)
+		record = job.Finalize(record, job.Outbox{}, f.now, job.DefaultRetention)
 		return f.Save(ctx, &record)
 	}
 	return nil
@@ -149,7 +149,7 @@ func (f *fixture) Start(ctx context.Context, record job.Record) error {
 func (f *fixture) Cancel(ctx context.Context, id string) error {
 	record, found := f.records[id]
 	if !found {
-		record = job.EarlyCancel(id, f.now)
+		record = job.EarlyCancel(id, f.now, job.DefaultRetention)
 	}
 	if record.State.Terminal() {
 		return nil

@@ -45,7 +45,7 @@ func (in *Intake) submitAndAnswer(ctx context.Context, s Submission, token strin
 
 // addReceipt stores a receipt, unless the key has one.
 func (in *Intake) addReceipt(ctx context.Context, key string, receipt job.Receipt) error {
-	receipt.ExpireAt = in.Now().Add(job.Retention)
+	receipt.ExpireAt = in.Now().Add(in.Config.RetentionPeriod())
 	if err := in.Records.AddReceipt(ctx, key, receipt); !errors.Is(err, job.ErrConflict) {
 		return err
 	}

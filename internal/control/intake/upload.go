@@ -26,7 +26,7 @@ func (in *Intake) jobFile(ctx context.Context, o rule.Object) error {
 	if err != nil {
 		return err
 	}
-	receipt := job.Receipt{Request: s.Request.JSON(), Digest: s.Digest, ExpireAt: in.Now().Add(job.Retention)}
+	receipt := job.Receipt{Request: s.Request.JSON(), Digest: s.Digest, ExpireAt: in.Now().Add(in.Config.RetentionPeriod())}
 	if s.Fault != nil {
 		receipt.Reason, receipt.Message = api.ReasonInvalid, s.Fault.Error()
 	}

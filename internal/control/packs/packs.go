@@ -61,11 +61,12 @@ type Holds interface {
 
 // Packs holds what packing needs. Every exported field is required.
 type Packs struct {
-	Store   Store
-	Objects Objects
-	Topics  Topics
-	Holds   Holds
-	Now     func() time.Time
+	Store     Store
+	Objects   Objects
+	Topics    Topics
+	Holds     Holds
+	Retention time.Duration
+	Now       func() time.Time
 	// Sleep returns false if ctx ends first.
 	Sleep func(ctx context.Context, pause time.Duration) bool
 	Log   *slog.Logger

@@ -94,7 +94,7 @@ func (p *Packs) finalize(ctx context.Context, ended []job.Record) error {
 		}
 	}
 	for i := range ended {
-		ended[i] = job.Finalize(ended[i], job.Outbox{}, p.Now())
+		ended[i] = job.Finalize(ended[i], job.Outbox{}, p.Now(), p.Retention)
 	}
 	return p.Store.SaveAll(ctx, ended)
 }

@@ -27,7 +27,7 @@ func (p *pass) abandon(ctx context.Context) error {
 	} else if _, err := p.observe(ctx, attempt); err == nil {
 		return nil // A backend that answers can stop the job.
 	}
-	p.record = job.Abandon(p.record, p.Now())
+	p.record = job.Abandon(p.record, p.Now(), p.Retention)
 	if err := p.save(ctx); err != nil {
 		return err
 	}

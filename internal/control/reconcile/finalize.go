@@ -40,7 +40,7 @@ func (p *pass) finalize(ctx context.Context) error {
 			p.log.WarnContext(ctx, "the clean-up is still owed", "error", err)
 		}
 	}
-	p.record = job.Finalize(p.record, left, p.Now())
+	p.record = job.Finalize(p.record, left, p.Now(), p.Retention)
 	return p.save(ctx)
 }
 

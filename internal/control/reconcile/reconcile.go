@@ -99,6 +99,7 @@ type Reconciler struct {
 	Packs     Packs
 	Pipelines Pipelines
 	Enqueuer  Enqueuer
+	Retention time.Duration
 	Now       func() time.Time
 	Log       *slog.Logger
 }
@@ -136,7 +137,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, hint job.Hint) error {
 
 // Cancel ends a job. If the job is not known yet, the cancel is kept for it.
 func (r *Reconciler) Cancel(ctx context.Context, id string) error {
-	placeholder := job.EarlyCancel(id, r.Now())
+	placeholder := job.EarlyCancel(id, r.Now(), r.Retention)
 	if err := r.Store.Save(ctx, &placeholder); !errors.Is(err, job.ErrConflict) {
 		return err
 	}

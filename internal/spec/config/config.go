@@ -39,6 +39,8 @@ type Config struct {
 	Machines map[string]Machine `json:"machines,omitempty"`
 	// Addresses that are told when jobs end, or a budget runs low.
 	Notify []Notify `json:"notify,omitempty"`
+	// How long a job's record is kept after its end: from 7d to 365d. The default is 30d.
+	Retention api.Duration `json:"retention,omitempty"`
 	// What requests may ask for. Without it, only IAM limits a job.
 	Policy Policy `json:"policy,omitzero"`
 

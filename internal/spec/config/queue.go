@@ -16,6 +16,8 @@ import (
 type Queue struct {
 	// The most that the queue's jobs hold at one time, over all targets.
 	Limits QueueLimits `json:"limits,omitzero"`
+	// What the queue may spend. Once that is spent, new attempts wait, and nothing is stopped.
+	Budget *Budget `json:"budget,omitempty"`
 	// The only targets that its jobs may use, in order of preference. The default is all.
 	Targets []string `json:"targets,omitempty"`
 	// What its jobs may ask for, within the installation's policy.

@@ -37,6 +37,7 @@ func (c *Config) validate(errs *document.Errors) {
 	}
 	c.validateCatalog(errs)
 	c.validateQueues(errs)
+	c.validateCosts(errs)
 	c.validateRequesterPays(errs)
 	c.validateNotify(errs)
 	c.Policy.validate(c.At.Field("policy"), errs)

@@ -133,7 +133,7 @@ func explainError(err error) errorPage {
 	case errors.Is(err, errNoSuchPage):
 		return errorPage{http.StatusNotFound, "No such page", message, ""}
 	case errors.Is(err, job.ErrNotFound):
-		const advice = "A job appears once its request is recorded, and is kept for 30 days after its end."
+		const advice = "A job appears once its request is recorded, and is kept after its end for the retention, 30 days by default."
 		return errorPage{http.StatusNotFound, "No such job", message, advice}
 	case errors.Is(err, remote.ErrRejected):
 		return errorPage{http.StatusForbidden, "The installation refused", message, ""}

@@ -44,7 +44,7 @@ func (c *Client) Abandon(ctx context.Context, id string) (job.Record, error) {
 // with a live attempt there, and those whose clean-up there is not confirmed yet.
 func (c *Client) AwaitingTarget(ctx context.Context, target string) ([]string, error) {
 	// Each such job has a due time. Finalized jobs and those that wait for admission have none.
-	timed, err := c.Store.Due(ctx, time.Now().Add(job.Retention), math.MaxInt32)
+	timed, err := c.Store.Due(ctx, time.Now().Add(job.DefaultRetention), math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}
