@@ -52,6 +52,8 @@ type document struct {
 	PauseKey  string    `firestore:"pauseKey,omitempty"`
 	PackKey   string    `firestore:"packKey,omitempty"`
 	PackBy    time.Time `firestore:"packBy,omitempty"`
+	CostKey   string    `firestore:"costKey,omitempty"`
+	Counted   bool      `firestore:"counted,omitempty"` // Only SaveLedger writes it.
 	CreatedAt time.Time `firestore:"createdAt,omitempty"`
 	DueAt     time.Time `firestore:"dueAt,omitempty"`
 	ExpireAt  time.Time `firestore:"expireAt,omitempty"`
@@ -73,6 +75,9 @@ func encode(r *job.Record) document {
 	}
 	if r.Stage() != "" {
 		doc.HoldKey = holdKey(r)
+	}
+	if r.HasUncountedCost() {
+		doc.CostKey = r.Queue
 	}
 	if r.AwaitsPack() {
 		doc.PackKey, doc.PackBy = r.PackKey(), r.Deadline
@@ -96,6 +101,7 @@ func (d document) updates() []firestore.Update {
 		setOrDelete("pauseKey", d.PauseKey),
 		setOrDelete("packKey", d.PackKey),
 		setOrDelete("packBy", d.PackBy),
+		setOrDelete("costKey", d.CostKey),
 		setOrDelete("createdAt", d.CreatedAt),
 		setOrDelete("dueAt", d.DueAt),
 		setOrDelete("expireAt", d.ExpireAt),
@@ -127,7 +133,7 @@ func decode(snapshot *firestore.DocumentSnapshot) (job.Record, error) {
 	if err != nil {
 		return job.Record{}, fmt.Errorf("decode job %s: %w", snapshot.Ref.ID, err)
 	}
-	record.Version = snapshot.UpdateTime
+	record.Version, record.Counted = snapshot.UpdateTime, doc.Counted
 	return record, nil
 }
 

@@ -134,7 +134,7 @@ func (c *cli) root() *cobra.Command {
 	flags.StringVar(&c.installation, "installation", "", "installation in the project (default $CHUTE_INSTALLATION, or chute)")
 	addGroup(root, "Start jobs", c.run(), c.submit(), c.drop(), c.backfill(), c.retry(), c.plan(), c.schedules())
 	addGroup(root, "Follow jobs", c.get(), c.list(), c.wait(), c.logs(), c.results(), c.fetch(), c.events(),
-		c.cancel(), c.ui())
+		c.cancel(), c.cost(), c.ui())
 	addGroup(root, "Set up and operate", c.initialize(), c.dev(), c.queues(), c.capacity(), c.check(), c.doctor(),
 		c.pause(), c.resume(), c.replay(), c.abandon())
 	root.AddCommand(c.work())

@@ -50,6 +50,7 @@ func New(chute *remote.Client) http.Handler {
 	for pattern, load := range map[string]loader{
 		"GET /{$}":               c.jobs,
 		"GET /activity":          c.activity,
+		"GET /costs":             c.costs,
 		"GET /find":              c.find,
 		"GET /jobs/{id}":         c.job,
 		"GET /jobs/{id}/log":     c.log,
