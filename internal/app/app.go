@@ -13,6 +13,7 @@ import (
 	"github.com/chutejobs/chute/internal/backend"
 	_ "github.com/chutejobs/chute/internal/backend/drivers" // The backends that Chute ships.
 	"github.com/chutejobs/chute/internal/control/admission"
+	"github.com/chutejobs/chute/internal/control/budgets"
 	"github.com/chutejobs/chute/internal/control/holds"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/notifications"
@@ -45,6 +46,7 @@ type App struct {
 	Intake     *intake.Intake
 	Scheduler  *schedules.Scheduler
 	Notifier   *notifications.Notifier
+	Budgets    *budgets.Accountant
 	Log        *slog.Logger
 }
 
@@ -81,6 +83,9 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Queues: &admission.Shared{Admitter: a.Admitter}, Holds: a.Holds, Packs: a.Packs,
 		Pipelines: &pipelines.Pipelines{Config: cfg, Store: a.Store, Objects: objects, Enqueuer: a.Events, Now: Now},
 		Enqueuer:  a.Events, Retention: cfg.RetentionPeriod(), Now: Now, Log: log,
+	}
+	a.Budgets = &budgets.Accountant{
+		Store: a.Store, Holds: a.Holds, Notifier: a.Notifier, Budgets: cfg.Budgets(), Now: Now, Log: log,
 	}
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
 	a.Intake = &intake.Intake{

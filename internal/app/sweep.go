@@ -31,6 +31,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 		func(ctx context.Context) error { return a.Store.ShareConfig(ctx, a.Intake.Config, a.Intake.Inbox) },
 		func(ctx context.Context) error { return a.Sweeper.Sweep(ctx, by) },
 		a.reviewHolds,
+		a.Budgets.Review,
 		a.Watcher.Revive,
 		a.Packs.Revive,
 		a.Scheduler.Sweep,
