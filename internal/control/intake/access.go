@@ -53,7 +53,7 @@ func (in *Intake) cancel(ctx context.Context, id, from string) (job.Receipt, err
 		record, err := in.Records.Get(ctx, id)
 		switch {
 		case errors.Is(err, job.ErrNotFound):
-			record = job.EarlyCancel(id, in.Now())
+			record = job.EarlyCancel(id, in.Now(), in.Config.RetentionPeriod())
 		case err != nil:
 			return job.Receipt{}, err
 		case record.IsPlaceholder() || record.State == api.Rejected:
