@@ -43,7 +43,10 @@ func sweep(ctx context.Context, a *app.App, e event) error {
 	}
 	if name := message.Attributes[topics.AttrSchedule]; name != "" {
 		token := cmp.Or(message.Attributes[topics.AttrReply], message.ID)
-		return a.Scheduler.RunNow(ctx, intake.Run{Schedule: name, At: message.PublishTime.Truncate(time.Microsecond), Token: token})
+		return a.Scheduler.RunNow(
+			ctx,
+			intake.Run{Schedule: name, At: message.PublishTime.Truncate(time.Microsecond), Token: token},
+		)
 	}
 	if err := a.Reconciler.ReconcileAll(ctx, strings.Fields(string(message.Data))); err != nil {
 		// What failed is still due, so the next pass hands it out again.

@@ -28,7 +28,12 @@ func agreeOnNotify(t *testing.T, state infra.State, settings gcp.Settings, entri
 			t.Errorf("the doctor would fault %s: %v", sub.ID, err)
 		}
 	}
-	equal(t, "topic", infra.Resources[named](t, state, "google_pubsub_topic", "notify")[gcp.Notify].Name, settings.TopicID(gcp.Notify))
+	equal(
+		t,
+		"topic",
+		infra.Resources[named](t, state, "google_pubsub_topic", "notify")[gcp.Notify].Name,
+		settings.TopicID(gcp.Notify),
+	)
 	volume := state.Functions(t)[gcp.Sweep].Service[0].Volumes[1]
 	equal(t, "the secret's file", path.Join(volume.MountPath, volume.Versions[0].Path), app.MountedSecret("chat-hook"))
 }

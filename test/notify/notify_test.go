@@ -201,7 +201,9 @@ func TestAThousandFailuresGiveOneDigestInAPeriod(t *testing.T) {
 			Now: func() time.Time { return now }, Log: c.Local.App.Log,
 		}
 	}
-	route := func(m *pubsubpb.PubsubMessage) { expect.NoError(t, instance().Route(t.Context(), m.GetData(), m.GetAttributes())) }
+	route := func(m *pubsubpb.PubsubMessage) {
+		expect.NoError(t, instance().Route(t.Context(), m.GetData(), m.GetAttributes()))
+	}
 	for i := range 999 {
 		route(failure(i, api.ReasonExitCode))
 	}

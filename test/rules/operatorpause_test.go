@@ -58,7 +58,15 @@ func TestAPausedQueueHoldsItsJobsAndResumesThemInOrder(t *testing.T) {
 	}
 
 	c.Run("resume", "--queue", "web")
-	first, second := c.AwaitEnd(urgent, api.Succeeded, api.ReasonCompleted), c.AwaitEnd(inLine, api.Succeeded, api.ReasonCompleted)
+	first, second := c.AwaitEnd(
+		urgent,
+		api.Succeeded,
+		api.ReasonCompleted,
+	), c.AwaitEnd(
+		inLine,
+		api.Succeeded,
+		api.ReasonCompleted,
+	)
 	expect.Equal(t, "the urgent job is first", first.Attempts[0].SubmittedAt.Before(second.Attempts[0].SubmittedAt), true)
 
 	lateCopy := `{"queue": "web", "serial": 1, "paused": true}`

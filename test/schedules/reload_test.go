@@ -35,7 +35,10 @@ func TestDevReloadsASoundConfigurationAndKeepsItsJobs(t *testing.T) {
 	gate := filepath.Join(t.TempDir(), "gate")
 	running := c.Submit("{image: alpine, env: {GATE: '" + gate + `'}, script: 'until [ -e "$GATE" ]; do sleep 0.1; done'}`)
 
-	save(`rules: [{name: new, bucket: photos, match: "*.jpg", job: {image: alpine, script: "true"}}]`, "reloaded the configuration")
+	save(
+		`rules: [{name: new, bucket: photos, match: "*.jpg", job: {image: alpine, script: "true"}}]`,
+		"reloaded the configuration",
+	)
 	save("rulez: []", "rulez")
 	save("installation: other", "without a restart")
 	c.Upload("gs://photos/a.jpg", "a")

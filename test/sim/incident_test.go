@@ -134,7 +134,13 @@ func TestEachPartOfAPauseIsMissedWhenTakenAway(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			for seed := uint64(1); seed <= seeds; seed++ {
 				// The promise must not rest on a new pause finding the jobs that already wait.
-				run := setup{seed: seed, stormy: true, paused: true, stories: []story{c.story}, sabotage: sabotage{hideWaiting: true}}
+				run := setup{
+					seed:     seed,
+					stormy:   true,
+					paused:   true,
+					stories:  []story{c.story},
+					sabotage: sabotage{hideWaiting: true},
+				}
 				requirePromises(t, simulate(cfg, run), "-run "+t.Name())
 				run.sabotage = c.sabotage
 				run.sabotage.hideWaiting = true

@@ -111,7 +111,14 @@ func newWorld(cfg *config.Config, s setup) *world {
 	w.announcer = &announcer{w: w}
 	now, log := func() time.Time { return w.now }, slog.New(slog.DiscardHandler)
 	w.holds = &holds.Keeper{Store: w.store, Limits: cfg.MaxPerHour(), Now: now, Log: log}
-	w.admitter = &admission.Admitter{Store: w.store, Survey: w.survey, Holds: w.holds, Enqueuer: w, Limits: cfg.LimitsOf, Now: now}
+	w.admitter = &admission.Admitter{
+		Store:    w.store,
+		Survey:   w.survey,
+		Holds:    w.holds,
+		Enqueuer: w,
+		Limits:   cfg.LimitsOf,
+		Now:      now,
+	}
 	w.packs = &packs.Packs{
 		Store: w.store, Objects: workBucket{w.files}, Topics: w, Holds: w.holds,
 		Retention: cfg.RetentionPeriod(), Now: now, Sleep: w.sleep, Log: log,

@@ -19,7 +19,11 @@ func (k *Keeper) isClosed(trigger string) bool {
 
 // reviewTriggers pauses and resumes triggers, and returns the paused jobs that may now go on. That stops the loops which
 // a check of the configuration cannot find. It runs in each sweep, so a trigger can exceed its limit by a minute's jobs.
-func (k *Keeper) reviewTriggers(ctx context.Context, before map[string]job.TriggerPause, holding []string) (released []string, _ error) {
+func (k *Keeper) reviewTriggers(
+	ctx context.Context,
+	before map[string]job.TriggerPause,
+	holding []string,
+) (released []string, _ error) {
 	total, err := k.Store.CountSince(ctx, "", k.Now().Add(-window))
 	if err != nil {
 		return nil, err
@@ -54,7 +58,12 @@ func (k *Keeper) reviewTriggers(ctx context.Context, before map[string]job.Trigg
 	return released, err
 }
 
-func (k *Keeper) reviewTrigger(ctx context.Context, trigger string, before job.TriggerPause, mayBePast, holding bool) (job.TriggerPause, error) {
+func (k *Keeper) reviewTrigger(
+	ctx context.Context,
+	trigger string,
+	before job.TriggerPause,
+	mayBePast, holding bool,
+) (job.TriggerPause, error) {
 	now, count := k.Now(), int64(0)
 	if mayBePast {
 		var err error

@@ -69,7 +69,9 @@ func counts[Name ~string](byName map[Name]int) string {
 
 // oneLine keeps a job's text from passing for a line of Chute's own, or reordering the text around it.
 func oneLine(text string) string {
-	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+	isGap := func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}
 	line := []rune(strings.Join(strings.FieldsFunc(text, isGap), " "))
 	if len(line) > maxLine {
 		return string(line[:maxLine-1]) + "…"

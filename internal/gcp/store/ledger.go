@@ -48,7 +48,10 @@ func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []st
 		writes.Update(s.ledgerRef(), updates, firestore.LastUpdateTime(ledger.Version))
 	}
 	for _, id := range counted {
-		writes.Update(s.jobs.Doc(id), []firestore.Update{{Path: "counted", Value: true}, {Path: "costKey", Value: firestore.Delete}})
+		writes.Update(
+			s.jobs.Doc(id),
+			[]firestore.Update{{Path: "counted", Value: true}, {Path: "costKey", Value: firestore.Delete}},
+		)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -166,7 +166,7 @@ func TestListFiltersNewestFirst(t *testing.T) {
 		change(r)
 		expect.NoError(t, f.Save(t.Context(), r))
 	}
-	expect.NoError(t, f.Save(t.Context(), new(job.EarlyCancel(id(5, job.DefaultRetention), epoch))))
+	expect.NoError(t, f.Save(t.Context(), new(job.EarlyCancel(id(5), epoch, job.DefaultRetention))))
 	for name, tc := range map[string]struct {
 		filter store.Filter
 		want   []string

@@ -68,7 +68,12 @@ func (c *Config) validateNotify(errs *document.Errors) {
 		errs.Check(at.Field("name"), names.Claim(entry.Name))
 		entry.validate(at, errs)
 		if queues := c.QueueNames(); entry.Queue != "" && !slices.Contains(queues, entry.Queue) {
-			errs.Add(at.Field("queue"), "there is no queue %s; %s", document.Quote(entry.Queue), document.Suggest(entry.Queue, queues))
+			errs.Add(
+				at.Field("queue"),
+				"there is no queue %s; %s",
+				document.Quote(entry.Queue),
+				document.Suggest(entry.Queue, queues),
+			)
 		}
 		if entry.Rule != "" && !slices.Contains(rules, entry.Rule) {
 			errs.Add(at.Field("rule"), "there is no rule %s; %s", document.Quote(entry.Rule), document.Suggest(entry.Rule, rules))
@@ -81,7 +86,12 @@ func (n Notify) validate(at document.Position, errs *document.Errors) {
 		errs.Add(at.Field("on"), "must say what to send, such as [failed, rejected]")
 	}
 	for i, occasion := range n.On {
-		request.CheckChoice(occasion, []string{"failed", "rejected", "succeeded", "cancelled", OnBudget}, at.Field("on").Index(i), errs)
+		request.CheckChoice(
+			occasion,
+			[]string{"failed", "rejected", "succeeded", "cancelled", OnBudget},
+			at.Field("on").Index(i),
+			errs,
+		)
 	}
 	request.CheckDistinct(n.On, at.Field("on"), errs)
 	request.CheckChoice(n.Format, []string{FormatCloudEvent, FormatSlack}, at.Field("format"), errs)

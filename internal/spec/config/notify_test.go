@@ -10,9 +10,9 @@ import (
 func TestFaultyNotifyEntries(t *testing.T) {
 	t.Parallel()
 	for fields, want := range map[string]string{
-		`urlSecret: s`:                                      "must say what to send",
-		`on: [faild], urlSecret: s`:                         "failed",
-		`on: [failed]`:                                      "needs either `url` or `urlSecret`",
+		`urlSecret: s`:              "must say what to send",
+		`on: [faild], urlSecret: s`: "failed",
+		`on: [failed]`:              "needs either `url` or `urlSecret`",
 		`on: [failed], url: "https://a.test", urlSecret: s`: "needs either `url` or `urlSecret`",
 		`on: [failed], url: "a.test/t0ken"`:                 "must be an address",
 		`on: [failed], url: "https://me:t0ken@a.test"`:      "holds credentials",

@@ -86,7 +86,10 @@ func costSheet(groups []remote.CostGroup) [][]string {
 	usd := func(amount float64) string { return strconv.FormatFloat(amount, 'f', -1, 64) }
 	rows := [][]string{{"group", "jobs", "failures", "costUsd", "unpriced"}}
 	for _, g := range groups {
-		rows = append(rows, []string{g.Group, strconv.Itoa(g.Jobs), strconv.Itoa(g.Failures), usd(g.CostUSD), strconv.Itoa(g.Unpriced)})
+		rows = append(
+			rows,
+			[]string{g.Group, strconv.Itoa(g.Jobs), strconv.Itoa(g.Failures), usd(g.CostUSD), strconv.Itoa(g.Unpriced)},
+		)
 	}
 	return rows
 }

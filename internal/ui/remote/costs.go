@@ -82,7 +82,9 @@ type Budget struct {
 	SpentUSD   float64 `json:"spentUsd"`
 }
 
-func (b Budget) String() string { return job.FormatCost(b.SpentUSD) + " of " + job.FormatCost(b.MonthlyUSD) }
+func (b Budget) String() string {
+	return job.FormatCost(b.SpentUSD) + " of " + job.FormatCost(b.MonthlyUSD)
+}
 
 // Costs is what the jobs of a selection have cost.
 type Costs struct {
@@ -146,7 +148,10 @@ func dearestFirst(groups map[string]CostGroup) (sorted []CostGroup) {
 		group.Group = name
 		sorted = append(sorted, group)
 	}
-	slices.SortFunc(sorted, func(a, b CostGroup) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.Group, b.Group)) })
+	slices.SortFunc(
+		sorted,
+		func(a, b CostGroup) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.Group, b.Group)) },
+	)
 	return sorted
 }
 
