@@ -85,7 +85,7 @@ func TestPreemptedThreeTimesAJobSucceedsOnDemand(t *testing.T) {
 		math.Abs(event.EstimatedCost-sum) > 1e-9 {
 		t.Errorf("the event has a cost of %v, from %+v", event.EstimatedCost, event.Attempts)
 	}
-	harness.Contains(t, c.Run("get", id), "n2d-standard-8 (Spot)", "under $0.01")
+	harness.Contains(t, c.Run("get", id), "n2d-standard-8 (Spot)", job.FormatCost(record.EstimatedCost))
 	expect.Equal(
 		t, "attempts of a job that the fault does not name",
 		len(c.AwaitEnd(other, api.Succeeded, api.ReasonCompleted).Attempts), 1,

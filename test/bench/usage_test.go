@@ -142,9 +142,12 @@ func BenchmarkIdle(b *testing.B) {
 	queues := "queues:\n  default: {limits: {jobs: 5}}\n"
 	for i := range 10 {
 		config += fmt.Sprintf("  - {name: rule-%d, match: 'in-%[1]d/**', job: {image: alpine}}\n", i)
-		queues += fmt.Sprintf("  team-%d: {limits: {jobs: 5}}\n", i)
+		queues += fmt.Sprintf("  team-%d: {limits: {jobs: 5}, budget: {monthlyUsd: 500}}\n", i)
 	}
-	c := harness.Start(b, config+queues, func(opts *dev.Options) { opts.SweepEvery = time.Hour })
+	const others = `schedules: [{name: rare, cron: "0 0 29 2 *", job: {image: alpine}}]
+notify: [{name: ops, on: [failed], url: "http://127.0.0.1:9/"}]
+`
+	c := harness.Start(b, config+queues+others, func(opts *dev.Options) { opts.SweepEvery = time.Hour })
 	announced := subscribe(b, c)
 	publish(c, newStamps(), "alpine", 0, jobs)
 	announced.await(b, jobs)

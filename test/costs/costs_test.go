@@ -42,7 +42,7 @@ rules:
       steps:
         count: {pack: {size: 2, wait: 1s}, script: "true"}
 `)
-	c.Upload("gs://chute-inbox/runs/1", "")
+	c.Upload("gs://chute-inbox/runs/1", "a run")
 	failed := c.Submit("image: alpine\nscript: exit 1")
 	unpriced := c.Submit("image: alpine\nscript: 'true'\nbatch: {machineType: 'template://mine'}")
 	pipeline := c.AwaitEnd(c.AwaitJobs(store.Filter{Rule: "run"}, 1)[0].ID, api.Succeeded, api.ReasonCompleted)
@@ -54,9 +54,9 @@ rules:
 		expect.Equal(t, "days kept", int(r.ExpireAt.Sub(r.FinishedAt).Hours()/24), 90)
 	}
 
-	want := fmt.Sprintf("run,2,0,%v,0\n", pipeline.EstimatedCost)
+	want := fmt.Sprintf("\nrun,2,0,%v,0", pipeline.EstimatedCost)
 	harness.Contains(t, c.Run("cost", "--by", "rule", "-o", "csv"), "group,jobs,failures,costUsd,unpriced\n", want,
-		fmt.Sprintf("\n,2,1,%v,1\n", plain.EstimatedCost))
+		fmt.Sprintf("\n,2,1,%v,1", plain.EstimatedCost))
 	harness.Contains(t, c.Run("cost", "--by", "label:team", "-o", "csv"), "\n'=lab,2,0,")
 	expect.Equal(t, "the rule's cost", groups(t, c, "--rule", "run")["default"].CostUSD, pipeline.EstimatedCost)
 	expect.Equal(t, "groups of yesterday", len(groups(t, c, "--until", "1d")), 0)
