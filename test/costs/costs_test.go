@@ -70,6 +70,19 @@ rules:
 		`<td>count</td><td class="figure">2</td>`)
 }
 
+// awaitCounted returns an ended job once Sweep has added it to the ledger.
+func awaitCounted(t *testing.T, c *harness.Chute, id string) (record job.Record) {
+	t.Helper()
+	harness.Eventually(t, func() (err error) {
+		record, err = c.Get(t.Context(), id)
+		if err == nil && !record.Counted {
+			return fmt.Errorf("%s is not counted", id)
+		}
+		return err
+	})
+	return record
+}
+
 func TestRunningWorkSpendsABudgetAndRaisingItReleasesTheQueue(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "queues: {web: {budget: {monthlyUsd: 0.0001}}}")
@@ -90,9 +103,9 @@ func TestRunningWorkSpendsABudgetAndRaisingItReleasesTheQueue(t *testing.T) {
 
 	c = c.Restart("queues: {web: {budget: {monthlyUsd: 500}}}")
 	second := c.AwaitEnd(held, api.Succeeded, api.ReasonCompleted)
-	counted := c.Await(first.ID, func(r job.Record) bool { return r.Counted })
+	counted := awaitCounted(t, c, first.ID)
 	expect.NoError(t, c.Store.Save(t.Context(), &counted))
-	c.Await(second.ID, func(r job.Record) bool { return r.Counted })
+	awaitCounted(t, c, second.ID)
 	for record, err := range c.Store.Uncounted(t.Context(), []string{"web"}) {
 		t.Errorf("%s would be counted again (%v)", record.ID, err)
 	}

@@ -116,7 +116,8 @@ func checkEveryResource(t *testing.T, state infra.State, installation string) {
 func agreeOnFunctions(t *testing.T, state infra.State, settings gcp.Settings) {
 	variables := []string{"GOGC", "GOMEMLIMIT", "CHUTE_AGENT_AMD64", "CHUTE_AGENT_ARM64"}
 	for field := range reflect.TypeFor[gcp.Settings]().Fields() {
-		if name := field.Tag.Get("env"); name != "" {
+		// Only those who send requests have a submitter's name.
+		if name := field.Tag.Get("env"); name != "" && name != "CHUTE_SUBMITTER" {
 			variables = append(variables, name)
 		}
 	}

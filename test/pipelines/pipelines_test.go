@@ -52,9 +52,18 @@ func counts(count, succeeded, failed, earlier int) api.StepCounts {
 }
 
 // resume retries a pipeline, and returns the new one's id.
-func resume(c *harness.Chute, id string) string {
+func resume(t *testing.T, c *harness.Chute, id string) (retry string) {
+	t.Helper()
 	c.Run("retry", id)
-	return c.Await(id, func(r job.Record) bool { return r.RetriedAs != "" }).RetriedAs
+	harness.Eventually(t, func() error {
+		record, err := c.Get(t.Context(), id)
+		retry = record.RetriedAs
+		if err == nil && retry == "" {
+			return fmt.Errorf("%s names no retry", id)
+		}
+		return err
+	})
+	return retry
 }
 
 func TestAFailedItemHoldsUpOnlyWhatNeedsItAndAResumeRunsOnlyThat(t *testing.T) {
@@ -99,7 +108,7 @@ func failAndResume(t *testing.T, c *harness.Chute) {
 
 	c.Upload(folder+"$(b).txt", "corrected\n")
 	c.Upload(folder+"sheet.csv", "a resume does not read the sheet again")
-	second := c.AwaitEnd(resume(c, id), api.Succeeded, api.ReasonCompleted)
+	second := c.AwaitEnd(resume(t, c, id), api.Succeeded, api.ReasonCompleted)
 	expect.Equal(t, "steps", second.Steps,
 		map[string]api.StepCounts{"check": counts(2, 2, 0, 1), "count": counts(2, 2, 0, 1), "summary": counts(1, 1, 0, 0)})
 	c.AwaitJobs(store.Filter{Pipeline: second.ID}, 3)
