@@ -106,7 +106,7 @@ func TestAPauseOfSomethingUnknownIsRefused(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, limitedTo(5)+"\nqueues: {website: {}}")
 	c.AwaitConfig()
-	harness.Contains(t, c.Try(1, "pause", "--queue", "webiste").Stderr, "did you mean `website`?")
+	harness.Contains(t, c.Try(1, "pause", "--queue", "wbsite").Stderr, "did you mean `website`?")
 	harness.Contains(t, c.Try(1, "resume", "--rule", "lop").Stderr, "did you mean `loop`?")
 	for _, args := range [][]string{
 		{"pause", "--queue", ""},

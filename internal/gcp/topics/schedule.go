@@ -6,7 +6,7 @@ import (
 	"github.com/chutejobs/chute/internal/gcp"
 )
 
-// AttrSchedule, on a message to Sweep, names a schedule to run now.
+// AttrSchedule names a schedule to run now, on a message to Sweep.
 const AttrSchedule = "schedule"
 
 // RunSchedule asks for one run of a schedule. The reply token is also the run's identity.
