@@ -1,6 +1,7 @@
 package notifications
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -24,6 +25,9 @@ const (
 	pullWait = 2 * time.Second
 	// collectTime ends the reading of a steady stream well within Sweep's time. The rest go into the next digest.
 	collectTime = 20 * time.Second
+	// An entry that has had no event for idleAfter is looked at once in idlePeriod at most, which bounds an idle month's cost.
+	idleAfter  = time.Hour
+	idlePeriod = 5 * time.Minute
 )
 
 // Digest counts the jobs that have ended since an entry's last one.
@@ -114,17 +118,31 @@ func (n *Notifier) takeDueDigests() (due []config.Notify) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.nextDigest == nil {
-		n.nextDigest = map[string]time.Time{}
+		n.nextDigest, n.activeAt = map[string]time.Time{}, map[string]time.Time{}
 	}
 	now := n.Now()
 	for _, entry := range n.Entries {
 		if period := time.Duration(entry.Digest); period > 0 && !now.Before(n.nextDigest[entry.Name]) {
-			// Periods follow the clock, so that entries share their wait for Pub/Sub.
-			n.nextDigest[entry.Name] = now.Truncate(period).Add(period)
+			n.activeAt[entry.Name] = cmp.Or(n.activeAt[entry.Name], now)
+			n.nextDigest[entry.Name] = nextLook(period, n.activeAt[entry.Name], now)
 			due = append(due, entry)
 		}
 	}
 	return due
+}
+
+// nextLook follows the clock, so that entries share their wait for Pub/Sub.
+func nextLook(period time.Duration, activeAt, now time.Time) time.Time {
+	if now.Sub(activeAt) >= idleAfter {
+		period = max(period, idlePeriod)
+	}
+	return now.Truncate(period).Add(period)
+}
+
+func (n *Notifier) noteActive(entry config.Notify) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.activeAt[entry.Name] = n.Now()
 }
 
 func (n *Notifier) lookAgainAt(entry config.Notify, at time.Time) {
@@ -142,6 +160,7 @@ func (n *Notifier) sendDigest(ctx context.Context, entry config.Notify) error {
 	if counted.Jobs == 0 {
 		return n.Topic.AckDigest(ctx, entry.Name, ackIDs)
 	}
+	n.noteActive(entry)
 	switch claimed, err := n.claimPeriod(ctx, entry); {
 	case err != nil:
 		return err

@@ -59,6 +59,8 @@ type Notifier struct {
 	calls map[string]int
 	// nextDigest is when to look for an entry's events again. Losing it costs only a look.
 	nextDigest map[string]time.Time
+	// activeAt is when this process last found events for each entry's digest, or first looked.
+	activeAt map[string]time.Time
 }
 
 // Route hands a message from the completions topic to each entry that asks for it.
