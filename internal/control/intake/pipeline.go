@@ -60,15 +60,15 @@ func (in *Intake) plan(ctx context.Context, s Submission) (*pipeline.Plan, error
 	if s.resumes != nil {
 		return in.resumedPlan(ctx, s)
 	}
-	items, err := s.ReadItems(ctx, in.Objects, in.Config)
+	items, err := s.readItems(ctx, in.Objects, in.Config)
 	if errors.Is(err, job.ErrNoObject) || errors.Is(err, job.ErrDenied) {
 		return nil, invalid(fmt.Errorf("each: %w", err))
 	}
 	return pipeline.NewPlan(s.Request, items), err
 }
 
-// ReadItems returns the items of a pipeline's submission, as they are now.
-func (s Submission) ReadItems(ctx context.Context, objects Objects, cfg *config.Config) ([]pipeline.Item, error) {
+// readItems returns the items of a pipeline's submission, as they are now.
+func (s Submission) readItems(ctx context.Context, objects Objects, cfg *config.Config) ([]pipeline.Item, error) {
 	switch each := s.Request.Each; {
 	case each != nil && each.Rows != "":
 		return s.readSheet(ctx, objects, cfg)
@@ -87,8 +87,8 @@ func (s Submission) readSheet(ctx context.Context, objects Objects, cfg *config.
 	if err := policy.CheckItems(cfg, s.Request, s.Origin, at.Bucket); err != nil {
 		return nil, refusal{err, api.ReasonDenied}
 	}
-	// One byte past the limit is enough to refuse the file.
 	generation := s.Origin.Generations[at.String()]
+	// One byte past the limit is enough to refuse the file.
 	content, err := objects.Read(ctx, at, generation, sheet.MaxSize+1)
 	switch {
 	case errors.Is(err, job.ErrNoObject) && generation != 0:

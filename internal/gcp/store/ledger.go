@@ -65,9 +65,9 @@ func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []st
 
 // Uncounted yields the queues' records that have a cost which is not counted yet.
 func (s *Store) Uncounted(ctx context.Context, queues []string) iter.Seq2[job.Record, error] {
-	const mostAlternatives, pageSize = 30, 300
+	const pageSize = 300
 	return func(yield func(job.Record, error) bool) {
-		for some := range slices.Chunk(queues, mostAlternatives) {
+		for some := range slices.Chunk(queues, maxAlternatives) {
 			query := s.jobs.Where("costKey", "in", some).OrderBy(firestore.DocumentID, firestore.Asc).Limit(pageSize)
 			for {
 				page, err := run(ctx, query)

@@ -10,8 +10,7 @@ import (
 
 // WithPrefix returns up to limit ids that start with prefix, in order.
 func (s *Store) WithPrefix(ctx context.Context, prefix string, limit int) ([]string, error) {
-	query := s.jobs.OrderBy(firestore.DocumentID, firestore.Asc).StartAt(prefix).EndBefore(past(prefix))
-	ids, err := findIDs(ctx, query.Limit(limit))
+	ids, err := findIDs(ctx, s.startingWith(prefix).Limit(limit))
 	if err != nil {
 		return nil, fmt.Errorf("find the jobs that start with %s: %w", prefix, err)
 	}
@@ -20,8 +19,7 @@ func (s *Store) WithPrefix(ctx context.Context, prefix string, limit int) ([]str
 
 // ArrivalsWithPrefix is WithPrefix with the time at which each job was recorded. That is zero for an early cancel.
 func (s *Store) ArrivalsWithPrefix(ctx context.Context, prefix string, limit int) ([]Cursor, error) {
-	query := s.jobs.OrderBy(firestore.DocumentID, firestore.Asc).StartAt(prefix).EndBefore(past(prefix))
-	snapshots, err := run(ctx, query.Select("createdAt").Limit(limit))
+	snapshots, err := run(ctx, s.startingWith(prefix).Select("createdAt").Limit(limit))
 	if err != nil {
 		return nil, fmt.Errorf("find the jobs that start with %s: %w", prefix, err)
 	}
@@ -30,4 +28,8 @@ func (s *Store) ArrivalsWithPrefix(ctx context.Context, prefix string, limit int
 		arrivals[i] = Cursor{field[time.Time](snapshot, "createdAt"), snapshot.Ref.ID}
 	}
 	return arrivals, nil
+}
+
+func (s *Store) startingWith(prefix string) firestore.Query {
+	return s.jobs.OrderBy(firestore.DocumentID, firestore.Asc).StartAt(prefix).EndBefore(past(prefix))
 }
