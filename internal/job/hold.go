@@ -36,7 +36,8 @@ func (h Hold) isOfTrigger() bool { return h.Holds() && h.Key == "" }
 // HoldKeyPrefix starts every Hold.Key, and no trigger's name.
 const HoldKeyPrefix = "hold:"
 
-func budgetKey(queue string) string { return HoldKeyPrefix + "budget:" + queue }
+// BudgetKey is the Hold.Key of a queue's spent budget.
+func BudgetKey(queue string) string { return HoldKeyPrefix + "budget:" + queue }
 
 // Of returns the hold on a job. A trigger's comes first, since it ends once no job is seen to wait for it.
 func (h Holds) Of(r *Record) Hold {
@@ -45,11 +46,11 @@ func (h Holds) Of(r *Record) Hold {
 	}
 	for _, pause := range h.Pauses {
 		if pause.Paused && pause.Covers(r) {
-			return Hold{Key: pause.key(), Reason: api.ReasonPaused, Message: pause.Describe()}
+			return Hold{Key: pause.Key(), Reason: api.ReasonPaused, Message: pause.Describe()}
 		}
 	}
 	if message, isOver := h.OverBudget[r.Queue]; isOver {
-		return Hold{Key: budgetKey(r.Queue), Reason: api.ReasonOverBudget, Message: message}
+		return Hold{Key: BudgetKey(r.Queue), Reason: api.ReasonOverBudget, Message: message}
 	}
 	return Hold{}
 }
@@ -57,11 +58,11 @@ func (h Holds) Of(r *Record) Hold {
 // HasKey reports whether the hold with this key is still in force.
 func (h Holds) HasKey(key string) bool {
 	for queue := range h.OverBudget {
-		if budgetKey(queue) == key {
+		if BudgetKey(queue) == key {
 			return true
 		}
 	}
-	return slices.ContainsFunc(h.InForce(), func(pause PauseOrder) bool { return pause.key() == key })
+	return slices.ContainsFunc(h.InForce(), func(pause PauseOrder) bool { return pause.Key() == key })
 }
 
 // InForce returns the pauses that have not been resumed.
@@ -77,10 +78,10 @@ func (h Holds) PausesFor(queue string) []PauseOrder {
 // KeysFor returns the keys of the holds that can hold jobs of a queue.
 func (h Holds) KeysFor(queue string) (keys []string) {
 	for _, pause := range h.PausesFor(queue) {
-		keys = append(keys, pause.key())
+		keys = append(keys, pause.Key())
 	}
 	if _, isOver := h.OverBudget[queue]; isOver {
-		keys = append(keys, budgetKey(queue))
+		keys = append(keys, BudgetKey(queue))
 	}
 	return keys
 }
@@ -171,8 +172,9 @@ func (o PauseOrder) Validate() error {
 	return nil
 }
 
-// key differs for each order, so the jobs that an earlier pause held get the message of the present one.
-func (o PauseOrder) key() string {
+// Key is the Hold.Key of the pause. It differs for each order,
+// so the jobs that an earlier pause held get the message of the present one.
+func (o PauseOrder) Key() string {
 	return fmt.Sprintf("%spause:%s:%s:%d", HoldKeyPrefix, o.Queue, o.Rule, o.Serial)
 }
 

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -18,6 +19,14 @@ func (r *Record) InLine() bool { return r.State == api.Queued && r.Reason == api
 func (r *Record) Rank() string {
 	return fmt.Sprintf("%02d/%020d/%s", MaxPriority-r.Spec.Priority, r.CreatedAt.UnixMicro(), r.ID)
 }
+
+var rankAtEnd = regexp.MustCompile(`\d{2}/\d{20}/[a-z0-9-]{1,63}$`)
+
+// IsRank reports whether a text has the form of a rank.
+func IsRank(text string) bool { return text != "" && TrimRank(text) == "" }
+
+// TrimRank returns a key without the rank at its end.
+func TrimRank(key string) string { return rankAtEnd.ReplaceAllString(key, "") }
 
 // Lane names the accelerators that the job needs. Jobs of one lane never pass each other.
 func (r *Record) Lane() string { return strings.Join(r.Claim().Accelerators(), "+") }

@@ -43,6 +43,8 @@ func TriggerHold(trigger string) Hold {
 type TriggerPause struct {
 	// Limit is the limit that the trigger exceeded. It is 0 once the trigger has resumed.
 	Limit int64 `firestore:"limit"`
+	// Since is when the trigger was paused. It is zero in a pause that an earlier release began.
+	Since time.Time `firestore:"since"`
 	// Held is set once a job has been seen to wait.
 	Held bool `firestore:"held"`
 	// CountsFrom is when the operator had cancelled all that waited. Earlier jobs no longer count.

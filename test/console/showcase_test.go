@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,34 +34,52 @@ func (b tab) checkPage(name, path, selector string, parts ...string) {
 	b.fits(name)
 }
 
-// fits checks that the page fits a desk's screen and a phone's, and takes its pictures if they are asked for.
+// The widths of the screens. A half is half of a wide monitor, just above where the layout for phones ends.
+const (
+	phone   = 390
+	half    = 910
+	desktop = 1280
+)
+
+// sideways lists what scrolls sideways: the page, or a card in it.
+const sideways = `[document.documentElement, ...document.querySelectorAll('.card')]
+	.filter((e) => e.scrollWidth > e.clientWidth)
+	.map((e) => e.localName + '#' + e.id + ' by ' + (e.scrollWidth - e.clientWidth) + ' pixels')`
+
+// fits checks the page at each width and in each scheme, and takes its pictures if they are asked for.
 func (b tab) fits(name string) {
 	b.t.Helper()
-	for _, screen := range []struct {
-		name, scheme string
-		width        int64
-	}{{"phone", "light", 390}, {"dark", "dark", 1280}, {"light", "light", 1280}} {
-		b.do(chromedp.EmulateViewport(screen.width, 720))
+	for _, scheme := range []string{"dark", "light"} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 		})
 		expect.NoError(b.t, err)
-		if width := evaluate[int64](b, "document.documentElement.scrollWidth"); width > screen.width {
-			b.t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
-		}
 		background := evaluate[string](b, "getComputedStyle(document.body).backgroundColor")
-		if (background == "rgb(15, 18, 22)") != (screen.scheme == "dark") {
-			b.t.Errorf("%s has the background %s in the %s scheme", name, background, screen.scheme)
+		if (background == "rgb(15, 18, 22)") != (scheme == "dark") {
+			b.t.Errorf("%s has the background %s in the %s scheme", name, background, scheme)
 		}
-		if *screenshots != "" {
-			const tallest = 1200
-			height := min(tallest, evaluate[int64](b, "document.documentElement.scrollHeight"))
-			b.do(chromedp.EmulateViewport(screen.width, height))
-			picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-			expect.NoError(b.t, err)
-			expect.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+screen.name+".png"), picture, 0o600))
+		if scheme == "dark" && *screenshots == "" {
+			continue // Both schemes have one layout.
+		}
+		for _, width := range []int64{phone, half, desktop} {
+			b.do(chromedp.EmulateViewport(width, 720))
+			if wide := evaluate[[]string](b, sideways); len(wide) > 0 {
+				b.t.Errorf("on a screen of %d pixels, %s scrolls sideways: %v", width, name, wide)
+			}
+			if *screenshots != "" {
+				b.photograph(fmt.Sprintf("%s-%d-%s.png", name, width, scheme), width)
+			}
 		}
 	}
+}
+
+func (b tab) photograph(file string, width int64) {
+	b.t.Helper()
+	const tallest = 1200
+	b.do(chromedp.EmulateViewport(width, min(tallest, evaluate[int64](b, "document.documentElement.scrollHeight"))))
+	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	expect.NoError(b.t, err)
+	expect.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, file), picture, 0o600))
 }
 
 // stretched copies a job that took seconds into the past, as if it had taken longer.
@@ -144,9 +163,44 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	b.checkPage("queued", "/jobs/"+queued, "#why", "needs 2 l4")
 	b.do(chromedp.Click(chromedp.CSS("#cancel")))
 	b.fits("question")
-	b.checkPage("queues", "/queues", "#clusters", "No target")
 	b.checkPage("found", "/find?id=train", "#jobs", queued)
 	b.checkPage("missing", "/find?id=nothing", "main", "No such job")
+	showPacksAndAPipeline(c, b)
+	showQueuesAndSchedules(t, c, b)
+}
+
+func showPacksAndAPipeline(c *harness.Chute, b tab) {
+	const packed = "name: checksum; queue: genomics; pack: {size: 2, wait: 1h}"
+	first := c.Submit(script(packed, "echo checked s41.fq.gz"))
+	c.Submit(script(packed, "echo checked s42.fq.gz"))
+	pipeline := c.Submit(`name: sequencing-run
+image: alpine
+queue: genomics
+each: {values: [s41, s42, s43]}
+env: {SAMPLE: "{{item.value}}"}
+steps:
+  align: {script: '[ "$SAMPLE" != s42 ]'}
+  report: {needs: [align], once: true, script: "true"}
+`)
+	member := c.AwaitEnd(first, api.Succeeded, api.ReasonCompleted)
+	b.checkPage("packed", "/jobs/"+member.ID, "#log", "checked s41.fq.gz")
+	b.checkPage("pack", "/jobs/"+member.Current().Pack, "#why", "Succeeded")
+	b.checkPage("pipeline", "/jobs/"+pipeline, "#why", "StepFailed")
+	b.checkPage("steps", "/?pipeline="+pipeline, "#jobs", "align of s42")
+}
+
+func showQueuesAndSchedules(t *testing.T, c *harness.Chute, b tab) {
+	nightly := strings.TrimSpace(c.Run("schedules", "run", "nightly-report"))
+	b.checkPage("schedules", "/schedules", "#schedules", nightly, "Succeeded")
+	b.checkPage("costs", "/costs?by=queue", "#costs", "of $500.00")
+	b.checkPage("line", "/queues/training/line", "#line", "1 waiting", "needs 2 l4")
+	order(t, c, job.PauseOrder{Scope: job.Scope{Queue: "genomics"}, Paused: true, Reason: "the reference is being replaced"})
+	held := c.AwaitState(c.Submit(script("name: align; queue: genomics", "true")), api.Queued, api.ReasonPaused)
+	for name, path := range map[string]string{
+		"paused": "/jobs/" + held.ID, "held": "/queues/genomics/held", "holds": "/holds", "queues": "/queues",
+	} {
+		b.checkPage(name, path, "#holds", "the reference is being replaced", "It holds 1 job")
+	}
 }
 
 func TestRolesAndNodesOnACluster(t *testing.T) {

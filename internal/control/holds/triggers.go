@@ -84,7 +84,7 @@ func (k *Keeper) reviewTrigger(
 func next(p job.TriggerPause, limit, count int64, holding bool, now time.Time) job.TriggerPause {
 	switch {
 	case p.Limit == 0 && count > limit:
-		return job.TriggerPause{Limit: limit, Held: holding, CountsFrom: p.CountsFrom}
+		return job.TriggerPause{Limit: limit, Since: now, Held: holding, CountsFrom: p.CountsFrom}
 	case p.Limit == 0 && now.Sub(p.CountsFrom) < window:
 		return p
 	case p.Held && !holding:

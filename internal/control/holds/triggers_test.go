@@ -18,7 +18,7 @@ func TestNext(t *testing.T) {
 		want         job.TriggerPause
 	}{
 		"at the bound":                     {job.TriggerPause{}, 10, 10, false, job.TriggerPause{}},
-		"past the bound":                   {job.TriggerPause{}, 10, 11, false, job.TriggerPause{Limit: 10}},
+		"past the bound":                   {job.TriggerPause{}, 10, 11, false, job.TriggerPause{Limit: 10, Since: now}},
 		"the first job waits":              {job.TriggerPause{Limit: 10}, 10, 12, true, held},
 		"time alone frees no waiting job":  {held, 10, 0, true, held},
 		"time ends a pause that held none": {job.TriggerPause{Limit: 10}, 10, 3, false, job.TriggerPause{}},

@@ -51,8 +51,10 @@ func pauseKey(r *job.Record) string {
 	if r.HeldBy == "" {
 		return job.TriggerOf(r.Source)
 	}
-	return r.HeldBy + "/" + r.Queue + "/" + r.Rank()
+	return heldPrefix(r.HeldBy, r.Queue) + r.Rank()
 }
+
+func heldPrefix(key, queue string) string { return key + "/" + queue + "/" }
 
 // Holding returns the triggers, and the keys of other holds, that some job waits for.
 func (s *Store) Holding(ctx context.Context) (triggers, keys []string, err error) {
@@ -80,7 +82,7 @@ func (s *Store) HeldBy(ctx context.Context, key string, limit int) ([]string, er
 // CountHeld counts the jobs of a queue that wait for the holds with these keys.
 func (s *Store) CountHeld(ctx context.Context, queue string, keys []string) (total int64, _ error) {
 	for _, key := range keys {
-		prefix := key + "/" + queue + "/"
+		prefix := heldPrefix(key, queue)
 		n, err := count(ctx, s.between("pauseKey", prefix, past(prefix)))
 		if err != nil {
 			return 0, err
@@ -88,6 +90,16 @@ func (s *Store) CountHeld(ctx context.Context, queue string, keys []string) (tot
 		total += n
 	}
 	return total, nil
+}
+
+// CountHeldBy counts the jobs of all queues that wait for the hold with a key.
+func (s *Store) CountHeldBy(ctx context.Context, key string) (int64, error) {
+	return count(ctx, s.between("pauseKey", key+"/", past(key+"/")))
+}
+
+// CountPaused counts the paused jobs of a trigger.
+func (s *Store) CountPaused(ctx context.Context, trigger string) (int64, error) {
+	return count(ctx, s.jobs.Where("pauseKey", "==", trigger))
 }
 
 // Waiting returns up to limit jobs that are in some line, and as many that wait for a pack.

@@ -11,10 +11,9 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/schedules"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/ui/display"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
-
-const tickLayout = "2006-01-02 15:04 MST"
 
 func (c *cli) schedules() *cobra.Command {
 	cmd := &cobra.Command{
@@ -52,15 +51,15 @@ func (c *cli) schedules() *cobra.Command {
 }
 
 func scheduleRow(s schedules.Status) []string {
-	last, next, skipped := "never", s.Next.Format(tickLayout), "-"
+	last, next, skipped := "never", display.Tick(s.Next), "-"
 	if s.Last.JobID != "" {
-		last = s.Last.At.Format(tickLayout)
+		last = display.Tick(s.Last.At)
 	}
 	if s.Overdue {
 		next += " (overdue)"
 	}
 	if s.LastSkip.JobID != "" {
-		skipped = s.LastSkip.At.Format(tickLayout) + ", as " + s.LastSkip.JobID + " had not ended"
+		skipped = display.Tick(s.LastSkip.At) + ", as " + s.LastSkip.JobID + " had not ended"
 	}
 	if s.Skips > 1 {
 		skipped += " (" + english.Plural(s.Skips, "tick", "") + " in a row)"

@@ -48,17 +48,21 @@ func New(chute *remote.Client) http.Handler {
 	routes.Handle("GET /static/", http.FileServerFS(assets))
 	routes.HandleFunc("GET /jobs/{id}/log.txt", c.wholeLog)
 	for pattern, load := range map[string]loader{
-		"GET /{$}":               c.jobs,
-		"GET /activity":          c.activity,
-		"GET /costs":             c.costs,
-		"GET /find":              c.find,
-		"GET /jobs/{id}":         c.job,
-		"GET /jobs/{id}/log":     c.log,
-		"POST /jobs/{id}/cancel": c.cancel,
-		"POST /jobs/{id}/retry":  c.retry,
-		"GET /queues":            c.queues,
-		"GET /clusters":          c.clusters,
-		"GET /":                  noSuchPage,
+		"GET /{$}":                 c.jobs,
+		"GET /activity":            c.activity,
+		"GET /costs":               c.costs,
+		"GET /find":                c.find,
+		"GET /jobs/{id}":           c.job,
+		"GET /jobs/{id}/log":       c.log,
+		"POST /jobs/{id}/cancel":   c.cancel,
+		"POST /jobs/{id}/retry":    c.retry,
+		"GET /queues":              c.queues,
+		"GET /queues/{queue}/line": c.line,
+		"GET /queues/{queue}/held": c.held,
+		"GET /holds":               c.holds,
+		"GET /schedules":           c.schedules,
+		"GET /clusters":            c.clusters,
+		"GET /":                    noSuchPage,
 	} {
 		routes.HandleFunc(pattern, c.serve(load))
 	}
@@ -131,7 +135,7 @@ func explainError(err error) errorPage {
 		return errorPage{http.StatusInternalServerError, "The job's record cannot be read", message, ""}
 	case isBad:
 		return errorPage{http.StatusBadRequest, "That cannot be shown", message, ""}
-	case errors.Is(err, errNoSuchPage):
+	case errors.Is(err, errNoSuchPage), errors.Is(err, remote.ErrNoScope):
 		return errorPage{http.StatusNotFound, "No such page", message, ""}
 	case errors.Is(err, job.ErrNotFound):
 		const advice = "A job appears once its request is recorded, and is kept after its end for the retention, 30 days by default."

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
@@ -39,12 +40,18 @@ func (c *console) functions() template.FuncMap {
 		"ago":       func(t time.Time) string { return display.Span(time.Since(t).Truncate(time.Second)) },
 		"cost":      job.FormatCost,
 		"number":    func(n int) string { return humanize.Comma(int64(n)) },
+		"jobCount":  jobCount,
+		"tick":      display.Tick,
 		"percent":   func(share float64) string { return strconv.FormatFloat(100*share, 'f', 3, 64) + "%" },
 		"tone":      display.ToneOf,
 		"stepTitle": job.StepTitle,
 		"prose":     prose,
 		"only":      func(name, value string) string { return listURL("/", url.Values{name: {value}}) },
 	}
+}
+
+func jobCount(n int64) string {
+	return humanize.Comma(n) + " " + english.PluralWord(int(n), "job", "")
 }
 
 // phrase is a stretch of a message.

@@ -44,6 +44,9 @@ func Span(d time.Duration) string {
 // Clock writes a time in this machine's zone.
 func Clock(t time.Time) string { return t.Local().Format(time.DateTime) }
 
+// Tick writes a time of a schedule in the zone that it has.
+func Tick(t time.Time) string { return t.Format("2006-01-02 15:04 MST") }
+
 // Usage writes what an attempt's program used.
 func Usage(u api.Usage) string {
 	return fmt.Sprintf("%s of memory at its peak, and %.2f CPU-seconds", job.FormatBytes(u.PeakMemory), u.CPUSeconds)

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +93,7 @@ func (e *explainer) inLine(ctx context.Context, r *job.Record) (_ string, err er
 			return "", err
 		}
 	}
-	why := cmp.Or(e.config.LimitsOf(r.Queue).Shortage(r.Claim(), e.held[r.Queue]), "would fit, and waits its turn")
+	why := whyInLine(e.config.LimitsOf(r.Queue), r, e.held[r.Queue])
 	var ahead int64
 	if e.reads < detailReads {
 		ahead, err = e.Store.Ahead(ctx, r)

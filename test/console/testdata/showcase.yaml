@@ -1,6 +1,7 @@
 queues:
   genomics:
     limits: {jobs: 20, cpu: 64, memory: 256Gi}
+    budget: {monthlyUsd: 500}
   training:
     limits: {cpu: 96, accelerators: {l4: 4}}
 rules:
@@ -15,3 +16,8 @@ rules:
       outputs:
         OUT: "gs://chute-results/thumbs/{{object.stem}}.jpg"
         RESULT: "gs://chute-results/thumbs/{{object.stem}}.json"
+schedules:
+  - name: nightly-report
+    cron: "0 2 * * *"
+    timeZone: Europe/Berlin
+    job: {image: docker.io/acme/report:1, script: "echo reported"}
