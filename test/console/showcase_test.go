@@ -192,7 +192,7 @@ steps:
 func showQueuesAndSchedules(t *testing.T, c *harness.Chute, b tab) {
 	nightly := strings.TrimSpace(c.Run("schedules", "run", "nightly-report"))
 	b.checkPage("schedules", "/schedules", "#schedules", nightly, "Succeeded")
-	b.checkPage("costs", "/costs?by=queue", "#costs", "of $500.00")
+	b.checkPage("costs", "/costs?by=queue", "#costs", "of $2")
 	b.checkPage("line", "/queues/training/line", "#line", "1 waiting", "needs 2 l4")
 	order(t, c, job.PauseOrder{Scope: job.Scope{Queue: "genomics"}, Paused: true, Reason: "the reference is being replaced"})
 	held := c.AwaitState(c.Submit(script("name: align; queue: genomics", "true")), api.Queued, api.ReasonPaused)

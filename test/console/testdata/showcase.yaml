@@ -1,7 +1,7 @@
 queues:
   genomics:
     limits: {jobs: 20, cpu: 64, memory: 256Gi}
-    budget: {monthlyUsd: 500}
+    budget: {monthlyUsd: 2500}
   training:
     limits: {cpu: 96, accelerators: {l4: 4}}
 rules:
