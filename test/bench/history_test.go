@@ -30,19 +30,19 @@ func withHistory(b *testing.B, records int) *harness.Chute {
 	return c
 }
 
-// The two installations take turns, so that a busy moment of the machine falls on both.
 func BenchmarkHistory(b *testing.B) {
-	const rounds, jobs = 5, 300
-	installations := []*harness.Chute{withHistory(b, 1000), withHistory(b, 100_000)}
-	announced := []*stamps{subscribe(b, installations[0]), subscribe(b, installations[1])}
-	times := make([][]time.Duration, len(installations))
-	for round := range rounds {
-		for i, c := range installations {
+	const trials, jobs = 5, 300
+	side := func(records int) func() time.Duration {
+		c := withHistory(b, records)
+		announced, sent := subscribe(b, c), 0
+		return func() time.Duration {
+			defer c.AwaitQuiet(gcp.Batch)
 			begun := time.Now()
-			publish(c, newStamps(), "alpine", round*jobs, jobs)
-			times[i] = append(times[i], announced[i].await(b, (round+1)*jobs).Sub(begun))
-			c.AwaitQuiet(gcp.Batch)
+			publish(c, newStamps(), "alpine", sent, jobs)
+			sent += jobs
+			return announced.await(b, sent).Sub(begun)
 		}
 	}
-	report("historyRatio", percentile(times[1], 50).Seconds()/percentile(times[0], 50).Seconds())
+	times := alternate(b, trials, side(100_000), side(1000))
+	reportRatio("historyRatio", times[0], times[1])
 }

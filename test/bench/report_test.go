@@ -4,6 +4,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -87,7 +88,7 @@ func TestMain(m *testing.M) {
 }
 
 // percentile is by nearest rank.
-func percentile(samples []time.Duration, p float64) time.Duration {
+func percentile[T cmp.Ordered](samples []T, p float64) T {
 	return slices.Sorted(slices.Values(samples))[int(math.Ceil(p/100*float64(len(samples))))-1]
 }
 
