@@ -41,10 +41,16 @@ const (
 	desktop = 1280
 )
 
-// sideways lists what scrolls sideways: the page, or a card in it.
-const sideways = `[document.documentElement, ...document.querySelectorAll('.card')]
-	.filter((e) => e.scrollWidth > e.clientWidth)
-	.map((e) => e.localName + '#' + e.id + ' by ' + (e.scrollWidth - e.clientWidth) + ' pixels')`
+const (
+	// sideways lists what scrolls sideways: the page, or a card in it.
+	sideways = `[document.documentElement, ...document.querySelectorAll('.card')]
+		.filter((e) => e.scrollWidth > e.clientWidth)
+		.map((e) => e.localName + '#' + e.id + ' by ' + (e.scrollWidth - e.clientWidth) + ' pixels')`
+	// cutLabels lists the labels that reach past the edge of their drawing.
+	cutLabels = `[...document.querySelectorAll('svg text')]
+		.filter((e) => e.getBoundingClientRect().right > e.ownerSVGElement.getBoundingClientRect().right)
+		.map((e) => e.textContent)`
+)
 
 // fits checks the page at each width and in each scheme, and takes its pictures if they are asked for.
 func (b tab) fits(name string) {
@@ -65,6 +71,9 @@ func (b tab) fits(name string) {
 			b.do(chromedp.EmulateViewport(width, 720))
 			if wide := evaluate[[]string](b, sideways); len(wide) > 0 {
 				b.t.Errorf("on a screen of %d pixels, %s scrolls sideways: %v", width, name, wide)
+			}
+			if cut := evaluate[[]string](b, cutLabels); len(cut) > 0 {
+				b.t.Errorf("on a screen of %d pixels, %s cuts the labels %v", width, name, cut)
 			}
 			if *screenshots != "" {
 				b.photograph(fmt.Sprintf("%s-%d-%s.png", name, width, scheme), width)
@@ -224,4 +233,34 @@ func TestRolesAndNodesOnACluster(t *testing.T) {
 	b.do(chromedp.Click(chromedp.CSS("#clusters summary")))
 	b.await("#clusters details[open]", "2 nodes", "gpu-1")
 	b.fits("nodes")
+}
+
+func TestTheLongestNamesWidenNoPage(t *testing.T) {
+	name := strings.Repeat("m", 63)
+	c, b := start(t, strings.ReplaceAll(`
+queues:
+  NAME: {limits: {jobs: 0, cpu: 10000, memory: 30Ti}, budget: {monthlyUsd: 250000}}
+rules:
+  - {name: NAME, match: "**", job: {image: alpine, queue: NAME, command: ["true"]}}
+schedules:
+  - name: NAME
+    cron: "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25 3 1 1 *"
+    timeZone: America/Argentina/Buenos_Aires
+    job: {image: alpine, command: ["true"]}
+`, "NAME", name))
+	c.Upload("gs://chute-inbox/"+strings.Repeat(name, 2), "text")
+	waiting := c.AwaitState(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Queued, api.ReasonInLine)
+	ended := c.AwaitEnd(strings.TrimSpace(c.Run("schedules", "run", name)), api.Succeeded, api.ReasonCompleted)
+	// Its axis has a long label close to the end.
+	slow := stretched(ended, "slow", time.Now().Add(-2*time.Hour), 97*time.Minute)
+	save(t, c, []job.Record{slow})
+	b.checkPage("long-line", "/queues/"+name+"/line", "#line", waiting.ID)
+	b.checkPage("long-axis", "/jobs/"+slow.ID, "#attempts", "30m")
+	order(t, c, job.PauseOrder{Scope: job.Scope{Queue: name}, Paused: true, Reason: strings.Repeat(name, 7)})
+	for page, path := range map[string]string{
+		"queues": "/queues", "held": "/queues/" + name + "/held", "schedules": "/schedules", "costs": "/costs",
+		"job": "/jobs/" + waiting.ID, "jobs": "/?queue=" + name, "error": "/queues/" + name + name + "/line",
+	} {
+		b.checkPage("long-"+page, path, "#holds", "It holds 1 job")
+	}
 }

@@ -89,6 +89,11 @@ func TestJobsThatAreSetAsideComeBackByTheirSize(t *testing.T) {
 	expect.Equal(t, "smallest", must(f.SmallestOversize(ctx)), []quota.Oversize{cpus(9), memory})
 	expect.Equal(t, "lines", must(f.Lines(ctx)), []string{"a-b", "a"})
 	expect.Equal(t, "waiting", must(f.CountWaiting(ctx, "a")), 5)
+	first := must(f.LinePage(ctx, "a", "", 3))
+	second := must(f.LinePage(ctx, "a", first.Next, 3))
+	expect.Equal(t, "the pages of the line", idsOf(slices.Concat(first.Records, second.Records)), ids(0, 1, 2, 3, 4))
+	expect.Equal(t, "their counts", []int64{first.Before, first.Total, second.Before, second.Total}, []int64{0, 5, 3, 5})
+	expect.Equal(t, "after the last page", second.Next, "")
 
 	expect.Equal(t, "put back below the smallest", must(f.PutBack(ctx, cpus(8), 10)), 0)
 	expect.Equal(t, "put back within the limit", must(f.PutBack(ctx, cpus(10), 1)), 1)

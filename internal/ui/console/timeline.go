@@ -54,7 +54,7 @@ func drawTimeline(r *job.Record, settings gcp.Settings, now time.Time) (t timeli
 		draw(l.Tone(), "ran", started, finished)
 		t.Lanes, free = append(t.Lanes, l), finished
 	}
-	const mostTicks, roomForLabel = 6, 0.93
+	const mostTicks, roomForLabel = 6, 0.85
 	for step, at := roundStep(whole, mostTicks), time.Duration(0); float64(at)/float64(whole) < roomForLabel; at += step {
 		t.Ticks = append(t.Ticks, tick{float64(at) / float64(whole), display.Span(at)})
 	}
