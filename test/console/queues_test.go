@@ -157,7 +157,7 @@ func testPauses(t *testing.T, c *harness.Chute, b tab) {
 	})
 }
 
-func testAnHourlyLimit(t *testing.T, c *harness.Chute, b tab) {
+func testAnHourlyLimit(_ *testing.T, c *harness.Chute, b tab) {
 	c.Upload("gs://chute-inbox/1.txt", "text")
 	c.Upload("gs://chute-inbox/2.txt", "text")
 	b.visit("/")
@@ -172,7 +172,7 @@ func testAnHourlyLimit(t *testing.T, c *harness.Chute, b tab) {
 	b.await("#holds", fmt.Sprintf("It holds %d job", max(held, 1)))
 }
 
-func testBudgets(t *testing.T, c *harness.Chute, b tab) {
+func testBudgets(_ *testing.T, c *harness.Chute, b tab) {
 	b.visit("/queues")
 	b.await("#queue-web .budget", "of $500.00", "It holds no job")
 	c.AwaitEnd(c.Submit(script("queue: spent; resources: {cpu: 32}", "sleep 0.2")), api.Succeeded, api.ReasonCompleted)
@@ -184,7 +184,7 @@ func testBudgets(t *testing.T, c *harness.Chute, b tab) {
 	b.lists(held.ID)
 }
 
-func testASchedule(t *testing.T, c *harness.Chute, b tab) {
+func testASchedule(_ *testing.T, c *harness.Chute, b tab) {
 	b.visit("/schedules")
 	b.await("#schedule-yearly", "30 2 1 1 *", "in Asia/Tokyo", "-01-01 02:30 JST", "It has not run yet")
 	id := strings.TrimSpace(c.Run("schedules", "run", "yearly"))
