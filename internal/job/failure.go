@@ -87,3 +87,11 @@ func (r Run) DecisiveTask() (role, position int, ok bool) {
 	role = slices.IndexFunc(r.Spec.Roles, func(role Role) bool { return role.Title() == match[1] })
 	return role, number, role >= 0
 }
+
+// TailTask returns the task or replica to take the log's end from: the one asked for, or else the one that decided a failure.
+func (r Run) TailTask() (role, position int, ok bool) {
+	if r.TailOf != nil {
+		return 0, *r.TailOf, true
+	}
+	return r.DecisiveTask()
+}

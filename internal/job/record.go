@@ -123,6 +123,8 @@ type Run struct {
 	Machines []Machine
 	// Indexes are the tasks of an array that the attempt runs. The backend numbers them from 0.
 	Indexes api.Indexes
+	// TailOf, if set, is the position of the task whose log's end is wanted.
+	TailOf *int
 }
 
 // Run describes the attempt with this number, counted from 1.

@@ -36,11 +36,11 @@ var waitOutQuota = gax.WithRetry(func() gax.Retryer {
 	})
 })
 
-// LogTail returns the last lines of the task that decided the attempt's failure, or else of all its tasks.
+// LogTail returns the last lines of the run's TailTask, or else of all its tasks.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	query := b.logQuery(run, time.Time{})
 	query.OrderBy, query.PageSize = "timestamp desc", job.LogTailLines
-	if _, position, found := run.DecisiveTask(); found {
+	if _, position, found := run.TailTask(); found {
 		query.Filter += fmt.Sprintf(" AND labels.task_id=~%q", taskPattern(strconv.Itoa(position)))
 	}
 	var lines []job.LogLine

@@ -18,11 +18,11 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// LogTail returns the last lines of the pod that decided the attempt's failure.
+// LogTail returns the last lines of the pod of the run's TailTask.
 // Without one, they are those of any pod that failed, or else of the first.
 func (b *Backend) LogTail(ctx context.Context, run job.Run) (string, error) {
 	conn, pods, err := b.startedPods(ctx, run)
-	if role, position, found := run.DecisiveTask(); found {
+	if role, position, found := run.TailTask(); found {
 		name := jobName(run, role)
 		pods = slices.DeleteFunc(pods, func(p *podState) bool { return p.job != name || p.position != position })
 		pods = pods[max(0, len(pods)-1):] // The earlier ones lost their nodes.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/iterator"
@@ -49,21 +50,28 @@ func (b *Bucket) Current(ctx context.Context, at api.Location) (Version, error) 
 
 // FilesUnder returns the files whose names start with a prefix, in name order, without folder markers.
 func (b *Bucket) FilesUnder(ctx context.Context, prefix api.Location) ([]Version, error) {
+	files, _, err := b.FirstFilesUnder(ctx, prefix, math.MaxInt)
+	return files, err
+}
+
+// FirstFilesUnder is FilesUnder among the first objects only. It reports whether there are more.
+func (b *Bucket) FirstFilesUnder(ctx context.Context, prefix api.Location, most int) (files []Version, more bool, _ error) {
 	bucket, err := b.handle(ctx, prefix.Bucket)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	var files []Version
-	for objects := bucket.Objects(ctx, &storage.Query{Prefix: prefix.Name}); ; {
+	objects := bucket.Objects(ctx, &storage.Query{Prefix: prefix.Name})
+	for range most {
 		switch attrs, err := objects.Next(); {
 		case errors.Is(err, iterator.Done), isAbsent(err):
-			return files, nil
+			return files, false, nil
 		case err != nil:
-			return nil, fmt.Errorf("list %s: %w", prefix, readError(err))
+			return nil, false, fmt.Errorf("list %s: %w", prefix, readError(err))
 		case !rule.Ignored(ObjectOf(attrs)):
 			files = append(files, versionOf(attrs))
 		}
 	}
+	return files, objects.PageInfo().Remaining() > 0 || objects.PageInfo().Token != "", nil
 }
 
 // Open reads a version from an offset on. It returns job.ErrNoObject if that version is gone.

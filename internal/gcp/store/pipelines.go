@@ -114,3 +114,8 @@ func (s *Store) Failures(ctx context.Context, pipeline *job.Record) ([]api.StepF
 	}
 	return tally.Failures(), nil
 }
+
+// Causes returns a page of a pipeline's jobs that ended badly, other than for want of another job.
+func (s *Store) Causes(ctx context.Context, run job.PipelineRun, after Cursor, size int) (Page, error) {
+	return s.Page(ctx, Filter{tag: stepTag(causeTag, run, "")}, after, size)
+}

@@ -54,8 +54,12 @@ func (c *cli) get() *cobra.Command {
 }
 
 func describe(p *printer, j *job.Record, now time.Time) {
-	p.Printf("%s  %s (%s)\n%s\n\n", j.ID, p.state(j.State), j.Reason, harmless(j.Message))
-	known := facts(j.Job)
+	heading := p.state(j.State)
+	if reason := display.Reason(j); reason != "" {
+		heading += " (" + string(reason) + ")"
+	}
+	p.Printf("%s  %s\n%s\n\n", j.ID, heading, harmless(j.Message))
+	known := facts(j)
 	if j.State != api.Rejected {
 		waited, ran := display.Durations(j, now)
 		known = append(known, []string{"Time:", fmt.Sprintf("waited %s, ran %s", span(waited), span(ran))})
@@ -85,7 +89,7 @@ func describe(p *printer, j *job.Record, now time.Time) {
 	}
 }
 
-func facts(j api.Job) (rows [][]string) {
+func facts(j *job.Record) (rows [][]string) {
 	add := func(name, value string) {
 		if value != "" {
 			rows = append(rows, []string{name + ":", cell(value)})
@@ -120,9 +124,7 @@ func facts(j api.Job) (rows [][]string) {
 	if j.EstimatedCost > 0 {
 		add("Estimated cost", job.FormatCost(j.EstimatedCost))
 	}
-	if !j.Deadline.IsZero() {
-		add("Deadline", clock(j.Deadline))
-	}
+	add("Deadline", display.Deadline(j))
 	add("Labels", joinLabels(j.Labels, ", "))
 	for _, name := range slices.Sorted(maps.Keys(j.Outputs)) {
 		add("Output "+name, j.Outputs[name].String())

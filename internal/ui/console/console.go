@@ -47,6 +47,7 @@ func New(chute *remote.Client) http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET /static/", http.FileServerFS(assets))
 	routes.HandleFunc("GET /jobs/{id}/log.txt", c.wholeLog)
+	routes.HandleFunc("GET /jobs/{id}/download", c.download)
 	for pattern, load := range map[string]loader{
 		"GET /{$}":                 c.jobs,
 		"GET /activity":            c.activity,
@@ -54,6 +55,9 @@ func New(chute *remote.Client) http.Handler {
 		"GET /find":                c.find,
 		"GET /jobs/{id}":           c.job,
 		"GET /jobs/{id}/log":       c.log,
+		"GET /jobs/{id}/outputs":   c.outputs,
+		"GET /jobs/{id}/output":    c.preview,
+		"GET /jobs/{id}/items":     c.grid,
 		"POST /jobs/{id}/cancel":   c.cancel,
 		"POST /jobs/{id}/retry":    c.retry,
 		"GET /queues":              c.queues,
@@ -140,6 +144,10 @@ func explainError(err error) errorPage {
 	case errors.Is(err, job.ErrNotFound):
 		const advice = "A job appears once its request is recorded, and is kept after its end for the retention, 30 days by default."
 		return errorPage{http.StatusNotFound, "No such job", message, advice}
+	case errors.Is(err, remote.ErrNoOutput):
+		return errorPage{http.StatusNotFound, "No such output", message, ""}
+	case errors.Is(err, job.ErrDenied):
+		return errorPage{http.StatusForbidden, "Cloud Storage refused", message, "The console reads files with your credentials."}
 	case errors.Is(err, remote.ErrRejected):
 		return errorPage{http.StatusForbidden, "The installation refused", message, ""}
 	case errors.Is(err, intake.ErrCannotRetry):

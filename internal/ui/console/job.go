@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,12 +22,26 @@ import (
 
 const (
 	lastWordsLines = 8
-	mostAwaited    = 12
+	// These lengths keep all the last words in sight. The very last line is the likeliest to name the error.
+	longestLastWords, longestFinalWords = 160, 400
+
+	mostAwaited     = 12
+	mostFailedTasks = 12
+	membersPerPage  = 50
 )
 
 type jobPage struct {
 	*job.Record
-	Advice string
+	// ShownReason is empty if the reason repeats the state. Outlook says what happens at the deadline.
+	ShownReason     api.Reason
+	Advice, Outlook string
+	// Successor is the job or the pipeline that ran this one again.
+	Successor string
+	// FailedTasks are the first of an array's.
+	FailedTasks []int
+	// Members are one page of a pack's jobs.
+	Members     []api.Job
+	MemberPages pager
 	// LastWords is the end of the output of a job that has failed.
 	LastWords []logLine
 	// Awaited are the first of the jobs that it waits for.
@@ -39,11 +55,24 @@ type jobPage struct {
 	// ShownRequest and ShownResult are indented.
 	ShownRequest, ShownResult string
 	// Used is what the last attempt used, if that was measured.
-	Used   string
-	LogURL string
+	Used string
+	// Query is handed on to the parts of the page that are fetched by themselves.
+	Query url.Values
 }
 
 func (jobPage) template() string { return "job.html" }
+
+// PartURL returns the address of a part of the page.
+func (p jobPage) PartURL(part string) string { return listURL("/jobs/"+p.ID+"/"+part, p.Query) }
+
+// HasOutputs reports whether the job, or any of its tasks, may name an output.
+func (p jobPage) HasOutputs() bool {
+	if p.Spec == nil || p.IsPipeline() || p.IsPack() {
+		return false
+	}
+	array, namesOutput := p.Spec.Array, func(task job.Task) bool { return len(task.Outputs) > 0 }
+	return len(p.Spec.Outputs) > 0 || array != nil && (array.Table != nil || slices.ContainsFunc(array.Tasks, namesOutput))
+}
 
 // StepURL returns the address of the list of a step's jobs, in one tone or in any for "".
 func (p jobPage) StepURL(step string, tone display.Tone) string {
@@ -67,13 +96,45 @@ func (c *console) job(ctx context.Context, r *http.Request) (view, error) {
 		return nil, err
 	}
 	page := describe(record, c.settings, time.Now())
-	page.LogURL = listURL("/jobs/"+record.ID+"/log", r.URL.Query())
-	return page, nil
+	page.Query = r.URL.Query()
+	if page.Successor, err = c.successor(ctx, &record); err != nil {
+		return nil, err
+	}
+	exceedsLimit, err := c.chute.ExceedsLimit(ctx, &record)
+	if err != nil {
+		return nil, err
+	}
+	if page.Successor == "" {
+		page.Advice = advise(&record, exceedsLimit)
+	}
+	if record.IsPack() {
+		page.Members, page.MemberPages, err = c.members(ctx, &record, page.Query)
+	}
+	return page, err
+}
+
+// members returns one page of a pack's jobs, in the order in which they start.
+func (c *console) members(ctx context.Context, pack *job.Record, query url.Values) ([]api.Job, pager, error) {
+	from, err := readPosition(query, "members")
+	if err != nil {
+		return nil, pager{}, err
+	}
+	ids := pack.Spec.Pack.Members
+	pages := newPager("/jobs/"+pack.ID, "members", query, from, membersPerPage, len(ids))
+	ids = ids[pages.from:pages.Last]
+	records, err := c.chute.GetAll(ctx, ids)
+	var members []api.Job
+	for _, id := range ids {
+		member := records[id].Job
+		member.ID = id // Its record may have expired.
+		members = append(members, member)
+	}
+	return members, pages, err
 }
 
 func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 	page := jobPage{
-		Record: &r, Advice: cmp.Or(advice[r.Reason], r.MemoryAdvice()),
+		Record: &r, ShownReason: display.Reason(&r), Outlook: display.Deadline(&r), FailedTasks: firstFailedTasks(&r),
 		Timeline: drawTimeline(&r, settings, now), Progress: progressOf(&r), StepRows: display.Steps(&r),
 		LastWords: lastWords(&r.Job, lastWordsLines), ShownRequest: indent(r.Request), ShownResult: indent(r.Result),
 	}
@@ -95,9 +156,6 @@ func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 	if last := r.Current(); last != nil && last.Usage != nil {
 		page.Used = display.Usage(*last.Usage)
 	}
-	if r.Pipeline != "" && r.Reason == api.ReasonDependencyFailed {
-		page.Advice = "Retry its pipeline, which runs only the jobs that did not succeed."
-	}
 	// A running pipeline awaits one of its jobs at a time, which says nothing to its owner.
 	if !r.State.Terminal() && (!r.IsPipeline() || r.State == api.Queued) || r.Reason == api.ReasonDependencyFailed {
 		page.Awaited = r.Awaits[:min(len(r.Awaits), mostAwaited)]
@@ -110,8 +168,25 @@ func lastWords(j *api.Job, n int) []logLine {
 	if attempt := j.Current(); j.State != api.Failed || attempt == nil || attempt.StartedAt.IsZero() && attempt.ExitCode == nil {
 		return nil
 	}
-	lines := job.SplitLog(strings.TrimRight(j.LogTail, " \n"))
-	return showLines(lines[max(0, len(lines)-n):])
+	lines := showLines(job.SplitLog(j.LogTail))
+	lines = slices.DeleteFunc(lines, func(line logLine) bool { return strings.TrimSpace(line.Shown) == "" })
+	lines = lines[max(0, len(lines)-n):]
+	for i := range lines {
+		most := longestLastWords
+		if i == len(lines)-1 {
+			most = longestFinalWords
+		}
+		lines[i].Shown = display.Shorten(lines[i].Shown, most)
+	}
+	return lines
+}
+
+func firstFailedTasks(r *job.Record) []int {
+	if r.Tasks == nil {
+		return nil
+	}
+	failed := api.Indexes(strings.TrimSuffix(r.Tasks.FailedIndexes, "…")).List()
+	return failed[:min(len(failed), mostFailedTasks)]
 }
 
 func progressOf(r *job.Record) (all []progress) {
@@ -159,9 +234,4 @@ func (c *console) cancel(ctx context.Context, r *http.Request) (view, error) {
 		_, err = c.chute.Cancel(ctx, record.ID)
 	}
 	return redirect("/jobs/" + record.ID), err
-}
-
-func (c *console) retry(ctx context.Context, r *http.Request) (view, error) {
-	again, err := c.chute.Retry(ctx, r.PathValue("id"))
-	return redirect("/jobs/" + again.ID), err
 }

@@ -2,11 +2,13 @@ package console
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"html/template"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -26,10 +28,26 @@ type logPage struct {
 	ID       string
 	Attempts []api.Attempt
 	// Attempt is the number of the one shown, or 0 if there is none yet.
-	Attempt       int
+	Attempt int
+	// Tasks counts those of an array. Task is the index of the one shown, or nil for all.
+	Tasks         int
+	Task          *int
 	Lines         []logLine
 	Partial, Live bool
-	Error         string
+	// Silence says why there are no lines.
+	Silence, Error string
+}
+
+// Query returns the part of an address that selects this task's output, in an attempt unless that is 0.
+func (p logPage) Query(attempt int) template.URL {
+	query := url.Values{}
+	if attempt > 0 {
+		query.Set("attempt", strconv.Itoa(attempt))
+	}
+	if p.Task != nil {
+		query.Set("task", strconv.Itoa(*p.Task))
+	}
+	return template.URL(listURL("", query))
 }
 
 func (logPage) template() string { return "log.html" }
@@ -49,14 +67,64 @@ func (c *console) log(ctx context.Context, r *http.Request) (view, error) {
 		Attempts: record.Attempts,
 		Live:     !record.State.Terminal() || time.Since(record.FinishedAt) < logLag,
 	}
-	if page.Attempt, err = chooseAttempt(record.Attempts, r.FormValue("attempt")); err != nil || page.Attempt == 0 {
-		return page, err
+	if record.Spec != nil && record.Spec.Array != nil {
+		page.Tasks = record.Spec.Array.Count
 	}
-	excerpt, err := c.chute.Excerpt(ctx, &record, page.Attempt)
-	if page.Lines, page.Partial = showLines(excerpt.Lines), excerpt.Partial; err != nil {
+	if page.Task, err = chooseTask(r); err != nil {
+		return nil, err
+	}
+	if page.Attempt, err = chooseAttempt(record.Attempts, r.FormValue("attempt")); err != nil {
+		return nil, err
+	}
+	page.Silence = explainSilence(&record, page.Attempt, page.Live)
+	var excerpt remote.Excerpt
+	switch {
+	case page.Attempt == 0:
+	case page.Task != nil && page.Tasks > 0:
+		excerpt, err = c.chute.TaskExcerpt(ctx, &record, page.Attempt, *page.Task)
+	default:
+		page.Task = nil
+		excerpt, err = c.chute.Excerpt(ctx, &record, page.Attempt)
+	}
+	page.Lines, page.Partial = showLines(excerpt.Lines), excerpt.Partial
+	if errors.Is(err, remote.ErrNoTask) {
+		page.Silence = fmt.Sprintf("Attempt %d did not run task %d.", page.Attempt, *page.Task)
+	} else if err != nil {
 		page.Error = err.Error()
 	}
 	return page, nil
+}
+
+// explainSilence says what it means that an attempt's log is empty.
+func explainSilence(r *job.Record, number int, mayGrow bool) string {
+	if number == 0 && r.State.Terminal() {
+		return "The job never ran, so it has no output."
+	}
+	if number == 0 {
+		return "No output so far."
+	}
+	attempt := r.Attempts[number-1]
+	isOver := r.State.Terminal() || !attempt.FinishedAt.IsZero()
+	switch {
+	case !isOver && attempt.Pack != "":
+		return "A job in a pack shows its output once it has ended."
+	case !isOver:
+		return "No output so far."
+	case attempt.StartedAt.IsZero() && attempt.ExitCode == nil:
+		return "This attempt was not seen to start, and has no output."
+	case mayGrow && time.Since(attempt.FinishedAt) < logLag:
+		return "It ended without any output. Lines that are late can take a minute to arrive."
+	}
+	return "There is no output, or the target no longer keeps it."
+}
+
+// chooseTask returns nil for all tasks.
+func chooseTask(r *http.Request) (task *int, _ error) {
+	if r.FormValue("task") == "" {
+		return task, nil
+	}
+	index, err := readPosition(r.URL.Query(), "task")
+	return &index, err
 }
 
 // chooseAttempt takes the one that was asked for, or else the latest that can have written anything.
@@ -76,29 +144,44 @@ func chooseAttempt(attempts []api.Attempt, asked string) (int, error) {
 	return len(attempts), nil
 }
 
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-
-// showLines drops colour codes, and of a line that a progress bar drew many times keeps the last.
 func showLines(lines []job.LogLine) (shown []logLine) {
 	for _, line := range lines {
-		text := strings.TrimRight(terminalCodes.ReplaceAllString(line.Text, ""), "\r")
-		if text = text[strings.LastIndexByte(text, '\r')+1:]; len(text) > longestLine {
-			text = strings.ToValidUTF8(text[:longestLine], "") + "…"
-		}
-		shown = append(shown, logLine{line, text})
+		shown = append(shown, logLine{line, display.Shorten(plainText(line.Text), longestLine)})
 	}
 	return shown
 }
 
+// taskPrefix is how a line of a log's kept end names its task.
+var taskPrefix = regexp.MustCompile(`^\[[a-z][a-z0-9-]*-\d+\] `)
+
+// plainText keeps a progress bar from drawing over the name of its task.
+func plainText(text string) string {
+	task := taskPrefix.FindString(text)
+	return task + display.PlainLine(text[len(task):])
+}
+
 // wholeLog streams every attempt's output as plain text.
 func (c *console) wholeLog(w http.ResponseWriter, r *http.Request) {
+	task, err := chooseTask(r)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	attempt := 0
-	err := c.chute.Logs(r.Context(), r.PathValue("id"), false, func(line remote.LogLine) {
+	err = c.chute.Logs(r.Context(), r.PathValue("id"), false, func(line remote.LogLine) {
+		isWanted := true
+		if task != nil {
+			line, isWanted = line.OfTask(*task)
+		}
+		if !isWanted {
+			return
+		}
 		if line.Attempt != attempt {
 			attempt = line.Attempt
 			fmt.Fprintf(w, "--- attempt %d ---\n", attempt)
 		}
+		line.Text = plainText(line.Text)
 		fmt.Fprintln(w, display.Harmless(line.String()))
 	})
 	if err == nil {

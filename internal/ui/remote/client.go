@@ -37,6 +37,7 @@ type Client struct {
 	backends backend.Set
 	// defaultOpenAt is when the default queue was last seen not to be restricted.
 	defaultOpenAt *atomic.Pointer[time.Time]
+	lastPlan      *atomic.Pointer[keptPlan]
 }
 
 // New returns a client on connections that its caller closes.
@@ -49,6 +50,7 @@ func New(clients *gcp.Clients) *Client {
 		backends: backend.Open(clients),
 
 		defaultOpenAt: new(atomic.Pointer[time.Time]),
+		lastPlan:      new(atomic.Pointer[keptPlan]),
 	}
 }
 

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,9 +19,8 @@ type Excerpt struct {
 	Partial bool
 }
 
-// Excerpt returns all of a short log, and the end of a long one. The attempt must exist.
-func (c *Client) Excerpt(ctx context.Context, record *job.Record, attempt int) (Excerpt, error) {
-	var lines []job.LogLine
+// firstLines stops at one line more than an excerpt can hold.
+func (c *Client) firstLines(ctx context.Context, record *job.Record, attempt int) (lines []job.LogLine, _ error) {
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	err := c.attemptLog(reading, record, attempt, time.Time{}, func(line job.LogLine) {
@@ -29,6 +29,42 @@ func (c *Client) Excerpt(ctx context.Context, record *job.Record, attempt int) (
 			stop()
 		}
 	})
+	return lines, err
+}
+
+// TaskExcerpt is Excerpt for one of an array's tasks. It returns ErrNoTask if the attempt did not run that.
+func (c *Client) TaskExcerpt(ctx context.Context, record *job.Record, attempt, index int) (Excerpt, error) {
+	run := record.Run(attempt)
+	position, ran := slices.BinarySearch(run.Indexes.List(), index)
+	switch {
+	case run.Indexes == "":
+		return Excerpt{}, fmt.Errorf("the tasks of attempt %d were too scattered to record, so their lines cannot be told apart", attempt)
+	case !ran:
+		return Excerpt{}, fmt.Errorf("attempt %d %w", attempt, ErrNoTask)
+	}
+	lines, err := c.firstLines(ctx, record, attempt)
+	var excerpt Excerpt
+	switch {
+	case len(lines) > mostInExcerpt:
+		var tail string
+		run.TailOf = &position
+		tail, err = c.backends.LogTail(ctx, run)
+		lines = job.SplitLog(tail)
+		excerpt.Partial = true
+	case len(lines) == 0 && record.LogTail != "" && attempt == lastFailure(record):
+		lines, excerpt.Partial, err = job.SplitLog(record.LogTail), true, nil
+	}
+	for _, line := range lines {
+		if own, isOfTask := (LogLine{LogLine: line, Partial: excerpt.Partial}).OfTask(index); isOfTask {
+			excerpt.Lines = append(excerpt.Lines, own.LogLine)
+		}
+	}
+	return excerpt, err
+}
+
+// Excerpt returns all of a short log, and the end of a long one. The attempt must exist.
+func (c *Client) Excerpt(ctx context.Context, record *job.Record, attempt int) (Excerpt, error) {
+	lines, err := c.firstLines(ctx, record, attempt)
 	switch {
 	case len(lines) > mostInExcerpt && record.IsMember():
 		return Excerpt{job.SplitLog(job.JoinLog(lines[len(lines)-job.LogTailLines:])), true}, err

@@ -71,6 +71,21 @@ func (c *Client) Inspect(ctx context.Context, id string) (job.Record, error) {
 	return records[0], err
 }
 
+// ExceedsLimit reports whether a job in line needs more than a whole limit of its queue, and so cannot start.
+func (c *Client) ExceedsLimit(ctx context.Context, r *job.Record) (bool, error) {
+	if !r.InLine() {
+		return false, nil
+	}
+	cfg, err := c.Store.Config(ctx)
+	if errors.Is(err, store.ErrNoConfig) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return cfg.LimitsOf(r.Queue).Excess(r.Claim()) != "", nil
+}
+
 // explainer reads each queue's usage, and each pack, once.
 type explainer struct {
 	*Client

@@ -143,18 +143,34 @@ func (j workJob) outputs() (outputs []output) {
 // onlyStars leaves * as the one special character of a pattern.
 var onlyStars = strings.NewReplacer(`\`, `\\`, `?`, `\?`, `[`, `\[`)
 
-func (c *Client) filesOf(ctx context.Context, o output) ([]gcs.Version, error) {
+// isSet reports whether the output stands for any number of files.
+func (o output) isSet() bool { return o.at.IsFolder() || o.wildcard }
+
+// prefix starts the name of every file of a set.
+func (o output) prefix() api.Location {
+	start, _, _ := strings.Cut(o.at.Base(), "*")
+	return api.Location{Bucket: o.at.Bucket, Name: o.at.Folder().Name + start}
+}
+
+// names reports whether the output stands for an object.
+func (o output) names(object api.Location) bool {
+	within, isInFolder := strings.CutPrefix(object.Name, o.at.Folder().Name)
 	switch {
+	case object.Bucket != o.at.Bucket || !isInFolder:
+		return false
 	case o.at.IsFolder():
-		return c.Files.FilesUnder(ctx, o.at)
+		return true
 	case o.wildcard:
-		folder, pattern := o.at.Folder().Name, onlyStars.Replace(o.at.Base())
-		start, _, _ := strings.Cut(o.at.Base(), "*")
-		files, err := c.Files.FilesUnder(ctx, api.Location{Bucket: o.at.Bucket, Name: folder + start})
-		return slices.DeleteFunc(files, func(v gcs.Version) bool {
-			matches, _ := path.Match(pattern, strings.TrimPrefix(v.Name, folder)) // Nothing is left in it to be malformed.
-			return !matches
-		}), err
+		matches, _ := path.Match(onlyStars.Replace(o.at.Base()), within) // Nothing is left in it to be malformed.
+		return matches
+	}
+	return object == o.at
+}
+
+func (c *Client) filesOf(ctx context.Context, o output) ([]gcs.Version, error) {
+	if o.isSet() {
+		files, err := c.Files.FilesUnder(ctx, o.prefix())
+		return slices.DeleteFunc(files, func(v gcs.Version) bool { return !o.names(v.Location) }), err
 	}
 	file, err := c.Files.Current(ctx, o.at)
 	if errors.Is(err, job.ErrNoObject) {
