@@ -36,6 +36,7 @@ async function refresh(region, source) {
   const reply = await fetch(source);
   const page = new DOMParser().parseFromString(await reply.text(), 'text/html');
   if (!reply.ok) throw new Error((page.getElementById('error') ?? page.body).textContent);
+  if (region.hasAttribute('data-reading')) return; // log.js sets this, so that a log does not move under its reader.
   const before = region.querySelector('[data-follow]');
   const atEnd = !before || before.scrollHeight - before.scrollTop - before.clientHeight < 8;
   morph(region, page.getElementById(region.id));

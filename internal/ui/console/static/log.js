@@ -6,7 +6,7 @@ function holdWhileRead() {
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && selection.containsNode(lines, true);
   const isScrolledUp = lines.scrollHeight - lines.scrollTop - lines.clientHeight >= 8;
-  document.getElementById('log').toggleAttribute('data-held', isSelected || isScrolledUp);
+  document.getElementById('log').toggleAttribute('data-reading', isSelected || isScrolledUp);
 }
 
 document.addEventListener('scroll', holdWhileRead, {capture: true});
