@@ -29,6 +29,7 @@ schedules: [{name: yearly, cron: "@yearly", job: {image: alpine, command: ["true
 func TestAJobsPage(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, jobPageConfig, func(o *dev.Options) { o.MaxTasks = 32 })
+	b := openTab(t, c.Local.URL)
 	for name, test := range map[string]func(*testing.T, *harness.Chute, tab){
 		"a failed array": failedArrayLeadsToLogsOutputsAndOneRetry,
 		"escape codes":   escapeCodesAreDroppedEverywhere,
@@ -40,10 +41,7 @@ func TestAJobsPage(t *testing.T) {
 		"outputs":        outputsOpenSafely,
 		"many outputs":   listingsAreBounded,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, c.For(t), openTab(t, c.Local.URL))
-		})
+		t.Run(name, func(t *testing.T) { test(t, c.For(t), tab{t, b.ctx, b.base}) })
 	}
 }
 

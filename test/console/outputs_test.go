@@ -48,7 +48,7 @@ func outputsOpenSafely(t *testing.T, c *harness.Chute, b tab) {
 	}
 	c.Upload("gs://chute-results/safe/dir-beside.txt", "private")
 	c.Upload("gs://chute-results/safe/tables/b.txt", "private")
-	c.Upload("gs://chute-other/safe/dir/page.html", "private")
+	c.Upload("gs://chute-inbox/safe/dir/page.html", "private")
 	b.visit("/jobs/" + id)
 	open()
 	b.await("#outputs", "a.csv", "plot.png", "left out: 1")
@@ -83,7 +83,7 @@ func outputsOpenSafely(t *testing.T, c *harness.Chute, b tab) {
 	}
 	for _, object := range []string{
 		"chute-results/safe/dir-beside.txt", "chute-results/safe/dir/../dir-beside.txt", "chute-results/safe/dir/earlier.txt",
-		"chute-results/safe/tables/b.txt", "chute-other/safe/dir/page.html", "chute-results/safe/dir/", "/",
+		"chute-results/safe/tables/b.txt", "chute-inbox/safe/dir/page.html", "chute-results/safe/dir/", "/",
 	} {
 		bucket, name, _ := strings.Cut(object, "/")
 		if status, _, _ := b.download(id, bucket, name); status != http.StatusNotFound {
