@@ -40,7 +40,7 @@ func outputsOpenSafely(t *testing.T, c *harness.Chute, b tab) {
 	}
 	c.Upload("gs://chute-results/safe/dir/earlier.txt", "another job's")
 	wait, open := gate(t)
-	const fields = `outputs: {DIR: gs://chute-results/safe/dir/, TABLES: "gs://chute-results/safe/tables/*.csv"}`
+	const fields = `staging: copy; outputs: {DIR: gs://chute-results/safe/dir/, TABLES: "gs://chute-results/safe/tables/*.csv"}`
 	id := c.Submit(script(fields, wait+`; echo a,b > "${TABLES%/*}/a.csv"`))
 	c.AwaitState(id, api.Running, api.ReasonStarted)
 	for name, content := range files {
