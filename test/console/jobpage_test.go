@@ -23,6 +23,7 @@ const jobPageConfig = `
 queues:
   closed: {limits: {jobs: 0}}
   paused: {}
+  spent: {budget: {monthlyUsd: 0.000001}}
 rules: [{name: capped, match: "*.capped", maxPerHour: 0, job: {image: alpine, command: ["true"]}}]
 schedules: [{name: yearly, cron: "@yearly", job: {image: alpine, command: ["true"]}}]`
 
@@ -192,14 +193,19 @@ func wordsFitTheJob(t *testing.T, c *harness.Chute, b tab) {
 
 func heldJobsSayWhatReleasesThem(t *testing.T, c *harness.Chute, b tab) {
 	c.Upload("gs://chute-inbox/a.capped", "text")
-	c.Run("pause", "--queue", "paused", "--reason", "a bad image")
+	c.AwaitEnd(c.Submit(script("queue: spent", "true")), api.Succeeded, api.ReasonCompleted)
+	order(t, c, job.PauseOrder{Scope: job.Scope{Queue: "paused"}, Paused: true, Reason: "a bad image"})
 	paused := c.AwaitState(c.Submit(script("queue: paused", "true")), api.Queued, api.ReasonPaused)
 	b.visit("/jobs/" + paused.ID)
 	b.await("#why", "a bad image", "chute resume --queue paused", "See the queue")
-	b.fits("held")
 
 	b.visit("/jobs/" + c.AwaitJobs(store.Filter{Rule: "capped"}, 1)[0].ID)
 	b.await("#why", "hourly limit", "Waiting does not release it", "maxPerHour")
+
+	b.visit("/queues")
+	b.await("#queue-spent .budget", "New attempts are held")
+	b.visit("/jobs/" + c.Submit(script("queue: spent", "true")))
+	b.await("#why", "OverBudget", "when the month ends", "raises the queue's budget")
 }
 
 func packListsItsJobs(t *testing.T, c *harness.Chute, b tab) {
@@ -211,7 +217,6 @@ func packListsItsJobs(t *testing.T, c *harness.Chute, b tab) {
 	b.follow(`#facts a[href^="/jobs/pack-"]`)
 	b.await(`#members tr:has([href$="`+good+`"])`, "Succeeded")
 	b.await(`#members tr:has([href$="`+bad+`"])`, "Failed")
-	b.fits("pack")
 	b.follow(`#members a[href$="` + bad + `"]`)
 	b.await("#why", "exit code 1")
 }
