@@ -28,7 +28,12 @@ const (
 // safeType goes by the content, since a job chooses its files' names and types.
 // It names only pictures that cannot hold a script, which rules out SVG.
 func safeType(start []byte) string {
-	if found := http.DetectContentType(start); slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, found) {
+	if found := http.DetectContentType(
+		start,
+	); slices.Contains(
+		[]string{"image/png", "image/jpeg", "image/gif", "image/webp"},
+		found,
+	) {
 		return found
 	}
 	return opaqueType

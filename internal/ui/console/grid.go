@@ -142,7 +142,12 @@ func (c *console) failedItems(
 	return slices.DeleteFunc(slices.Clone(plan.Items), func(item pipeline.Item) bool { return !failed[item.Key] }), next, nil
 }
 
-func (c *console) readCells(ctx context.Context, record *job.Record, plan *pipeline.Plan, jobs []pipeline.Job) ([]gridCell, error) {
+func (c *console) readCells(
+	ctx context.Context,
+	record *job.Record,
+	plan *pipeline.Plan,
+	jobs []pipeline.Job,
+) ([]gridCell, error) {
 	var ids []string
 	for _, j := range jobs {
 		ids = append(ids, plan.ID(record.ID, j))

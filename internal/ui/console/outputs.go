@@ -66,7 +66,10 @@ func (c *console) outputs(ctx context.Context, r *http.Request) (view, error) {
 	for _, listing := range listings {
 		output := listedOutput{Listing: listing, Hidden: max(0, len(listing.Files)-filesPerOutput)}
 		for _, file := range listing.Files[:len(listing.Files)-output.Hidden] {
-			output.Shown = append(output.Shown, newOutputFile(record.ID, strings.TrimPrefix(file.Name, listing.At.Folder().Name), file))
+			output.Shown = append(
+				output.Shown,
+				newOutputFile(record.ID, strings.TrimPrefix(file.Name, listing.At.Folder().Name), file),
+			)
 		}
 		page.Outputs = append(page.Outputs, output)
 	}

@@ -30,7 +30,12 @@ func (p jobPage) RetryOffer() *retryOffer {
 		if left == 0 || left == all {
 			effect = fmt.Sprintf("Every task will run: %s in all. %s", withCommas(all), effect)
 		} else {
-			effect = fmt.Sprintf("%s of its %s tasks will run: only those that did not succeed. %s", withCommas(left), withCommas(all), effect)
+			effect = fmt.Sprintf(
+				"%s of its %s tasks will run: only those that did not succeed. %s",
+				withCommas(left),
+				withCommas(all),
+				effect,
+			)
 		}
 	}
 	if p.Pipeline != "" {
@@ -47,7 +52,11 @@ func resumeOffer(pipeline *job.Record) *retryOffer {
 	}
 	const format = "%s of its %s jobs did not succeed. A new pipeline runs those, except any whose own retry has succeeded. " +
 		"It reads the items again, so it also runs any that were added."
-	return &retryOffer{"Resume", "Resume this pipeline?", fmt.Sprintf(format, withCommas(jobs.Count-jobs.Succeeded), withCommas(jobs.Count))}
+	return &retryOffer{
+		"Resume",
+		"Resume this pipeline?",
+		fmt.Sprintf(format, withCommas(jobs.Count-jobs.Succeeded), withCommas(jobs.Count)),
+	}
 }
 
 func withCommas(n int) string { return humanize.Comma(int64(n)) }

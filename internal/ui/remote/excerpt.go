@@ -38,7 +38,10 @@ func (c *Client) TaskExcerpt(ctx context.Context, record *job.Record, attempt, i
 	position, ran := slices.BinarySearch(run.Indexes.List(), index)
 	switch {
 	case run.Indexes == "":
-		return Excerpt{}, fmt.Errorf("the tasks of attempt %d were too scattered to record, so their lines cannot be told apart", attempt)
+		return Excerpt{}, fmt.Errorf(
+			"the tasks of attempt %d were too scattered to record, so their lines cannot be told apart",
+			attempt,
+		)
 	case !ran:
 		return Excerpt{}, fmt.Errorf("attempt %d %w", attempt, ErrNoTask)
 	}
