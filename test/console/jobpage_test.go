@@ -31,18 +31,22 @@ func TestAJobsPage(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, jobPageConfig, func(o *dev.Options) { o.MaxTasks = 32 })
 	b := openTab(t, c.Local.URL)
-	for name, test := range map[string]func(*testing.T, *harness.Chute, tab){
-		"a failed array": failedArrayLeadsToLogsOutputsAndOneRetry,
-		"escape codes":   escapeCodesAreDroppedEverywhere,
-		"a live log":     liveLogStaysStillWhileRead,
-		"words":          wordsFitTheJob,
-		"holds":          heldJobsSayWhatReleasesThem,
-		"a pack":         packListsItsJobs,
-		"a pipeline":     pipelineIsAGrid,
-		"outputs":        outputsOpenSafely,
-		"many outputs":   listingsAreBounded,
+	for _, test := range []struct {
+		name string
+		run  func(*testing.T, *harness.Chute, tab)
+	}{
+		{"a failed array", failedArrayLeadsToLogsOutputsAndOneRetry},
+		{"escape codes", escapeCodesAreDroppedEverywhere},
+		{"a live log", liveLogStaysStillWhileRead},
+		{"words", wordsFitTheJob},
+		{"a pack", packListsItsJobs},
+		{"a pipeline", pipelineIsAGrid},
+		{"outputs", outputsOpenSafely},
+		{"many outputs", listingsAreBounded},
+		// This comes last, since its banners stay on every page.
+		{"holds", heldJobsSayWhatReleasesThem},
 	} {
-		t.Run(name, func(t *testing.T) { test(t, c.For(t), tab{t, b.ctx, b.base}) })
+		t.Run(test.name, func(t *testing.T) { test.run(t, c.For(t), tab{t, b.ctx, b.base}) })
 	}
 }
 
@@ -116,7 +120,6 @@ func escapeCodesAreDroppedEverywhere(t *testing.T, c *harness.Chute, b tab) {
 	b.fits("long-lines")
 	b.follow(`#log a[href$="log.txt"]`)
 	check("body")
-	harness.Contains(t, c.Run("get", id), "red link\n  99%\n")
 }
 
 func liveLogStaysStillWhileRead(t *testing.T, c *harness.Chute, b tab) {

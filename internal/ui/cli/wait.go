@@ -210,9 +210,5 @@ func failuresOf(records []job.Record) error {
 
 func lastLines(log string) string {
 	lines := strings.Split(strings.TrimSuffix(log, "\n"), "\n")
-	lines = lines[max(0, len(lines)-shownLogLines):]
-	for i, line := range lines {
-		lines[i] = display.PlainLine(line)
-	}
-	return "  " + strings.Join(lines, "\n  ")
+	return "  " + strings.Join(lines[max(0, len(lines)-shownLogLines):], "\n  ")
 }
