@@ -90,10 +90,25 @@ type batch = firestore.WriteBatch //nolint:staticcheck // Its successors either 
 
 func (s *Store) newBatch() *batch { return s.client.Batch() } //nolint:staticcheck // As above.
 
+// put adds a write that creates doc if the version is zero, and otherwise updates the stored document of that version.
+func put[T any](writes *batch, ref *firestore.DocumentRef, version time.Time, doc T, updates []firestore.Update) {
+	if version.IsZero() {
+		writes.Create(ref, doc)
+	} else {
+		writes.Update(ref, updates, firestore.LastUpdateTime(version))
+	}
+}
+
 // commit returns job.ErrConflict if the condition of a write does not hold.
 func commit(ctx context.Context, writes *batch) error {
+	_, err := commitWithResults(ctx, writes)
+	return err
+}
+
+// commitWithResults also returns each write's result, which has the document's new version.
+func commitWithResults(ctx context.Context, writes *batch) ([]*firestore.WriteResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	_, err := writes.Commit(ctx)
-	return asConflict(err)
+	results, err := writes.Commit(ctx)
+	return results, asConflict(err)
 }

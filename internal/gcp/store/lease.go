@@ -22,21 +22,14 @@ func (s *Store) Lease(ctx context.Context, key string) (job.Lease, error) {
 }
 
 // SaveLease stores a lease and updates its version, on the same condition as Save.
-func (s *Store) SaveLease(ctx context.Context, key string, lease *job.Lease) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	var result *firestore.WriteResult
-	ref := s.client.Collection("leases").Doc(key)
-	if lease.Version.IsZero() {
-		result, err = ref.Create(ctx, leaseDocument{lease.Until})
-	} else {
-		updates := []firestore.Update{{Path: "until", Value: lease.Until}}
-		result, err = ref.Update(ctx, updates, firestore.LastUpdateTime(lease.Version))
-	}
+func (s *Store) SaveLease(ctx context.Context, key string, lease *job.Lease) error {
+	writes, updates := s.newBatch(), []firestore.Update{{Path: "until", Value: lease.Until}}
+	put(writes, s.client.Collection("leases").Doc(key), lease.Version, leaseDocument{lease.Until}, updates)
+	results, err := commitWithResults(ctx, writes)
 	if err != nil {
-		return fmt.Errorf("write lease %s: %w", key, asConflict(err))
+		return fmt.Errorf("write lease %s: %w", key, err)
 	}
-	lease.Version = result.UpdateTime
+	lease.Version = results[0].UpdateTime
 	return nil
 }
 

@@ -40,24 +40,15 @@ func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []st
 	if err != nil {
 		return err
 	}
-	writes := s.newBatch()
-	if ledger.Version.IsZero() {
-		writes.Create(s.ledgerRef(), ledgerDocument{string(encoded)})
-	} else {
-		updates := []firestore.Update{{Path: "json", Value: string(encoded)}}
-		writes.Update(s.ledgerRef(), updates, firestore.LastUpdateTime(ledger.Version))
-	}
+	writes, doc := s.newBatch(), ledgerDocument{string(encoded)}
+	put(writes, s.ledgerRef(), ledger.Version, doc, []firestore.Update{{Path: "json", Value: doc.JSON}})
+	mark := []firestore.Update{{Path: "counted", Value: true}, {Path: "costKey", Value: firestore.Delete}}
 	for _, id := range counted {
-		writes.Update(
-			s.jobs.Doc(id),
-			[]firestore.Update{{Path: "counted", Value: true}, {Path: "costKey", Value: firestore.Delete}},
-		)
+		writes.Update(s.jobs.Doc(id), mark)
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	results, err := writes.Commit(ctx)
+	results, err := commitWithResults(ctx, writes)
 	if err != nil {
-		return fmt.Errorf("write the ledger: %w", asConflict(err))
+		return fmt.Errorf("write the ledger: %w", err)
 	}
 	ledger.Version = results[0].UpdateTime
 	return nil

@@ -30,29 +30,6 @@ func packTags(r *job.Record) (all []string) {
 	return all
 }
 
-// SaveAll stores all of the records and updates their versions, or returns job.ErrConflict if any has changed.
-func (s *Store) SaveAll(ctx context.Context, records []job.Record) error {
-	writes := s.newBatch()
-	for i := range records {
-		ref, doc := s.jobs.Doc(records[i].ID), encode(&records[i])
-		if version := records[i].Version; version.IsZero() {
-			writes.Create(ref, doc)
-		} else {
-			writes.Update(ref, doc.updates(), firestore.LastUpdateTime(version))
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	results, err := writes.Commit(ctx)
-	if err != nil {
-		return fmt.Errorf("write %d jobs: %w", len(records), asConflict(err))
-	}
-	for i, result := range results {
-		records[i].Version = result.UpdateTime
-	}
-	return nil
-}
-
 // PackKeys returns the key of each set of jobs that wait for a pack.
 func (s *Store) PackKeys(ctx context.Context) (keys []string, err error) {
 	err = s.skipScan(ctx, "packKey", "", func(key string) (string, error) {

@@ -21,16 +21,12 @@ func (s *Store) Holds(ctx context.Context) (job.Holds, error) {
 
 // SaveHolds returns job.ErrConflict unless their version is the stored one.
 func (s *Store) SaveHolds(ctx context.Context, holds job.Holds) error {
-	ref, writes := s.settings.Doc("pauses"), s.newBatch()
-	if holds.Version.IsZero() {
-		writes.Create(ref, holds)
-	} else {
-		writes.Update(ref, []firestore.Update{
-			{Path: "feeds", Value: holds.Triggers},
-			{Path: "pauses", Value: holds.Pauses},
-			{Path: "overBudget", Value: holds.OverBudget},
-		}, firestore.LastUpdateTime(holds.Version))
-	}
+	writes := s.newBatch()
+	put(writes, s.settings.Doc("pauses"), holds.Version, holds, []firestore.Update{
+		{Path: "feeds", Value: holds.Triggers},
+		{Path: "pauses", Value: holds.Pauses},
+		{Path: "overBudget", Value: holds.OverBudget},
+	})
 	if err := commit(ctx, writes); err != nil {
 		return fmt.Errorf("write the holds: %w", err)
 	}

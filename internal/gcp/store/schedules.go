@@ -23,12 +23,8 @@ func (s *Store) Schedules(ctx context.Context) (job.Schedules, error) {
 
 // SaveSchedules returns job.ErrConflict unless the version is the stored one.
 func (s *Store) SaveSchedules(ctx context.Context, all job.Schedules) error {
-	writes, ref := s.newBatch(), s.settings.Doc("schedules")
-	if all.Version.IsZero() {
-		writes.Create(ref, schedulesDocument{all.ByName})
-	} else {
-		writes.Update(ref, []firestore.Update{{Path: "byName", Value: all.ByName}}, firestore.LastUpdateTime(all.Version))
-	}
+	writes, updates := s.newBatch(), []firestore.Update{{Path: "byName", Value: all.ByName}}
+	put(writes, s.settings.Doc("schedules"), all.Version, schedulesDocument{all.ByName}, updates)
 	if err := commit(ctx, writes); err != nil {
 		return fmt.Errorf("write the schedules: %w", err)
 	}

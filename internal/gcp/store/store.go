@@ -93,23 +93,35 @@ func (s *Store) existing(ctx context.Context, ids []string) ([]*firestore.Docume
 // Save stores a record and updates its version. It returns job.ErrConflict if
 // the stored record is not the one that was read, or if a new one already exists.
 func (s *Store) Save(ctx context.Context, record *job.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	var (
-		result *firestore.WriteResult
-		err    error
-	)
-	ref, doc := s.jobs.Doc(record.ID), encode(record)
-	if record.Version.IsZero() {
-		result, err = ref.Create(ctx, doc)
-	} else {
-		result, err = ref.Update(ctx, doc.updates(), firestore.LastUpdateTime(record.Version))
-	}
+	writes := s.newBatch()
+	s.putRecord(writes, record)
+	results, err := commitWithResults(ctx, writes)
 	if err != nil {
-		return fmt.Errorf("write job %s: %w", record.ID, asConflict(err))
+		return fmt.Errorf("write job %s: %w", record.ID, err)
 	}
-	record.Version = result.UpdateTime
+	record.Version = results[0].UpdateTime
 	return nil
+}
+
+// SaveAll stores all of the records and updates their versions, or returns job.ErrConflict if any has changed.
+func (s *Store) SaveAll(ctx context.Context, records []job.Record) error {
+	writes := s.newBatch()
+	for i := range records {
+		s.putRecord(writes, &records[i])
+	}
+	results, err := commitWithResults(ctx, writes)
+	if err != nil {
+		return fmt.Errorf("write %d jobs: %w", len(records), err)
+	}
+	for i, result := range results {
+		records[i].Version = result.UpdateTime
+	}
+	return nil
+}
+
+func (s *Store) putRecord(writes *batch, record *job.Record) {
+	doc := encode(record)
+	put(writes, s.jobs.Doc(record.ID), record.Version, doc, doc.updates())
 }
 
 func asConflict(err error) error {
