@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cloud.google.com/go/firestore"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
@@ -110,4 +111,40 @@ func (s *Store) byOwnTag(tag string, ids []string) []firestore.Query {
 // withAnyTag asks for the order that the index of tags has.
 func withAnyTag(query firestore.Query, tags []string) firestore.Query {
 	return query.Where("tags", "array-contains-any", tags).OrderBy("createdAt", firestore.Desc)
+}
+
+// DependentsOf returns the jobs for which the end of any of these is news, as Dependents does for one.
+// A query asks about three jobs, and costs one read if it finds nothing.
+func (s *Store) DependentsOf(ctx context.Context, ended []job.Record) ([]string, error) {
+	var tags []string
+	for i := range ended {
+		tags = append(tags, awaitsTag+ended[i].ID)
+		if ended[i].State != api.Succeeded {
+			tags = append(tags, afterTag+ended[i].ID)
+		}
+	}
+	queries := s.byTags(tags)
+	found := make([][]string, len(queries))
+	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(shards)
+	for i, query := range queries {
+		calls.Go(func() (err error) {
+			found[i], err = findIDs(ctx, query)
+			return err
+		})
+	}
+	if err := calls.Wait(); err != nil {
+		return nil, fmt.Errorf("find the jobs that wait for a pack's: %w", err)
+	}
+	ids := slices.Concat(found...)
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// byTags returns queries that between them find the jobs with any of the tags. Each shard counts as an alternative.
+func (s *Store) byTags(tags []string) (queries []firestore.Query) {
+	for some := range slices.Chunk(tags, maxAlternatives/shards) {
+		queries = append(queries, withAnyTag(s.allShards(), some))
+	}
+	return queries
 }

@@ -53,3 +53,25 @@ func field[T any](snapshot *firestore.DocumentSnapshot, name string) T {
 	value, _ := stored.(T)
 	return value
 }
+
+// first returns a query's first records. It reads on past those that cannot be decoded, or that do not fit.
+func (s *Store) first(ctx context.Context, query firestore.Query, limit int, fits func(*job.Record) bool) ([]job.Record, error) {
+	var records []job.Record
+	for len(records) < limit {
+		wanted := limit - len(records)
+		snapshots, err := run(ctx, query.Limit(wanted))
+		if err != nil {
+			return nil, err
+		}
+		for _, snapshot := range snapshots {
+			if record, ok := s.readOrSkip(ctx, snapshot); ok && fits(&record) {
+				records = append(records, record)
+			}
+		}
+		if len(snapshots) < wanted {
+			break
+		}
+		query = query.StartAfter(snapshots[len(snapshots)-1])
+	}
+	return records, nil
+}
