@@ -49,7 +49,7 @@ func withAdvice(err error) error {
 	return err
 }
 
-// readError marks the failure of a read that no later try would mend.
+// readError marks the failure of a read that a later try would get too.
 func readError(err error) error {
 	switch {
 	case errors.Is(err, storage.ErrBucketNotExist):

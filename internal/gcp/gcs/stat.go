@@ -9,7 +9,6 @@ import (
 	"google.golang.org/api/iterator"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
@@ -23,18 +22,23 @@ func ObjectOf(attrs *storage.ObjectAttrs) rule.Object {
 
 // Stat describes an object as it is now, or returns job.ErrNoObject.
 func (b *Bucket) Stat(ctx context.Context, at api.Location) (rule.Object, error) {
-	bucket, err := b.handle(ctx, at.Bucket)
+	attrs, err := b.attrs(ctx, at)
 	if err != nil {
 		return rule.Object{}, err
 	}
-	attrs, err := bucket.Object(at.Name).Attrs(ctx)
-	if isAbsent(err) {
-		err = job.ErrNoObject
-	}
-	if err != nil {
-		return rule.Object{}, fmt.Errorf("look for %s: %w", at, withAdvice(err))
-	}
 	return ObjectOf(attrs), nil
+}
+
+func (b *Bucket) attrs(ctx context.Context, at api.Location) (*storage.ObjectAttrs, error) {
+	bucket, err := b.handle(ctx, at.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	attrs, err := bucket.Object(at.Name).Attrs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("look for %s: %w", at, readError(err))
+	}
+	return attrs, nil
 }
 
 // List yields every object whose name starts with folder.Name, which need not end in a slash, in name order.
@@ -80,4 +84,19 @@ func (b *Bucket) Pages(ctx context.Context, prefix api.Location, size int) iter.
 			}
 		}
 	}
+}
+
+// Names lists the objects in a folder, and in the folders within it.
+func (b *Bucket) Names(ctx context.Context, folder api.Location) ([]string, error) {
+	var names []string
+	for o, err := range b.List(ctx, folder) {
+		if isAbsent(err) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, o.Name)
+	}
+	return names, nil
 }

@@ -37,13 +37,9 @@ func versionOf(attrs *storage.ObjectAttrs) Version {
 
 // Current returns the present version of an object, or job.ErrNoObject.
 func (b *Bucket) Current(ctx context.Context, at api.Location) (Version, error) {
-	bucket, err := b.handle(ctx, at.Bucket)
+	attrs, err := b.attrs(ctx, at)
 	if err != nil {
 		return Version{}, err
-	}
-	attrs, err := bucket.Object(at.Name).Attrs(ctx)
-	if err != nil {
-		return Version{}, fmt.Errorf("look for %s: %w", at, readError(err))
 	}
 	return versionOf(attrs), nil
 }
@@ -76,13 +72,5 @@ func (b *Bucket) FirstFilesUnder(ctx context.Context, prefix api.Location, most 
 
 // Open reads a version from an offset on. It returns job.ErrNoObject if that version is gone.
 func (b *Bucket) Open(ctx context.Context, v Version, offset int64) (io.ReadCloser, error) {
-	bucket, err := b.handle(ctx, v.Bucket)
-	if err != nil {
-		return nil, err
-	}
-	reader, err := bucket.Object(v.Name).Generation(v.Generation).NewRangeReader(ctx, offset, -1)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", v.Location, readError(err))
-	}
-	return reader, nil
+	return b.open(ctx, v.Location, v.Generation, offset, toEnd)
 }
