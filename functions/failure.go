@@ -3,6 +3,7 @@ package functions
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
@@ -56,6 +58,28 @@ func dispose(topic string, age time.Duration, err error) disposition {
 		return redeliver
 	default:
 		return deadLetter
+	}
+}
+
+// handleFailure returns nil if the event can be acknowledged in spite of its failure.
+func (f Function) handleFailure(ctx context.Context, a *app.App, message intake.Message, failure error) error {
+	log := a.Log.With("function", f.Name, "error", failure)
+	switch dispose(f.Topic, time.Since(message.PublishTime), failure) {
+	case drop:
+		log.ErrorContext(ctx, "dropped a call that no retry could fix")
+		return nil
+	case deadLetter:
+		topic := f.Topic
+		if message.Queue != "" {
+			topic = gcp.RequestsTopic(message.Queue)
+		}
+		if err := keepDeadLetter(ctx, a.Clients, topic, message); err != nil {
+			return errors.Join(failure, fmt.Errorf("keep the dead letter: %w", err))
+		}
+		log.ErrorContext(ctx, "kept as a dead letter an event that no retry could fix", "messageId", message.ID)
+		return nil
+	default:
+		return failure
 	}
 }
 

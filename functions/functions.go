@@ -7,15 +7,11 @@ package functions
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"os"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/caarlos0/env/v11"
 	"k8s.io/klog/v2"
@@ -28,15 +24,12 @@ import (
 	"github.com/chutejobs/chute/internal/ops/accesscheck"
 )
 
-// maxBody holds Pub/Sub's largest message in base64.
-const maxBody = 16 << 20
-
 // Function is one Cloud Function.
 type Function struct {
 	Name string
 	// Topic is pushed to the function.
 	Topic  string
-	handle func(ctx context.Context, a *app.App, e event) error
+	handle func(ctx context.Context, a *app.App, message intake.Message) error
 }
 
 // All lists the functions.
@@ -58,17 +51,13 @@ func (f Function) Handler(a *app.App) http.HandlerFunc {
 			http.Error(w, "events are sent with POST", http.StatusMethodNotAllowed)
 			return
 		}
+		var message intake.Message
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-		e := event{cloudEventType: r.Header.Get("Ce-Type"), cloudEventTime: r.Header.Get("Ce-Time"), body: body}
-		e.isStorageEvent = f.Topic == gcp.Uploads && strings.HasPrefix(e.cloudEventType, eventarcStorage)
-		if f.Topic == gcp.Requests {
-			e.queue = a.Clients.Settings.QueueOfSubscription(e.subscription())
-		}
 		if err == nil {
-			err = f.serve(r.Context(), a, e)
+			message, err = f.serve(r.Context(), a, r.Header, body)
 		}
 		if err != nil {
-			err = f.handleFailure(r.Context(), a, e, err)
+			err = f.handleFailure(r.Context(), a, message, err)
 		}
 		if err != nil {
 			log.ErrorContext(r.Context(), "the event will be delivered again", "error", err)
@@ -79,35 +68,20 @@ func (f Function) Handler(a *app.App) http.HandlerFunc {
 	}
 }
 
-// handleFailure returns nil if the event can be acknowledged in spite of its failure.
-func (f Function) handleFailure(ctx context.Context, a *app.App, e event, failure error) error {
-	log := a.Log.With("function", f.Name, "error", failure)
-	message, _ := e.message() // A call that holds none is never a dead letter.
-	switch dispose(f.Topic, time.Since(message.PublishTime), failure) {
-	case drop:
-		log.ErrorContext(ctx, "dropped a call that no retry could fix")
-		return nil
-	case deadLetter:
-		topic := f.Topic
-		if e.queue != "" {
-			topic = gcp.RequestsTopic(e.queue)
-		}
-		if err := keepDeadLetter(ctx, a.Clients, topic, message); err != nil {
-			return errors.Join(failure, fmt.Errorf("keep the dead letter: %w", err))
-		}
-		log.ErrorContext(ctx, "kept as a dead letter an event that no retry could fix", "messageId", message.ID)
-		return nil
+// serve handles a call, and returns its message if it holds one. Every function answers `chute doctor`.
+func (f Function) serve(ctx context.Context, a *app.App, header http.Header, body []byte) (intake.Message, error) {
+	if f.Topic == gcp.Sweep && len(body) == 0 {
+		return intake.Message{}, scheduledSweep(ctx, a)
+	}
+	message, err := f.readMessage(a.Clients.Settings, header, body)
+	switch {
+	case err != nil:
+		return message, err
+	case message.Attributes[topics.AttrAction] == accesscheck.Action:
+		return message, accesscheck.Answer(ctx, a, f.Name)
 	default:
-		return failure
+		return message, f.handle(ctx, a, message)
 	}
-}
-
-// serve answers `chute doctor`, as every function does, and handles any other event.
-func (f Function) serve(ctx context.Context, a *app.App, e event) error {
-	if message, err := e.message(); err == nil && message.Attributes[topics.AttrAction] == accesscheck.Action {
-		return accesscheck.Answer(ctx, a, f.Name)
-	}
-	return f.handle(ctx, a, e)
 }
 
 // Deployed serves the function for the installation that the environment names.
@@ -149,34 +123,4 @@ func connect(ctx context.Context) (*app.App, error) {
 	// Otherwise client-go writes plain text, which Cloud Logging shows without a severity.
 	klog.SetSlogLogger(log)
 	return app.New(clients, cfg, log), nil
-}
-
-// event is the body of a call, from a Pub/Sub push or from Eventarc.
-type event struct {
-	cloudEventType string
-	cloudEventTime string
-	// isStorageEvent is set for Eventarc's storage events, which only OnUpload takes.
-	isStorageEvent bool
-	// queue is the restricted queue whose subscription pushed the event, if any.
-	queue string
-	body  []byte
-}
-
-var errNotAnEvent = errors.New("the body is not an event that this function takes")
-
-// message reads a Pub/Sub message, which a push and Eventarc wrap alike.
-func (e event) message() (intake.Message, error) {
-	if e.isStorageEvent {
-		return e.notification(), nil
-	}
-	var envelope struct {
-		Message intake.Message `json:"message"`
-	}
-	if err := json.Unmarshal(e.body, &envelope); err != nil {
-		return intake.Message{}, fmt.Errorf("%w: %w", errNotAnEvent, err)
-	}
-	if envelope.Message.ID == "" {
-		return intake.Message{}, fmt.Errorf("%w: it holds no Pub/Sub message", errNotAnEvent)
-	}
-	return envelope.Message, nil
 }

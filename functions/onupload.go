@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"cloud.google.com/go/storage"
@@ -22,10 +23,9 @@ var errBadUpload = errors.New("cannot read the uploaded object's description " +
 	"(a notification needs the payload format JSON_API_V1)")
 
 // onUpload takes a new object, from a Cloud Storage notification or an Eventarc storage event.
-func onUpload(ctx context.Context, a *app.App, e event) error {
-	message, err := e.message()
-	if err != nil || message.Attributes["eventType"] != storage.ObjectFinalizeEvent {
-		return err
+func onUpload(ctx context.Context, a *app.App, message intake.Message) error {
+	if message.Attributes["eventType"] != storage.ObjectFinalizeEvent {
+		return nil
 	}
 	object, err := parseObject(message.Data)
 	if err != nil {
@@ -40,14 +40,14 @@ func onUpload(ctx context.Context, a *app.App, e event) error {
 	return a.Intake.Upload(ctx, object)
 }
 
-// notification spells an Eventarc storage event as Cloud Storage's own message, so that it can be a dead letter.
-func (e event) notification() intake.Message {
-	message := intake.Message{Data: e.body, Attributes: map[string]string{}}
-	message.PublishTime, _ = time.Parse(time.RFC3339, e.cloudEventTime) // Without a time it counts as old.
-	if e.cloudEventType == eventarcStorage+"finalized" {
+// asNotification spells an Eventarc storage event as Cloud Storage's own message, so that it can be a dead letter.
+func asNotification(header http.Header, body []byte) intake.Message {
+	message := intake.Message{Data: body, Attributes: map[string]string{}}
+	message.PublishTime, _ = time.Parse(time.RFC3339, header.Get("Ce-Time")) // Without a time it counts as old.
+	if header.Get("Ce-Type") == eventarcStorage+"finalized" {
 		message.Attributes["eventType"] = storage.ObjectFinalizeEvent
 	}
-	if object, err := parseObject(e.body); err == nil {
+	if object, err := parseObject(body); err == nil {
 		message.Attributes["bucketId"], message.Attributes["objectId"] = object.Bucket, object.Name
 	}
 	return message

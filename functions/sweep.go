@@ -11,22 +11,18 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/topics"
 )
 
-// sweep makes a pass when the scheduler calls it with no body. A message names
-// jobs to reconcile: those that a pass had no time for, or whose wait is over.
-// Or it is an operator's pause or resume.
-// Notifications, and the completion events that may call for one, come here too, on subscriptions of their own.
-func sweep(ctx context.Context, a *app.App, e event) error {
-	if len(e.body) == 0 {
-		err := a.Sweep(ctx, app.Now())
-		if err == nil {
-			a.Log.InfoContext(ctx, "swept") // An alert goes off when this line stops.
-		}
-		return err
+// scheduledSweep makes a pass. The scheduler calls it with no body.
+func scheduledSweep(ctx context.Context, a *app.App) error {
+	err := a.Sweep(ctx, app.Now())
+	if err == nil {
+		a.Log.InfoContext(ctx, "swept") // An alert goes off when this line stops.
 	}
-	message, err := e.message()
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+// sweep takes a notification to send, a completion event that may call for one, a pause or resume, or a schedule to run.
+// Any other message names jobs to reconcile: those that a pass had no time for, or whose wait is over.
+func sweep(ctx context.Context, a *app.App, message intake.Message) error {
 	if entry := message.Attributes[topics.AttrNotify]; entry != "" {
 		return a.Notifier.Deliver(ctx, entry, message.Data)
 	}
@@ -43,10 +39,8 @@ func sweep(ctx context.Context, a *app.App, e event) error {
 	}
 	if name := message.Attributes[topics.AttrSchedule]; name != "" {
 		token := cmp.Or(message.Attributes[topics.AttrReply], message.ID)
-		return a.Scheduler.RunNow(
-			ctx,
-			intake.Run{Schedule: name, At: message.PublishTime.Truncate(time.Microsecond), Token: token},
-		)
+		run := intake.Run{Schedule: name, At: message.PublishTime.Truncate(time.Microsecond), Token: token}
+		return a.Scheduler.RunNow(ctx, run)
 	}
 	if err := a.Reconciler.ReconcileAll(ctx, strings.Fields(string(message.Data))); err != nil {
 		// What failed is still due, so the next pass hands it out again.
