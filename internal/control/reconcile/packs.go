@@ -1,6 +1,11 @@
 package reconcile
 
-import "context"
+import (
+	"context"
+	"errors"
+
+	"github.com/chutejobs/chute/internal/job"
+)
 
 // withdraw reports whether the cancelled member is sure never to start.
 func (p *pass) withdraw(ctx context.Context) bool {
@@ -20,5 +25,8 @@ func (p *pass) cancelPackIfEmpty(ctx context.Context) error {
 	if !empty {
 		return err
 	}
-	return p.Cancel(ctx, pack)
+	if err := p.Cancel(ctx, pack); !errors.Is(err, job.ErrNotFound) {
+		return err
+	}
+	return nil // The pack's record has expired.
 }

@@ -40,7 +40,7 @@ func (p *pass) expand(ctx context.Context) (_ job.Facts, goesOn bool, _ error) {
 
 // cancelJobs cancels some of a pipeline's jobs, and leaves the rest to the next worker.
 func (p *pass) cancelJobs(ctx context.Context, ids []string) error {
-	errs := parallel.Each(ctx, parallel.Limit{Calls: parallelJobs, SlowAfter: slowJob}, ids, p.cancelRecorded)
+	errs := parallel.Each(ctx, parallel.Limit{Calls: parallelJobs, SlowAfter: slowJob}, ids, p.Cancel)
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}

@@ -135,17 +135,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, hint job.Hint) error {
 	return nil
 }
 
-// Cancel ends a job. If the job is not known yet, the cancel is kept for it.
+// Cancel ends a job. It returns job.ErrNotFound for an unknown one, whose cancel is for the caller to keep.
 func (r *Reconciler) Cancel(ctx context.Context, id string) error {
-	placeholder := job.EarlyCancel(id, r.Now(), r.Retention)
-	if err := r.Store.Save(ctx, &placeholder); !errors.Is(err, job.ErrConflict) {
-		return err
-	}
-	// An aborted write is a conflict too. Then no record is found, and that error brings the cancel again.
-	return r.cancelRecorded(ctx, id)
-}
-
-func (r *Reconciler) cancelRecorded(ctx context.Context, id string) error {
 	return r.change(ctx, job.Hint{JobID: id}, func(p *pass) error {
 		if !p.record.State.Terminal() {
 			p.record.CancelRequested = true
