@@ -85,9 +85,6 @@ func (in *Intake) unrecorded(ctx context.Context, sets []rule.Verdict) ([]Submis
 		ids[i] = submissions[i].ID()
 	}
 	records, err := in.Records.GetAll(ctx, ids)
-	if _, isUnreadable := errors.AsType[*job.UnreadableError](err); isUnreadable {
-		return submissions, nil // Only the set that has that record should fail.
-	}
 	if err != nil {
 		return nil, err
 	}
