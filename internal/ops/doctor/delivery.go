@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
@@ -52,29 +51,15 @@ func (d *Doctor) subscriptions(ctx context.Context) (findings []Finding, pushed 
 
 // CheckSubscription says how the installation's subscription to a topic could lose or repeat work.
 func CheckSubscription(settings gcp.Settings, topic string, sub *pubsubpb.Subscription) error {
-	var faults []string
-	need := func(holds bool, fault string) {
-		if !holds {
-			faults = append(faults, fault)
-		}
-	}
-	need(sub.GetTopic() == settings.TopicName(topic) && !sub.GetDetached(), "it is not attached to its topic")
-	need(sub.GetFilter() == "", "its filter drops messages")
-	// Nothing expires locally, and nothing is authenticated.
-	need(settings.IsLocal() || neverExpires(sub), "it expires when idle")
-	if push := sub.GetPushConfig(); topic != gcp.DeadLetters {
+	check := newSubscriptionCheck(settings, topic, sub)
+	check.need(sub.GetFilter() == "", "its filter drops messages")
+	if topic != gcp.DeadLetters {
+		check.needPush()
 		deadline := time.Duration(sub.GetAckDeadlineSeconds()) * time.Second
-		need(push.GetPushEndpoint() != "", "it pushes to no function")
-		need(settings.IsLocal() || push.GetOidcToken() != nil, "its pushes are not authenticated")
-		need(push.GetNoWrapper() == nil, "its pushes are unwrapped")
-		need(deadline > watch.DefaultTiming().Window, fmt.Sprintf("its ack deadline of %s cuts calls short", deadline))
-		need(sub.GetRetryPolicy() != nil, "it retries without a pause")
-		need(sub.GetDeadLetterPolicy().GetDeadLetterTopic() == settings.TopicName(gcp.DeadLetters), "it keeps no dead letters")
+		check.need(deadline > watch.DefaultTiming().Window, fmt.Sprintf("its ack deadline of %s cuts calls short", deadline))
+		check.needDeadLetters()
 	}
-	if len(faults) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(faults, "; "))
+	return check.err()
 }
 
 func (d *Doctor) deadLetters(ctx context.Context) Finding {

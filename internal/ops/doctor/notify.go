@@ -2,8 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 
@@ -26,33 +24,15 @@ func (d *Doctor) notifySubscriptions(ctx context.Context) []Finding {
 
 // CheckNotifySubscription says how a subscription could lose notifications, or send them to the wrong entry.
 func CheckNotifySubscription(settings gcp.Settings, wanted notifications.Subscription, sub *pubsubpb.Subscription) error {
-	var faults []string
-	need := func(holds bool, fault string) {
-		if !holds {
-			faults = append(faults, fault)
-		}
-	}
-	need(sub.GetTopic() == settings.TopicName(wanted.Topic) && !sub.GetDetached(), "it is not attached to its topic")
-	need(sub.GetFilter() == wanted.Filter, "its filter is not "+wanted.Filter)
-	need(settings.IsLocal() || neverExpires(sub), "it expires when idle")
-	if push := sub.GetPushConfig(); wanted.Pushed {
-		need(push.GetPushEndpoint() != "", "it pushes to no function")
-		need(settings.IsLocal() || push.GetOidcToken() != nil, "its pushes are not authenticated")
-		need(push.GetNoWrapper() == nil, "its pushes are unwrapped")
-		need(sub.GetRetryPolicy() != nil, "it retries without a pause")
+	check := newSubscriptionCheck(settings, wanted.Topic, sub)
+	check.need(sub.GetFilter() == wanted.Filter, "its filter is not "+wanted.Filter)
+	if wanted.Pushed {
+		check.needPush()
 	} else {
-		need(push.GetPushEndpoint() == "", "it pushes the events that Sweep should pull")
+		check.need(sub.GetPushConfig().GetPushEndpoint() == "", "it pushes the events that Sweep should pull")
 	}
 	if wanted.DeadLetters {
-		need(sub.GetDeadLetterPolicy().GetDeadLetterTopic() == settings.TopicName(gcp.DeadLetters), "it keeps no dead letters")
+		check.needDeadLetters()
 	}
-	if len(faults) == 0 {
-		return nil
-	}
-	return errors.New(strings.Join(faults, "; "))
-}
-
-// neverExpires needs a policy, since without one a subscription expires after 31 idle days.
-func neverExpires(sub *pubsubpb.Subscription) bool {
-	return sub.GetExpirationPolicy() != nil && sub.GetExpirationPolicy().GetTtl().AsDuration() == 0
+	return check.err()
 }
