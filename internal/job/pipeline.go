@@ -36,7 +36,7 @@ type PipelineFacts struct {
 	Tally *Tally
 	// Unmet, unless empty, is why a job that runs once cannot start.
 	Unmet api.Outcome
-	// Trouble wraps ErrWorkBucket or ErrPlanLost.
+	// Trouble wraps ErrWorkBucket or ErrPlanLost, or is the *UnreadableError of a record that holds a job's id.
 	Trouble error
 }
 
@@ -93,7 +93,7 @@ func (d *decider) pipeline() Action {
 	case d.CancelRequested && d.State == api.Running:
 		return d.stopPipeline(cancelled)
 	case facts.Trouble != nil:
-		outcome, isFinal := d.awaitWorkBucket(facts.Trouble)
+		outcome, isFinal := d.retryLater(facts.Trouble)
 		if isFinal {
 			return d.stopPipeline(outcome)
 		}
@@ -116,8 +116,8 @@ func (d *decider) stopPipeline(outcome api.Outcome) Action {
 	return ActionReadAgain
 }
 
-// awaitWorkBucket sets the time of the next try, or returns the outcome if there is to be none.
-func (d *decider) awaitWorkBucket(trouble error) (_ api.Outcome, isFinal bool) {
+// retryLater sets the time of the next try, or returns the outcome if there is to be none.
+func (d *decider) retryLater(trouble error) (_ api.Outcome, isFinal bool) {
 	if errors.Is(trouble, ErrPlanLost) || d.overdue() {
 		return api.Outcome{Reason: api.ReasonInfrastructure, Message: trouble.Error()}, true
 	}

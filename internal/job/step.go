@@ -34,7 +34,7 @@ func (d *decider) gathering() Action {
 	case facts.Unmet.Reason != "":
 		return d.finish(facts.Unmet)
 	case facts.Trouble != nil:
-		outcome, isFinal := d.awaitWorkBucket(facts.Trouble)
+		outcome, isFinal := d.retryLater(facts.Trouble)
 		if isFinal {
 			return d.finish(outcome)
 		}

@@ -52,21 +52,25 @@ func (p *Pipelines) Expand(ctx context.Context, record *job.Record) error {
 	return nil
 }
 
-// commit stores the jobs with the pipeline's next record, and hands on those that do not wait for each other.
+// commit stores the jobs with the pipeline's next record, in place of whatever holds their ids.
 func (p *Pipelines) commit(ctx context.Context, record *job.Record, batch []job.Record) error {
-	next := job.Expand(*record, len(batch), p.Now())
-	stored, due := p.settle(batch)
-	stored = append(stored, next)
-	err := p.Store.SaveAll(ctx, stored)
-	if errors.Is(err, job.ErrConflict) {
-		if err := p.takeIDs(ctx, record, batch); err != nil {
-			return err
-		}
-		stored, due = p.settle(batch)
-		stored = append(stored, next)
-		err = p.Store.SaveAll(ctx, stored)
+	if err := p.save(ctx, record, batch); !errors.Is(err, job.ErrConflict) {
+		return err
 	}
-	if err != nil {
+	if err := p.takeIDs(ctx, record, batch); err != nil {
+		return err
+	}
+	if err := p.save(ctx, record, batch); !errors.Is(err, job.ErrConflict) {
+		return err
+	}
+	return p.explainConflict(ctx, batch)
+}
+
+// save makes one try at the commit, and hands on the jobs that do not wait for each other.
+func (p *Pipelines) save(ctx context.Context, record *job.Record, batch []job.Record) error {
+	stored, due := awaitSiblings(batch)
+	stored = append(stored, job.Expand(*record, len(batch), p.Now()))
+	if err := p.Store.SaveAll(ctx, stored); err != nil {
 		return err
 	}
 	*record = stored[len(stored)-1]
@@ -76,9 +80,9 @@ func (p *Pipelines) commit(ctx context.Context, record *job.Record, batch []job.
 	return nil
 }
 
-// settle has the jobs that wait only for others in the batch wait already, which saves each a reconcile.
+// awaitSiblings starts the wait of each job that needs only others in the batch, which saves it a reconcile.
 // It returns all the records, and the ids of the other jobs.
-func (p *Pipelines) settle(batch []job.Record) (records []job.Record, due []string) {
+func awaitSiblings(batch []job.Record) (records []job.Record, due []string) {
 	live := map[string]bool{}
 	isElsewhere := func(id string) bool { return !live[id] }
 	for _, r := range batch {
@@ -115,4 +119,18 @@ func (p *Pipelines) takeIDs(ctx context.Context, record *job.Record, batch []job
 		}
 	}
 	return nil
+}
+
+// explainConflict returns a *job.UnreadableError if a record that takeIDs could not see holds a job's id,
+// since every later commit would meet that too. Otherwise the conflict was with another worker.
+func (p *Pipelines) explainConflict(ctx context.Context, batch []job.Record) error {
+	for i := range batch {
+		if !batch[i].Version.IsZero() {
+			continue
+		}
+		if _, err := p.Store.Get(ctx, batch[i].ID); !errors.Is(err, job.ErrNotFound) {
+			return cmp.Or(err, job.ErrConflict)
+		}
+	}
+	return job.ErrConflict
 }

@@ -20,6 +20,8 @@ import (
 
 // Store keeps records.
 type Store interface {
+	// Get returns job.ErrNotFound for an unknown id, and a *job.UnreadableError for a record that GetAll skips.
+	Get(ctx context.Context, id string) (job.Record, error)
 	// GetAll returns those of the records that exist, by id.
 	GetAll(ctx context.Context, ids []string) (map[string]job.Record, error)
 	// SaveAll stores all of the records and updates their versions, or returns job.ErrConflict if any has changed.

@@ -23,8 +23,9 @@ func (p *pass) readPipeline(ctx context.Context, facts *job.Facts) (err error) {
 func (p *pass) expand(ctx context.Context) (_ job.Facts, goesOn bool, _ error) {
 	err := p.Pipelines.Expand(ctx, &p.record)
 	p.stored = new(p.record)
+	_, isIDHeld := errors.AsType[*job.UnreadableError](err)
 	switch {
-	case errors.Is(err, job.ErrWorkBucket), errors.Is(err, job.ErrPlanLost):
+	case errors.Is(err, job.ErrWorkBucket), errors.Is(err, job.ErrPlanLost), isIDHeld:
 		return job.Facts{Pipeline: job.PipelineFacts{Trouble: err}}, true, nil
 	case errors.Is(err, job.ErrConflict):
 		// Whoever has changed the pipeline goes on with it. Two workers would only undo each other's work.
