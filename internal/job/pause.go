@@ -1,52 +1,88 @@
 package job
 
 import (
+	"fmt"
+	"slices"
 	"time"
-
-	"github.com/chutejobs/chute/api"
 )
 
-// JobFilesTrigger is the trigger that all job files share. No rule can have this name.
-const JobFilesTrigger = "(job files)"
+// Scope is what an operator pauses: one queue, one rule or, if it names neither, everything.
+type Scope struct {
+	Queue string `json:"queue,omitempty" firestore:"queue"`
+	Rule  string `json:"rule,omitempty"  firestore:"rule"`
+}
 
-// TriggerOf names the rule, or the job files, whose hourly limit the job counts against.
-// It is empty if there is none.
-func TriggerOf(s api.Source) string {
+// Covers reports whether the job is in the scope.
+func (s Scope) Covers(r *Record) bool {
 	switch {
-	case s.Type == api.FromJobFile:
-		return JobFilesTrigger
-	case s.Backfill:
-		return ""
+	case s.Queue != "":
+		return r.Queue == s.Queue
+	case s.Rule != "":
+		return slices.Contains(r.rules(), s.Rule)
 	}
-	return s.Rule
+	return true
 }
 
-// LimitingTrigger names the trigger whose hourly limit can still hold the job, or is empty.
-func (r *Record) LimitingTrigger() string {
-	if r.State == api.Queued && len(r.Attempts) == 0 && (r.Reason == api.ReasonAccepted || r.IsHeld()) {
-		return TriggerOf(r.Source)
+// Name is the scope as the subject of a sentence.
+func (s Scope) Name() string {
+	switch {
+	case s.Queue != "":
+		return "the queue " + s.Queue
+	case s.Rule != "":
+		return "the rule " + s.Rule
 	}
-	return ""
+	return "the whole installation"
 }
 
-// TriggerHold is the hold on the jobs of a trigger that is past its hourly limit.
-func TriggerHold(trigger string) Hold {
-	message := "the rule " + trigger + " may start no more jobs under its maxPerHour; " +
-		"raise that, or end them with `chute cancel --rule " + trigger + " --state queued`"
-	if trigger == JobFilesTrigger {
-		message = "job files may start no more jobs under jobFiles.maxPerHour; raise that, or cancel the jobs that wait"
+// ResumeCommand is the command that ends the scope's pause.
+func (s Scope) ResumeCommand() string {
+	switch {
+	case s.Queue != "":
+		return "chute resume --queue " + s.Queue
+	case s.Rule != "":
+		return "chute resume --rule " + s.Rule
 	}
-	return Hold{Reason: api.ReasonPaused, Message: message}
+	return "chute resume --all"
 }
 
-// TriggerPause is the state of a trigger that has exceeded its hourly limit at some time.
-type TriggerPause struct {
-	// Limit is the limit that the trigger exceeded. It is 0 once the trigger has resumed.
-	Limit int64 `firestore:"limit"`
-	// Since is when the trigger was paused. It is zero in a pause that an earlier release began.
-	Since time.Time `firestore:"since"`
-	// Held is set once a job has been seen to wait.
-	Held bool `firestore:"held"`
-	// CountsFrom is when the operator had cancelled all that waited. Earlier jobs no longer count.
-	CountsFrom time.Time `firestore:"forgiven"`
+// PauseOrder is an operator's pause or resume.
+type PauseOrder struct {
+	Scope
+	// Serial is one more than that of the scope's last order. So an order that comes late or twice changes nothing.
+	Serial int64 `json:"serial" firestore:"serial"`
+	Paused bool  `json:"paused" firestore:"paused"`
+	// By is who the sender says that it is.
+	By     string `json:"by"               firestore:"by"`
+	Reason string `json:"reason,omitempty" firestore:"reason"`
+	// At is when the order was stored.
+	At time.Time `json:"at,omitzero" firestore:"at"`
+}
+
+// MaxPauseText bounds the bytes of each text in a PauseOrder.
+const MaxPauseText = 500
+
+// Validate reports what is wrong with an order.
+func (o PauseOrder) Validate() error {
+	switch {
+	case o.Queue != "" && o.Rule != "":
+		return fmt.Errorf("a pause names both the queue %q and the rule %q", o.Queue, o.Rule)
+	case max(len(o.Queue), len(o.Rule), len(o.By), len(o.Reason)) > MaxPauseText:
+		return fmt.Errorf("the reason for a pause, and each name in it, may have at most %d bytes", MaxPauseText)
+	}
+	return nil
+}
+
+// Key is the Hold.Key of the pause. It differs for each order,
+// so the jobs that an earlier pause held get the message of the present one.
+func (o PauseOrder) Key() string {
+	return fmt.Sprintf("%spause:%s:%s:%d", HoldKeyPrefix, o.Queue, o.Rule, o.Serial)
+}
+
+// Describe says who paused what, when and why.
+func (o PauseOrder) Describe() string {
+	text := fmt.Sprintf("%s was paused by %s at %s", o.Name(), o.By, o.At.UTC().Format(time.RFC3339))
+	if o.Reason != "" {
+		text += ": " + o.Reason
+	}
+	return text + "; `" + o.ResumeCommand() + "` ends that"
 }
