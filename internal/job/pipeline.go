@@ -140,7 +140,7 @@ func (d *decider) awaitUnfinished(id string) Action {
 }
 
 func (d *decider) endPipeline(tally *Tally) Action {
-	d.Steps, d.Failures, d.EstimatedCost = tally.Steps, tally.Failures(), tally.Cost()
+	d.Steps, d.Failures, d.EstimatedCost = tally.Steps, tally.Failures(), tally.cost.USD()
 	outcome := tally.outcome()
 	// A pipeline whose jobs all succeeded before a cancel reached them has done its work.
 	if d.State == api.Stopping && outcome.Reason != api.ReasonCompleted {

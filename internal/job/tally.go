@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ type Tally struct {
 	Steps map[string]api.StepCounts
 
 	order    []string
-	cost     float64
+	cost     Microdollars
 	failures []api.StepFailure
 	causes   int
 	// isStopping is set if the pipeline cancels its jobs itself, so that a cancelled one is no cause.
@@ -39,7 +38,7 @@ func NewTally(pipeline *Record) *Tally {
 func (t *Tally) Add(r *Record) {
 	const maxMessage = 256
 	t.Steps[r.Step] = r.StepClass().AddTo(t.Steps[r.Step], 1)
-	t.cost += r.EstimatedCost
+	t.cost += ToMicrodollars(r.EstimatedCost)
 	if !r.IsCause() || t.isStopping && r.State == api.Cancelled {
 		return
 	}
@@ -54,9 +53,6 @@ func (t *Tally) Add(r *Record) {
 
 // Failures returns the first of the jobs for which the pipeline fails, by step and then by item.
 func (t *Tally) Failures() []api.StepFailure { return t.failures }
-
-// Cost returns the sum of the jobs' costs. It is rounded, so that it does not depend on their order.
-func (t *Tally) Cost() float64 { return math.Round(t.cost*1e9) / 1e9 }
 
 // outcome compares with the counts of the plan, so a job whose record is missing is no success.
 func (t *Tally) outcome() api.Outcome {
