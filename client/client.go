@@ -72,7 +72,7 @@ func WithLogger(log *slog.Logger) Option {
 }
 
 // New finds an installation as the chute command does: the one that the options name, else the one that
-// CHUTE_PROJECT names, else a `chute dev` that runs in ./.chute. The caller must close the client.
+// CHUTE_PROJECT names, else a `chute dev` that runs in this folder or above it. The caller must close the client.
 func New(ctx context.Context, opts ...Option) (*Client, error) {
 	o := options{discovery: discover.Options{Env: env.ToMap(os.Environ())}, log: slog.Default()}
 	for _, apply := range opts {

@@ -35,7 +35,7 @@ func sweep(ctx context.Context, a *app.App, message intake.Message) error {
 			a.Log.ErrorContext(ctx, "dropped a faulty pause", "error", err)
 			return nil
 		}
-		return a.Obey(ctx, order)
+		return a.ApplyOrder(ctx, order)
 	}
 	if name := message.Attributes[topics.AttrSchedule]; name != "" {
 		token := cmp.Or(message.Attributes[topics.AttrReply], message.ID)

@@ -8,11 +8,11 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
-// Obey carries out an operator's pause or resume. It fails only if the order may not be stored.
-func (a *App) Obey(ctx context.Context, order job.PauseOrder) error {
+// ApplyOrder carries out an operator's pause or resume. It fails only if the order may not be stored.
+func (a *App) ApplyOrder(ctx context.Context, order job.PauseOrder) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, sweepBudget, errSweepBudget)
 	defer cancel()
-	if err := a.Holds.Obey(ctx, order); err != nil || order.Paused {
+	if err := a.Holds.ApplyOrder(ctx, order); err != nil || order.Paused {
 		return err
 	}
 	// Until then, another process might hold the released jobs again.

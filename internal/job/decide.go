@@ -58,7 +58,7 @@ type decider struct {
 	before *Record
 	facts  Facts
 	now    time.Time
-	// packSize counts the jobs in the pack whose word ends a member's attempt.
+	// packSize counts the jobs in the pack in which a member's attempt ends.
 	packSize int
 }
 

@@ -107,7 +107,7 @@ func (r *Record) Suspects(unreported map[string]bool) []string {
 func LeavePack(member Record, pack *Record, isSuspect bool, now time.Time) Record {
 	d := decider{Record: member.clone(), before: &member, now: now}
 	d.notePack(pack)
-	return d.rest(d.leavePack(pack, isSuspect))
+	return d.decideUntilWait(d.leavePack(pack, isSuspect))
 }
 
 func (d *decider) leavePack(pack *Record, isSuspect bool) Action {
@@ -139,7 +139,7 @@ func (d *decider) leavePack(pack *Record, isSuspect bool) Action {
 // failuresToStart apply to every member, as they would have to each alone. A pack's one input is its workdir.
 var failuresToStart = []api.Reason{api.ReasonNoCapacity, api.ReasonImagePull, api.ReasonBackendRefused, api.ReasonInputMissing}
 
-// loseOwnMachine gives a job that ran alone the fate of its machine.
+// loseOwnMachine ends the attempt of a job that ran alone with its pack's outcome.
 func (d *decider) loseOwnMachine(pack *Record, outcome api.Outcome) Action {
 	d.Current().StartedAt, d.LogTail = pack.StartedAt, pack.LogTail
 	if outcome.Reason == api.ReasonCompleted || outcome.Reason == api.ReasonExitCode {
@@ -175,8 +175,8 @@ func (d *decider) notePack(pack *Record) {
 	}
 }
 
-// rest takes a member whose attempt has ended to its end or its next wait. That needs no facts.
-func (d *decider) rest(action Action) Record {
+// decideUntilWait takes a member whose attempt has ended to its end or its next wait. That needs no facts.
+func (d *decider) decideUntilWait(action Action) Record {
 	for action == ActionDecideAgain {
 		action = d.decide()
 	}

@@ -21,8 +21,8 @@ type PackLog struct {
 	Length int64 `json:"length"`
 }
 
-// EndInPack returns a member's record after its agent's word on how it ended, in the report with the given number.
-// It returns false if that word does not apply. Any job can write a report, so nothing in it is taken on trust.
+// EndInPack returns a member's record after the ending that its agent gave in the report with this number.
+// It returns false if the ending does not apply. Any job can write a report, so nothing in it is taken on trust.
 func EndInPack(member Record, pack *Record, report int, ending protocol.Ending, now time.Time) (Record, bool) {
 	if member.InPack() != pack.ID || ending.Attempt != len(member.Attempts) || pack.Launch.Calls == 0 {
 		return member, false
@@ -44,7 +44,7 @@ func EndInPack(member Record, pack *Record, report int, ending protocol.Ending, 
 		}
 	}
 	d.keepDetails(report, ending, outcome)
-	return d.rest(d.endAttempt(outcome)), true
+	return d.decideUntilWait(d.endAttempt(outcome)), true
 }
 
 // between keeps another machine's time within what is known, and to the precision that a record has.

@@ -54,7 +54,7 @@ func AwaitSiblings(record Record, now time.Time) Record {
 	return d.Record
 }
 
-// IsCause reports whether a pipeline's job has ended badly, other than for want of another job.
+// IsCause reports whether a pipeline's job has ended badly, other than because a job that it needs did.
 func (r *Record) IsCause() bool {
 	switch r.State {
 	case api.Failed, api.Rejected:

@@ -24,7 +24,7 @@ const quickJob = "image: alpine\nscript: 'true'\n"
 // order skips the command's wait, which one process does not need.
 func order(t *testing.T, c *harness.Chute, order job.PauseOrder) {
 	t.Helper()
-	expect.NoError(t, c.Local.App.Obey(t.Context(), order))
+	expect.NoError(t, c.Local.App.ApplyOrder(t.Context(), order))
 }
 
 func TestAPausedQueueHoldsItsJobsAndResumesThemInOrder(t *testing.T) {

@@ -46,7 +46,7 @@ func (w *world) sendOrder(serial int64, paused bool, then func()) {
 	order := job.PauseOrder{Scope: w.incident.scope, Serial: serial, Paused: paused, By: "operator"}
 	w.note(fmt.Sprintf("the operator orders %+v", order))
 	isConfirmed := false
-	w.deliver(func(ctx context.Context) error { return w.holds.Obey(ctx, order) }, func() {
+	w.deliver(func(ctx context.Context) error { return w.holds.ApplyOrder(ctx, order) }, func() {
 		if isConfirmed {
 			return
 		}

@@ -50,7 +50,7 @@ func (a Area) downloadInputs(ctx context.Context, paths map[string]string) error
 		named[variable] = at
 		found, err := a.expand(ctx, at, file.Wildcard)
 		if err != nil {
-			return blame(err, protocol.InputMissing, "input "+variable)
+			return asFailure(err, protocol.InputMissing, "input "+variable)
 		}
 		if len(found) == 0 {
 			return &Failure{protocol.InputMissing, fmt.Sprintf("input %s: there is nothing at %s", variable, at)}
@@ -68,7 +68,7 @@ func (a Area) downloadInputs(ctx context.Context, paths map[string]string) error
 		paths[variable] = a.inputPath(at)
 	}
 	return transferAll(ctx, slices.Collect(maps.Keys(sources)), func(ctx context.Context, at api.Location) error {
-		return blame(a.download(ctx, at, sources[at].generation), protocol.InputMissing, "input "+sources[at].variable)
+		return asFailure(a.download(ctx, at, sources[at].generation), protocol.InputMissing, "input "+sources[at].variable)
 	})
 }
 

@@ -55,7 +55,7 @@ func (a Area) Collect(ctx context.Context) (*Outputs, error) {
 			err = o.addFile(ctx, variable, at)
 		}
 		if err != nil {
-			return nil, blame(err, protocol.OutputMissing, "output "+variable)
+			return nil, asFailure(err, protocol.OutputMissing, "output "+variable)
 		}
 		o.named[variable] = at
 	}
@@ -168,5 +168,5 @@ func (o *Outputs) upload(ctx context.Context, at api.Location) error {
 	if errors.Is(err, fs.ErrPermission) {
 		return missingOutput(file.variable, "%v", err)
 	}
-	return blame(err, protocol.OutputMissing, "output "+file.variable)
+	return asFailure(err, protocol.OutputMissing, "output "+file.variable)
 }

@@ -41,8 +41,8 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// blame turns a refusal by Cloud Storage into a Failure.
-func blame(err error, reason protocol.Reason, what string) error {
+// asFailure turns a refusal by Cloud Storage into a Failure.
+func asFailure(err error, reason protocol.Reason, what string) error {
 	switch {
 	case err == nil:
 		return nil

@@ -117,8 +117,8 @@ func (k *Keeper) update(ctx context.Context, edit func(job.Holds) (job.Holds, bo
 	return false, fmt.Errorf("the holds changed %d times during one update", maxConflicts)
 }
 
-// Obey stores an operator's order, unless it has been seen or overtaken. After a resume, Review releases the jobs.
-func (k *Keeper) Obey(ctx context.Context, order job.PauseOrder) error {
+// ApplyOrder stores an operator's order, unless it has been seen or overtaken. After a resume, Review releases the jobs.
+func (k *Keeper) ApplyOrder(ctx context.Context, order job.PauseOrder) error {
 	changed, err := k.update(ctx, func(holds job.Holds) (job.Holds, bool) {
 		order.At = k.Now()
 		return holds.With(order)

@@ -94,7 +94,7 @@ func (t *tally) offer(example Example) {
 	}
 }
 
-// id is the same for the same events, so a digest that is made again after a crash can be told for a repeat.
+// id is the same for the same events, so a digest that is made again after a crash is recognised as a repeat.
 func (t *tally) id() string {
 	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(maps.Keys(t.seen)), "\n")))
 	return fmt.Sprintf("digest-%x", sum[:12])

@@ -42,20 +42,20 @@ func (p *Packs) Collect(ctx context.Context, at api.Location) error {
 	if err != nil || !pack.IsPack() || at.Bucket != pack.Spec.Agent.Bucket {
 		return err
 	}
-	told := endings{}
-	if err := p.readReport(ctx, &pack, at.Name, told); err != nil {
+	byJob := endings{}
+	if err := p.readReport(ctx, &pack, at.Name, byJob); err != nil {
 		return err
 	}
-	ids := slices.DeleteFunc(slices.Clone(pack.Spec.Pack.Members), func(id string) bool { return told[id] == nil })
+	ids := slices.DeleteFunc(slices.Clone(pack.Spec.Pack.Members), func(id string) bool { return byJob[id] == nil })
 	members, err := p.readAll(ctx, ids)
 	if err != nil {
 		return err
 	}
-	return p.update(ctx, members, func(member job.Record) (job.Record, bool) { return told.apply(p, &pack, member) })
+	return p.update(ctx, members, func(member job.Record) (job.Record, bool) { return byJob.apply(p, &pack, member) })
 }
 
 // readReport adds a report's endings. One that is torn or not the pack's is left out: no report is no success.
-func (p *Packs) readReport(ctx context.Context, pack *job.Record, name string, told endings) error {
+func (p *Packs) readReport(ctx context.Context, pack *job.Record, name string, byJob endings) error {
 	content, err := p.Objects.Read(ctx, workObject(pack, name), 0, protocol.MaxReportSize)
 	if err != nil && !errors.Is(err, job.ErrNoObject) {
 		return err
@@ -66,7 +66,7 @@ func (p *Packs) readReport(ctx context.Context, pack *job.Record, name string, t
 		return nil //nolint:nilerr // Delivering it again would not fix it.
 	}
 	for _, ending := range report.Endings {
-		told[ending.Job] = append(told[ending.Job], reported{ending, report.Number})
+		byJob[ending.Job] = append(byJob[ending.Job], reported{ending, report.Number})
 	}
 	return nil
 }
@@ -82,19 +82,19 @@ func (p *Packs) Release(ctx context.Context, pack *job.Record) error {
 	if err != nil {
 		return err
 	}
-	told := endings{}
+	byJob := endings{}
 	for _, name := range names {
-		if err := p.readReport(ctx, pack, name, told); err != nil {
+		if err := p.readReport(ctx, pack, name, byJob); err != nil {
 			return err
 		}
 	}
 	unreported := map[string]bool{}
 	for _, member := range members {
-		unreported[member.ID] = told[member.ID] == nil
+		unreported[member.ID] = byJob[member.ID] == nil
 	}
 	suspects := pack.Suspects(unreported)
 	return p.update(ctx, members, func(member job.Record) (job.Record, bool) {
-		if ended, applies := told.apply(p, pack, member); applies || member.InPack() != pack.ID {
+		if ended, applies := byJob.apply(p, pack, member); applies || member.InPack() != pack.ID {
 			return ended, applies
 		}
 		return job.LeavePack(member, pack, slices.Contains(suspects, member.ID), p.Now()), true

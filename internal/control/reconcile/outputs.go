@@ -43,7 +43,7 @@ func (p *pass) outputsSince(ctx context.Context) (time.Time, error) {
 	return first.CreatedAt, nil
 }
 
-// readAccounts gives up as soon as the read of a log does, since an attempt can end without them.
+// readAccounts has the short timeout of a log, since an attempt can end without them.
 func (p *pass) readAccounts(ctx context.Context, numbers []int) map[int]protocol.Account {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
