@@ -46,10 +46,7 @@ func NewPack(waiting []Record, now time.Time) (pack Record, members []Record) {
 	// No request can have this key, since it has line breaks.
 	key := fmt.Sprintf("%s\n%d\n%d", first.ID, len(first.Attempts), now.UnixMicro())
 	arrival := Arrival{
-		ID: api.JobID(
-			packName,
-			key,
-		),
+		ID:     api.JobID(packName, key),
 		Name:   packName,
 		Labels: labels,
 		Nonce:  first.Nonce,
@@ -124,9 +121,8 @@ func (d *decider) leavePack(pack *Record, isSuspect bool) Action {
 	case pack.ExitCode != nil && *pack.ExitCode == protocol.FailureCode:
 		// The agent itself failed, as it would in a smaller pack too.
 		d.LogTail = pack.LogTail
-		return d.endAttempt(
-			api.Outcome{Reason: api.ReasonInfrastructure, Message: "the agent of " + pack.ID + " failed; its log says why"},
-		)
+		message := "the agent of " + pack.ID + " failed; its log says why"
+		return d.endAttempt(api.Outcome{Reason: api.ReasonInfrastructure, Message: message})
 	case len(pack.Spec.Pack.Members) == 1:
 		return d.loseOwnMachine(pack, outcome)
 	}

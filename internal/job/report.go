@@ -93,10 +93,8 @@ func (d *decider) keepDetails(report int, ending protocol.Ending, outcome api.Ou
 	}
 	if ending.LogOffset >= 0 && ending.LogLength > 0 {
 		length := min(ending.LogLength, 2*protocol.MaxLogSize)
-		d.PackLogs = append(
-			d.PackLogs,
-			PackLog{Attempt: ending.Attempt, Report: report, Offset: ending.LogOffset, Length: length},
-		)
+		log := PackLog{Attempt: ending.Attempt, Report: report, Offset: ending.LogOffset, Length: length}
+		d.PackLogs = append(d.PackLogs, log)
 	}
 	if outcome.IsFailure() {
 		tail := ending.LogTail[max(0, len(ending.LogTail)-protocol.MaxLogTailSize):]

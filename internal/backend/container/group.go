@@ -41,9 +41,8 @@ func (c *Container) joinGroup(run job.Run, role int) {
 		replicas += other.Replicas
 	}
 	own := run.Spec.Roles[role]
-	c.Env["CHUTE_ROLE"], c.Env["CHUTE_TASK_COUNT"], c.Env["CHUTE_NODE_COUNT"] = own.Title(), strconv.Itoa(
-		own.Replicas,
-	), strconv.Itoa(replicas)
+	c.Env["CHUTE_ROLE"] = own.Title()
+	c.Env["CHUTE_TASK_COUNT"], c.Env["CHUTE_NODE_COUNT"] = strconv.Itoa(own.Replicas), strconv.Itoa(replicas)
 	c.SetDefault("WORLD_SIZE", strconv.Itoa(replicas))
 	c.SetDefault("JAX_NUM_PROCESSES", strconv.Itoa(replicas))
 	c.SetDefault("MASTER_PORT", torchPort)

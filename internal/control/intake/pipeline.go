@@ -42,11 +42,8 @@ func (in *Intake) pipelineRecord(ctx context.Context, s Submission, nonce string
 	}
 	content := plan.Encode()
 	if len(content) > pipeline.MaxPlanSize {
-		return a.Reject(
-			api.ReasonInvalid,
-			fmt.Sprintf("its items pass the limit of %d MiB", pipeline.MaxPlanSize>>20),
-			in.Now(),
-		), nil
+		message := fmt.Sprintf("its items pass the limit of %d MiB", pipeline.MaxPlanSize>>20)
+		return a.Reject(api.ReasonInvalid, message, in.Now()), nil
 	}
 	at := pipeline.Location(in.WorkBucket, job.PipelineRun{ID: a.ID, Nonce: nonce})
 	record := pipeline.Record(a, s.Request, in.Config, s.Origin, plan, job.Object{URI: at, SHA256: job.SHA256(content)}, in.Now())

@@ -39,9 +39,7 @@ func Subscriptions(entries []config.Notify) (all []Subscription) {
 		asks := func(entry config.Notify) bool { return slices.Contains(entry.On, strings.ToLower(string(state))) }
 		if slices.ContainsFunc(entries, asks) {
 			all = append(all, Subscription{
-				ID: gcp.EndedSubscription(
-					string(state),
-				),
+				ID:     gcp.EndedSubscription(string(state)),
 				Topic:  gcp.Completions,
 				Filter: equals("state", string(state)),
 				Pushed: true,

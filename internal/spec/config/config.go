@@ -80,9 +80,7 @@ func (c *Config) TargetsFor(req request.Request, errs *document.Errors) []Target
 		errs.Add(at, "the configuration has no target to run this job on")
 	}
 	name := cmp.Or(req.Queue, api.DefaultQueue)
-	if !slices.Contains(c.QueueNames(), name) {
-		errs.Add(req.At.Field("queue"), "there is no queue %s; %s", document.Quote(name), document.Suggest(name, c.QueueNames()))
-	}
+	errs.Check(req.At.Field("queue"), checkExists("queue", name, c.QueueNames()))
 	allowed, absence := c.Targets, "there is no target"
 	if own := c.Queues[name].Targets; len(own) > 0 {
 		allowed, absence = choose(allowed, own, absence, at, errs), "the queue "+name+" has no target"

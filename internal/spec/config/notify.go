@@ -67,16 +67,11 @@ func (c *Config) validateNotify(errs *document.Errors) {
 		at := c.At.Field("notify").Index(i)
 		errs.Check(at.Field("name"), names.Claim(entry.Name))
 		entry.validate(at, errs)
-		if queues := c.QueueNames(); entry.Queue != "" && !slices.Contains(queues, entry.Queue) {
-			errs.Add(
-				at.Field("queue"),
-				"there is no queue %s; %s",
-				document.Quote(entry.Queue),
-				document.Suggest(entry.Queue, queues),
-			)
+		if entry.Queue != "" {
+			errs.Check(at.Field("queue"), checkExists("queue", entry.Queue, c.QueueNames()))
 		}
-		if entry.Rule != "" && !slices.Contains(rules, entry.Rule) {
-			errs.Add(at.Field("rule"), "there is no rule %s; %s", document.Quote(entry.Rule), document.Suggest(entry.Rule, rules))
+		if entry.Rule != "" {
+			errs.Check(at.Field("rule"), checkExists("rule", entry.Rule, rules))
 		}
 	}
 }
@@ -85,13 +80,9 @@ func (n Notify) validate(at document.Position, errs *document.Errors) {
 	if len(n.On) == 0 || slices.Contains(n.On, "") {
 		errs.Add(at.Field("on"), "must say what to send, such as [failed, rejected]")
 	}
+	occasions := []string{"failed", "rejected", "succeeded", "cancelled", OnBudget}
 	for i, occasion := range n.On {
-		request.CheckChoice(
-			occasion,
-			[]string{"failed", "rejected", "succeeded", "cancelled", OnBudget},
-			at.Field("on").Index(i),
-			errs,
-		)
+		request.CheckChoice(occasion, occasions, at.Field("on").Index(i), errs)
 	}
 	request.CheckDistinct(n.On, at.Field("on"), errs)
 	request.CheckChoice(n.Format, []string{FormatCloudEvent, FormatSlack}, at.Field("format"), errs)

@@ -92,3 +92,11 @@ func (n Names) Claim(name string) error {
 	n[name] = true
 	return nil
 }
+
+// checkExists refuses a name that the configuration does not define, and suggests one that it does.
+func checkExists(kind, name string, defined []string) error {
+	if slices.Contains(defined, name) {
+		return nil
+	}
+	return fmt.Errorf("there is no %s %s; %s", kind, document.Quote(name), document.Suggest(name, defined))
+}

@@ -43,11 +43,8 @@ func NewSearch(req request.Request, folder *api.Location) (*Search, error) {
 func (s *Search) Add(o rule.Object) error {
 	s.listed++
 	if s.listed > maxListed {
-		return fmt.Errorf(
-			"each.files: more than %d objects start with %s; start the glob with a narrower folder",
-			maxListed,
-			s.Prefix,
-		)
+		const format = "each.files: more than %d objects start with %s; start the glob with a narrower folder"
+		return fmt.Errorf(format, maxListed, s.Prefix)
 	}
 	name := strings.TrimPrefix(o.Name, s.base.Name)
 	values, matches := s.glob.Match(name)
