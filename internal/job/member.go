@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -59,8 +60,12 @@ func (r *Record) PackSize() int {
 const repackWait = 3 * time.Second
 
 // awaitPack sets no timer, so that a backlog costs nothing while it waits. A packer keeps the deadline.
+// Only NoteManifestFailure sets one, at which the job fails.
 func (d *decider) awaitPack() Action {
-	if d.AwaitsPack() {
+	switch {
+	case d.AwaitsPack() && !d.DueAt.IsZero() && !d.now.Before(d.DueAt):
+		return d.finish(api.Outcome{Reason: api.ReasonInfrastructure, Message: d.Message})
+	case d.AwaitsPack():
 		return ActionWait
 	}
 	wait := d.Spec.Packing.Wait
@@ -74,6 +79,21 @@ func (d *decider) awaitPack() Action {
 	d.Deadline, d.DueAt = d.now.Add(wait), time.Time{}
 	d.enter(api.Queued, api.ReasonPacking, message, d.now)
 	return ActionWait
+}
+
+// NoteManifestFailure returns new records for the waiting jobs of a pack whose manifest could not be written.
+// Each says so, and fails unless it is packed in time. A job that says so already is left out.
+func NoteManifestFailure(waiting []Record, cause error, now time.Time) (changed []Record) {
+	for i := range waiting {
+		if !waiting[i].DueAt.IsZero() {
+			continue
+		}
+		r := waiting[i].clone()
+		r.enter(api.Queued, api.ReasonPacking, "the work bucket does not take its pack's manifest: "+cause.Error(), now)
+		r.DueAt = slices.MaxFunc([]time.Time{now, r.Deadline}, time.Time.Compare).Add(storagePatience)
+		changed = append(changed, r)
+	}
+	return changed
 }
 
 // NeedsWithdrawal reports whether the next decision needs the job's agent told of its cancel.

@@ -14,6 +14,9 @@ import (
 // packsPerRead bounds the records that a packer holds. A longer backlog takes several rounds, with no pause between.
 const packsPerRead = 4
 
+// manifestTimeout ends the client's own retries, which would go on for as long as the work bucket is down.
+const manifestTimeout = 20 * time.Second
+
 // backlog is the jobs that wait under one key.
 type backlog struct {
 	key string
@@ -116,16 +119,30 @@ func (p *Packs) closePack(ctx context.Context, waiting []job.Record) error {
 		return p.Store.SaveAll(ctx, held)
 	}
 	pack, members := job.NewPack(waiting, now)
-	manifest, digest := container.EncodeManifest(container.PackManifest(members[0].AgentSettings(&pack), members))
-	if err := p.Objects.Create(ctx, container.ManifestAt(pack.Spec.Agent, digest), manifest); err != nil {
+	pack.Spec.Pack.Manifest, err = p.writeManifest(ctx, &pack, members)
+	if err != nil {
+		p.noteManifestFailure(ctx, waiting, err)
 		return fmt.Errorf("write the manifest of a pack: %w", err)
 	}
-	pack.Spec.Pack.Manifest = digest
 	if err := p.Store.SaveAll(ctx, append(members, pack)); err != nil {
 		return err
 	}
 	p.Log.InfoContext(ctx, fmt.Sprintf("packed %d jobs", len(members)), logwriter.JobID, pack.ID)
 	return p.Topics.Enqueue(ctx, []string{pack.ID})
+}
+
+// writeManifest returns the manifest's digest.
+func (p *Packs) writeManifest(ctx context.Context, pack *job.Record, members []job.Record) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, manifestTimeout)
+	defer cancel()
+	manifest, digest := container.EncodeManifest(container.PackManifest(members[0].AgentSettings(pack), members))
+	return digest, p.Objects.Create(ctx, container.ManifestAt(pack.Spec.Agent, digest), manifest)
+}
+
+func (p *Packs) noteManifestFailure(ctx context.Context, waiting []job.Record, cause error) {
+	if changed := job.NoteManifestFailure(waiting, cause, p.Now()); len(changed) > 0 {
+		_ = p.Store.SaveAll(ctx, changed) // If this fails, the next round tries again.
+	}
 }
 
 // heldAmong returns the new records of those jobs that may not begin an attempt.
