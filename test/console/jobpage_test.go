@@ -112,6 +112,7 @@ func escapeCodesAreDroppedEverywhere(t *testing.T, c *harness.Chute, b tab) {
 	b.visit("/jobs/" + id)
 	check("#last-words")
 	check("#lines")
+	b.do(chromedp.EmulateViewport(phone, 720))
 	const hidden = "(e => Math.max(e.scrollHeight - e.clientHeight, e.getBoundingClientRect().bottom - innerHeight))" +
 		"(document.getElementById('last-words'))"
 	if pixels := evaluate[float64](b, hidden); pixels > 0 {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -23,7 +24,7 @@ import (
 const (
 	lastWordsLines = 8
 	// These lengths keep all the last words in sight. The very last line is the likeliest to name the error.
-	longestLastWords, longestFinalWords = 160, 400
+	longestLastWords, longestFinalWords, allLastWords = 160, 400, 600
 
 	mostAwaited     = 12
 	mostFailedTasks = 12
@@ -171,12 +172,17 @@ func lastWords(j *api.Job, n int) []logLine {
 	lines := showLines(job.SplitLog(j.LogTail))
 	lines = slices.DeleteFunc(lines, func(line logLine) bool { return strings.TrimSpace(line.Shown) == "" })
 	lines = lines[max(0, len(lines)-n):]
-	for i := range lines {
+	length := 0
+	for i := range slices.Backward(lines) {
 		most := longestLastWords
 		if i == len(lines)-1 {
 			most = longestFinalWords
 		}
 		lines[i].Shown = display.Shorten(lines[i].Shown, most)
+		length += utf8.RuneCountInString(lines[i].Shown)
+		if length > allLastWords {
+			return lines[i+1:]
+		}
 	}
 	return lines
 }
