@@ -20,6 +20,7 @@ import (
 	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
+	"github.com/chutejobs/chute/internal/control/resync"
 	"github.com/chutejobs/chute/internal/control/schedules"
 	"github.com/chutejobs/chute/internal/control/watch"
 	"github.com/chutejobs/chute/internal/gcp"
@@ -39,6 +40,7 @@ type App struct {
 	Backends   backend.Set
 	Reconciler *reconcile.Reconciler
 	Sweeper    *reconcile.Sweeper
+	Resyncer   *resync.Resyncer
 	Holds      *holds.Keeper
 	Admitter   *admission.Admitter
 	Packs      *packs.Packs
@@ -88,6 +90,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Store: a.Store, Holds: a.Holds, Notifier: a.Notifier, Budgets: cfg.Budgets(), Now: Now, Log: log,
 	}
 	a.Sweeper = &reconcile.Sweeper{Reconciler: a.Reconciler, Timers: a.Store, Budget: dueJobsBudget}
+	a.Resyncer = &resync.Resyncer{Store: a.Store, Backends: a.Backends, Enqueuer: a.Reconciler, Log: log}
 	a.Intake = &intake.Intake{
 		Config: cfg, Inbox: clients.Settings.Inbox, WorkBucket: clients.Settings.WorkBucket(),
 		Jobs: a.Reconciler, Records: a.Store, Events: a.Events, Objects: objects, Work: objects, Now: Now, Log: log,

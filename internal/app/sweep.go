@@ -30,6 +30,7 @@ func (a *App) Sweep(ctx context.Context, by time.Time) error {
 	duties := []duty{
 		func(ctx context.Context) error { return a.Store.ShareConfig(ctx, a.Intake.Config, a.Intake.Inbox) },
 		func(ctx context.Context) error { return a.Sweeper.Sweep(ctx, by) },
+		func(ctx context.Context) error { return a.Resyncer.Resync(ctx, by) },
 		a.reviewHolds,
 		a.Budgets.Review,
 		a.Watcher.Revive,

@@ -54,7 +54,7 @@ type Runner interface {
 	LogTail(ctx context.Context, run job.Run) (string, error)
 }
 
-// Client talks to one kind of backend, for all of its targets. It may also be a Watcher, a Surveyor and a TaskObserver.
+// Client talks to one kind of backend, for all of its targets. It may also be a Watcher, a Lister, a Surveyor and a TaskObserver.
 type Client interface {
 	Runner
 	// Logs hands each line written at or after since to emit, oldest first.
@@ -88,6 +88,13 @@ type Cache interface {
 	Listed() bool
 	// Live returns one of the attempts that have not ended, if there is any.
 	Live() (attempt string, found bool)
+}
+
+// Lister is the Client of a backend that can list its live attempts. Its targets are job.ListableSettings.
+type Lister interface {
+	// ListLive returns a slot's attempts that wait or run, by backend name, on all targets with this one's ListKey.
+	// With an error, it returns those that it had found.
+	ListLive(ctx context.Context, target job.Target, slot job.Slot) (map[string]job.Listed, error)
 }
 
 // TaskObserver is a Client whose Observe saves calls by leaving out which tasks of a running array have ended.

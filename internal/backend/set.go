@@ -10,7 +10,7 @@ import (
 	"github.com/chutejobs/chute/internal/spec/config"
 )
 
-// Set has a client of each driver, by its name. It is itself a Client, a Watcher and a Surveyor, for any target.
+// Set has a client of each driver, by its name. It is itself a Client, a Watcher, a Lister and a Surveyor, for any target.
 type Set map[string]Client
 
 // Open returns the backends of the clients' installation. It does no I/O.
@@ -104,6 +104,15 @@ func (s Set) Watch(ctx context.Context, target job.Target, changed func(attempt 
 		return nil, nil, noDriver(target.Name)
 	}
 	return watcher.Watch(ctx, target, changed)
+}
+
+// ListLive implements Lister.
+func (s Set) ListLive(ctx context.Context, target job.Target, slot job.Slot) (map[string]job.Listed, error) {
+	lister, ok := s[target.Backend()].(Lister)
+	if !ok {
+		return nil, noDriver(target.Name)
+	}
+	return lister.ListLive(ctx, target, slot)
 }
 
 // Survey implements Surveyor.

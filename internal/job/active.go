@@ -82,6 +82,9 @@ func (d *decider) enforceLimits() Action {
 		return d.stop(api.Outcome{Reason: api.ReasonImagePull, Message: d.Message})
 	case failingPull:
 		return d.wait(d.since().Add(imagePullGrace))
+	case d.State == api.Running && d.Spec.Array == nil && d.ListKey() != "":
+		// A resync sees all that can happen to this job. It does not see why one waits, or an array's progress.
+		return d.wait(d.now.Add(spread(d.ID, resyncedGap)))
 	default:
 		return d.wait(d.now.Add(safetyGap(d.now.Sub(d.Current().SubmittedAt))))
 	}

@@ -20,10 +20,11 @@ const (
 	storagePatience = 15 * time.Minute
 	imagePullGrace  = 3 * time.Minute
 
-	// Safety checks catch lost notifications. The longest gap keeps 100,000
-	// running jobs under a tenth of Batch's read quota.
+	// Safety checks catch the changes that nothing announces.
 	shortestSafetyGap = 5 * time.Minute
 	longestSafetyGap  = 73 * time.Minute
+	// resyncedGap is for a job that resyncs follow. It keeps 100,000 of them under a tenth of Batch's read quota.
+	resyncedGap = 6 * time.Hour
 )
 
 // safetyGap backs off with age, so that checks of a long job grow rare.

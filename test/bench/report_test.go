@@ -28,7 +28,7 @@ var targets = map[string]target{
 	"readsPerJob":          {atMost: 8},
 	"historyRatio":         {atMost: 1.2},
 	"batchReadsPerSecond":  {atMost: 25},
-	"lostNoticeMinutes":    {atMost: 75},
+	"lostNoticeMinutes":    {atMost: 30},
 	"idleReadsPerMinute":   {atMost: 20},
 	"idleWritesPerMinute":  {},
 	"watcherMiB":           {atMost: 200},

@@ -49,6 +49,7 @@ func (w *world) sweepEachMinute() {
 	}
 	w.after(time.Minute, w.sweepEachMinute)
 	w.abandonStranded()
+	w.resync()
 	if w.mayPause() || len(w.store.find((*job.Record).IsHeld)) > 0 {
 		w.spawn(w.reviewPauses, func(error) {})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/chutejobs/chute/internal/control/packs"
 	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/control/reconcile"
+	"github.com/chutejobs/chute/internal/control/resync"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
@@ -40,7 +41,7 @@ type sabotage struct {
 	neverAdopt, feignStop, restampEvents, dropFences                                            bool
 	checkOnlyLastAttempt, trustOldOutputs, dropArrayDeadline                                    bool
 	hideUnsent, hideDeletion, neverAbandon, rivalPackers, trustNotifications, announceStartLate bool
-	hideUnfinished, feignSuccess, tearItems, hideEarlierJobs                                    bool
+	hideUnfinished, feignSuccess, tearItems, hideEarlierJobs, neverResync                       bool
 }
 
 // world is one installation of Chute and everything around it.
@@ -55,6 +56,7 @@ type world struct {
 	files      *files
 	announcer  *announcer
 	reconciler *reconcile.Reconciler
+	resyncer   *resync.Resyncer
 	admitter   *admission.Admitter
 	intake     *intake.Intake
 	holds      *holds.Keeper
@@ -132,6 +134,7 @@ func newWorld(cfg *config.Config, s setup) *world {
 			Pace: pipelines.Pace{JobsPerCommit: 3, CommitsPerCall: 2},
 		},
 	}
+	w.resyncer = &resync.Resyncer{Store: w.store, Backends: w.backend, Enqueuer: w.reconciler, Log: log}
 	w.intake = &intake.Intake{
 		Config: cfg, Inbox: inbox, Jobs: w.reconciler, Records: w.store, Events: w.announcer, Objects: w.files,
 		WorkBucket: workBucketName, Work: workBucket{w.files}, Now: now, Log: log,

@@ -51,7 +51,7 @@ var retryOnThrottle = gax.WithRetry(func() gax.Retryer {
 func (b *Backend) Launch(ctx context.Context, run job.Run) (job.Observation, error) {
 	var sent delivery
 	created, err := b.batch.CreateJob(ctx, &batchpb.CreateJobRequest{
-		Parent: b.region(run), JobId: run.Attempt.BackendName, Job: Build(run, b.settings),
+		Parent: b.region(run.Target), JobId: run.Attempt.BackendName, Job: Build(run, b.settings),
 	}, retryOnThrottle, sent.trace())
 	answer := status.Convert(err)
 	refusal := &job.Refusal{Reason: api.ReasonBackendRefused, Message: answer.Message()}
@@ -149,11 +149,13 @@ func (b *Backend) owns(run job.Run, found *batchpb.Job) bool {
 	return labels[jobLabel] == run.JobID && labels[installationLabel] == b.settings.Installation
 }
 
-func (b *Backend) region(run job.Run) string {
-	return "projects/" + b.settings.Project + "/locations/" + TargetOf(run.Target).Region
+func (b *Backend) region(target job.Target) string {
+	return "projects/" + b.settings.Project + "/locations/" + TargetOf(target).Region
 }
 
-func (b *Backend) name(run job.Run) string { return b.region(run) + "/jobs/" + run.Attempt.BackendName }
+func (b *Backend) name(run job.Run) string {
+	return b.region(run.Target) + "/jobs/" + run.Attempt.BackendName
+}
 
 // HintFrom finds the job that a Batch notification is about. Nothing else in it is trusted.
 func HintFrom(attributes map[string]string) (job.Hint, bool) {

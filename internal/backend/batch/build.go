@@ -22,6 +22,7 @@ const (
 	jobLabel          = "chute-job"
 	attemptLabel      = "chute-attempt"
 	installationLabel = "chute-installation"
+	slotLabel         = "chute-slot"
 )
 
 // hostsFile lists the machines of a multi-node job, in the order of their ranks.
@@ -147,7 +148,10 @@ func taskSpec(run job.Run) *batchpb.TaskSpec {
 
 // labels returns Chute's own labels, and copies of the user's that are made to fit Batch's rules.
 func labels(run job.Run, installation string) map[string]string {
-	all := map[string]string{jobLabel: run.JobID, attemptLabel: strconv.Itoa(run.Attempt.Number), installationLabel: installation}
+	all := map[string]string{
+		jobLabel: run.JobID, attemptLabel: strconv.Itoa(run.Attempt.Number), installationLabel: installation,
+		slotLabel: strconv.Itoa(int(job.SlotOf(run.JobID))),
+	}
 	for _, original := range slices.Sorted(maps.Keys(run.Labels)) {
 		key := container.FitLabel(original)
 		if key == "" || key[0] < 'a' || key[0] > 'z' || isReserved(key) {

@@ -56,6 +56,9 @@ func (t *Target) Format() int {
 // WatchKey is empty, since Batch announces its changes on a topic.
 func (*Target) WatchKey() string { return "" }
 
+// ListKey implements job.ListableSettings. A listing covers a region.
+func (t *Target) ListKey() string { return Name + "/" + t.Region }
+
 // NodesKey is empty, since Batch makes machines as they are needed.
 func (*Target) NodesKey() string { return "" }
 

@@ -168,6 +168,9 @@ func tags(r *job.Record) []string {
 	if key := r.SentTo(); key != "" {
 		all = append(all, []string{sentTag + key})
 	}
+	if r.ListKey() != "" {
+		all = append(all, []string{slotTag(job.SlotOf(r.ID))})
+	}
 	return slices.Sorted(slices.Values(slices.Concat(all...)))
 }
 

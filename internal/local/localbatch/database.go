@@ -120,8 +120,8 @@ func (d *database) job(name string) (job *batchpb.Job, err error) {
 	return job, err
 }
 
-// jobs returns up to limit jobs whose names have the prefix, starting at the name from.
-func (d *database) jobs(prefix, from string, limit int) (jobs []*batchpb.Job, err error) {
+// jobs returns up to limit jobs whose names have the prefix and that the filter selects, starting at the name from.
+func (d *database) jobs(prefix, from string, filter jobFilter, limit int) (jobs []*batchpb.Job, err error) {
 	err = d.bolt.View(func(tx *bbolt.Tx) error {
 		cursor := tx.Bucket(jobsBucket).Cursor()
 		name, _ := cursor.Seek([]byte(max(prefix, from)))
@@ -130,7 +130,9 @@ func (d *database) jobs(prefix, from string, limit int) (jobs []*batchpb.Job, er
 			if err != nil {
 				return err
 			}
-			jobs = append(jobs, job)
+			if filter.selects(job) {
+				jobs = append(jobs, job)
+			}
 		}
 		return nil
 	})

@@ -29,10 +29,14 @@ const (
 	Throttle FaultKind = "throttle"
 	// LoseReply creates a job and then answers with a gateway error.
 	LoseReply FaultKind = "lose-reply"
+	// LoseNotice drops a notification.
+	LoseNotice FaultKind = "lose-notice"
 )
 
 // FaultKinds lists the kinds of fault.
-func FaultKinds() []FaultKind { return []FaultKind{Preempt, StockOut, Quota, Throttle, LoseReply} }
+func FaultKinds() []FaultKind {
+	return []FaultKind{Preempt, StockOut, Quota, Throttle, LoseReply, LoseNotice}
+}
 
 // Fault is trouble to come.
 type Fault struct {

@@ -195,10 +195,13 @@ func (j *liveJob) notify(
 	attributes map[string]string,
 	wants func(*batchpb.JobNotification_Message) bool,
 ) {
-	_, region, _ := j.splitName()
+	_, region, id := j.splitName()
 	attributes["Type"], attributes["JobUID"], attributes["Region"] = kind.String(), j.job.GetUid(), region
 	for _, notification := range j.job.GetNotifications() {
 		if message := notification.GetMessage(); message.GetType() != kind || !wants(message) {
+			continue
+		}
+		if j.server.faults.take(LoseNotice, id) {
 			continue
 		}
 		if err := j.server.opts.Notify(j.server.running, notification.GetPubsubTopic(), attributes); err != nil {

@@ -68,11 +68,15 @@ func (s *service) GetJob(_ context.Context, req *batchpb.GetJobRequest) (*batchp
 }
 
 func (s *service) ListJobs(_ context.Context, req *batchpb.ListJobsRequest) (*batchpb.ListJobsResponse, error) {
-	if req.GetFilter() != "" || req.GetOrderBy() != "" {
-		return nil, unimplemented("a filter or an order for jobs")
+	if req.GetOrderBy() != "" {
+		return nil, unimplemented("an order for jobs")
+	}
+	filter, err := parseJobFilter(req.GetFilter())
+	if err != nil {
+		return nil, err
 	}
 	size := pageSize(req.GetPageSize())
-	jobs, err := s.db.jobs(req.GetParent()+"/jobs/", req.GetPageToken(), size+1)
+	jobs, err := s.db.jobs(req.GetParent()+"/jobs/", req.GetPageToken(), filter, size+1)
 	if len(jobs) > size {
 		return &batchpb.ListJobsResponse{Jobs: jobs[:size], NextPageToken: jobs[size].GetName()}, err
 	}

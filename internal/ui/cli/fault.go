@@ -18,7 +18,8 @@ func (c *cli) fault() *cobra.Command {
 			"  stock-out   a new job finds no machine, until it is stopped\n" +
 			"  quota       a new job waits for quota, until it is stopped\n" +
 			"  throttle    a call is answered with 429\n" +
-			"  lose-reply  a job is created, but the reply is a 502",
+			"  lose-reply  a job is created, but the reply is a 502\n" +
+			"  lose-notice a change of state is not announced",
 		Example: "  chute dev fault preempt --times 3 --job train\n  chute dev fault preempt --after 30s",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 	}
