@@ -45,7 +45,9 @@ func TestAnEndWhoseNotificationIsLostIsFoundByAListing(t *testing.T) {
 	expect.Equal(t, "its slot", list(job.SlotOf(id)), map[string]job.Listed{run.Attempt.BackendName: {Running: true}})
 	expect.Equal(t, "another slot", list(job.SlotOf(id)+1), map[string]job.Listed{})
 
-	c.Run("dev", "fault", "lose-notice")
+	// The notification of the start may not have been sent yet.
+	c.Run("dev", "fault", "lose-notice", "--times", "2")
+	c.AwaitQuiet(gcp.Batch)
 	expect.NoError(t, os.WriteFile(gate, nil, 0o600))
 	harness.Eventually(t, func() error {
 		if len(list(job.SlotOf(id))) > 0 {

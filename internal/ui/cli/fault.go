@@ -14,12 +14,12 @@ func (c *cli) fault() *cobra.Command {
 		Use:   "fault KIND",
 		Short: "Make the local Batch misbehave",
 		Long: "Tells a running `chute dev` to inject a fault, so that you can try your retries and subscribers.\n\n" +
-			"  preempt     a Spot task loses its machine as it starts, or --after a time\n" +
-			"  stock-out   a new job finds no machine, until it is stopped\n" +
-			"  quota       a new job waits for quota, until it is stopped\n" +
-			"  throttle    a call is answered with 429\n" +
-			"  lose-reply  a job is created, but the reply is a 502\n" +
-			"  lose-notice a change of state is not announced",
+			"  preempt      a Spot task loses its machine as it starts, or --after a time\n" +
+			"  stock-out    a new job finds no machine, until it is stopped\n" +
+			"  quota        a new job waits for quota, until it is stopped\n" +
+			"  throttle     a call is answered with 429\n" +
+			"  lose-reply   a job is created, but the reply is a 502\n" +
+			"  lose-notice  a change of state is not announced",
 		Example: "  chute dev fault preempt --times 3 --job train\n  chute dev fault preempt --after 30s",
 		Args:    cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 	}
