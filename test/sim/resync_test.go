@@ -21,7 +21,11 @@ func (s *store) inSlot(slot job.Slot) []*job.Record {
 func (s *store) InSlot(_ context.Context, slot job.Slot, before time.Time) iter.Seq2[job.Record, error] {
 	return func(yield func(job.Record, error) bool) {
 		var found []*job.Record
-		if err := s.w.call(storeService, fmt.Sprint("slot ", slot), func() error { found = s.inSlot(slot); return nil }); err != nil {
+		if err := s.w.call(
+			storeService,
+			fmt.Sprint("slot ", slot),
+			func() error { found = s.inSlot(slot); return nil },
+		); err != nil {
 			yield(job.Record{}, err)
 			return
 		}

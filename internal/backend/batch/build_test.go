@@ -118,8 +118,15 @@ func TestLabelsAreMadeToFitTheJobAndItsMachines(t *testing.T) {
 	t.Parallel()
 	run := firstRun(t, "labels: {Order: ORD-2026/42, 9lives: é, goog-x: a, chute-job: mine, long: "+strings.Repeat("x", 70)+"}")
 	want := map[string]string{
-		"chute-job": run.JobID, "chute-attempt": "1", "chute-installation": "chute", "chute-slot": fmt.Sprint(job.SlotOf(run.JobID)),
-		"order": "ord-2026-42", "x-9lives": "", "x-goog-x": "a", "x-chute-job": "mine", "long": strings.Repeat("x", 63),
+		"chute-job":          run.JobID,
+		"chute-attempt":      "1",
+		"chute-installation": "chute",
+		"chute-slot":         fmt.Sprint(job.SlotOf(run.JobID)),
+		"order":              "ord-2026-42",
+		"x-9lives":           "",
+		"x-goog-x":           "a",
+		"x-chute-job":        "mine",
+		"long":               strings.Repeat("x", 63),
 	}
 	built := batch.Build(run, settings)
 	if diff := cmp.Diff(want, built.GetLabels()) + cmp.Diff(want, built.GetAllocationPolicy().GetLabels()); diff != "" {

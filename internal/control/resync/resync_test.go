@@ -71,7 +71,14 @@ func TestOnlyJobsWithNewsAreEnqueued(t *testing.T) {
 	failing := job.Listed{Running: true, HasFailedTask: true}
 	w := world{listings: map[string]map[string]job.Listed{
 		"eu": {},
-		"us": {"waits": {}, "started": {Running: true}, "runs": {Running: true}, "requeued": {}, "single": failing, "group": failing},
+		"us": {
+			"waits":    {},
+			"started":  {Running: true},
+			"runs":     {Running: true},
+			"requeued": {},
+			"single":   failing,
+			"group":    failing,
+		},
 	}}
 	w.add("ended", "eu", api.Running, 1)
 	w.add("waits", "us", api.Pending, 1)

@@ -17,7 +17,10 @@ func TestJobsAreListedByStateAndLabelAndByNothingElse(t *testing.T) {
 	for _, each := range []struct{ id, team, script, end string }{
 		{"a", "red", "true", "JOB SUCCEEDED"}, {"b", "blue", "true", "JOB SUCCEEDED"}, {"c", "red", "false", "JOB FAILED"},
 	} {
-		_, err := s.CreateJob(t.Context(), create(t, each.id, each.script, parts{job: announced + `"labels": {"team": "` + each.team + `"},`}))
+		_, err := s.CreateJob(
+			t.Context(),
+			create(t, each.id, each.script, parts{job: announced + `"labels": {"team": "` + each.team + `"},`}),
+		)
 		expect.NoError(t, err)
 		for <-s.news != each.end {
 		}
