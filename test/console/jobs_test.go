@@ -48,13 +48,15 @@ func TestTheListIsLiveAndKeepsTheFocus(t *testing.T) {
 	second := c.Submit(script("name: second", "echo no such sample; exit 3"))
 	open()
 	b.await("#row-"+first, "Succeeded")
-	b.await("#row-"+second, "Failed", "exit code 3", "no such sample")
+	b.await("#arrivals", "1 new job.")
 	b.await("#activity", "2 jobs", "1 succeeded", "1 failed", "under $0.01")
-	b.lists(second, first)
+	b.lists(first)
 	if focused := b.text(":focus"); focused != first {
 		t.Errorf("the focus is on %q, want it still on %s", focused, first)
 	}
-	b.load(chromedp.KeyEvent("k" + kb.Enter))
+	b.follow("#arrivals a")
+	b.await("#row-"+second, "Failed", "exit code 3", "no such sample")
+	b.load(chromedp.KeyEvent("jjk" + kb.Enter))
 	b.await("h1", second)
 }
 
@@ -219,7 +221,7 @@ func TestBadAddressesAreExplained(t *testing.T) {
 		"/jobs/" + id + "/log?attempt=9":   {http.StatusBadRequest, "no attempt"},
 		"/jobs/" + api.JobID("none", "k"):  {http.StatusNotFound, "no such job"},
 		"/jobs/a%2Fb/log.txt":              {http.StatusNotFound, "no such job"},
-		"/find?id=" + "..%2F%00" + "_none": {http.StatusNotFound, "no such job"},
+		"/find?id=" + "..%2F%00" + "_none": {http.StatusOK, "No such job"},
 		"/jobs/" + id + "/cancel":          {http.StatusNotFound, "no page"},
 	} {
 		if status := b.visit(path); status != want.status {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -21,17 +20,36 @@ type candidate struct {
 	unreadable *job.UnreadableError
 }
 
-// candidates yields the jobs after a cursor that meet f's narrowest condition, newest first.
-// An index serves only one condition, so the caller checks the others with f.selects.
-func (s *Store) candidates(ctx context.Context, f Filter, after Cursor, pageSize int) iter.Seq2[candidate, error] {
+func readCandidate(snapshot *firestore.DocumentSnapshot) candidate {
+	c := candidate{cursor: Cursor{field[time.Time](snapshot, "createdAt"), snapshot.Ref.ID}}
+	c.record, c.unreadable = readRecord(snapshot)
+	return c
+}
+
+// plan says where the jobs that meet a filter's narrowest condition are.
+// An index serves only one condition, so the caller checks the others with Filter.selects.
+type plan struct {
+	queries []firestore.Query
+	byID    idMatches
+}
+
+func (s *Store) plan(ctx context.Context, f Filter) (p plan, err error) {
+	p.queries, err = s.planQueries(ctx, f)
+	if err == nil && f.Search != "" {
+		p.byID, err = s.searchIDs(ctx, f)
+	}
+	if err != nil {
+		return plan{}, fmt.Errorf("list jobs: %w", err)
+	}
+	return p, nil
+}
+
+// candidates yields the plan's jobs after a cursor, newest first.
+func (p plan) candidates(ctx context.Context, after Cursor, pageSize int) iter.Seq2[candidate, error] {
 	return func(yield func(candidate, error) bool) {
-		queries, err := s.planQueries(ctx, f)
-		if err != nil {
-			yield(candidate{}, fmt.Errorf("list jobs: %w", err))
-			return
-		}
-		var readers []*queryReader
-		for _, query := range queries {
+		isPassed := func(c candidate) bool { return after.ID != "" && !after.IsNewerThan(c.cursor) }
+		readers := []*queryReader{{page: slices.DeleteFunc(slices.Clone(p.byID.found), isPassed), done: true}}
+		for _, query := range p.queries {
 			readers = append(readers, newQueryReader(query, after, pageSize))
 		}
 		for {
@@ -40,9 +58,13 @@ func (s *Store) candidates(ctx context.Context, f Filter, after Cursor, pageSize
 				yield(candidate{}, fmt.Errorf("list jobs: %w", err))
 				return
 			}
+			if found && isPassed(next) {
+				continue // Two readers have it.
+			}
 			if !found || !yield(next, nil) {
 				return
 			}
+			after = next.cursor
 		}
 	}
 }
@@ -61,19 +83,27 @@ func (s *Store) planQueries(ctx context.Context, f Filter) ([]firestore.Query, e
 	fewest := int64(math.MaxInt64)
 	for _, group := range groups {
 		queries := tagQueries(jobs, group)
-		var total int64
-		for _, query := range queries {
-			n, err := count(ctx, query.OrderBy("createdAt", firestore.Desc).Limit(mostScanned))
-			if err != nil {
-				return nil, err
-			}
-			total += n
+		total, err := countUpTo(ctx, queries, mostScanned)
+		if err != nil {
+			return nil, err
 		}
 		if total < fewest {
 			narrowest, fewest = queries, total
 		}
 	}
 	return narrowest, nil
+}
+
+// countUpTo adds up the jobs of some lists, and counts at most limit in each.
+func countUpTo(ctx context.Context, queries []firestore.Query, limit int) (total int64, _ error) {
+	for _, query := range queries {
+		n, err := count(ctx, query.OrderBy("createdAt", firestore.Desc).Limit(limit))
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
 }
 
 // tagQueries returns a query for each tag. Firestore allows 30 alternatives in one query, and the shards take 10.
@@ -115,9 +145,7 @@ func (r *queryReader) fill(ctx context.Context) error {
 		r.query = r.query.StartAfter(snapshots[len(snapshots)-1])
 	}
 	for _, snapshot := range snapshots {
-		next := candidate{cursor: Cursor{field[time.Time](snapshot, "createdAt"), snapshot.Ref.ID}}
-		next.record, next.unreadable = readRecord(snapshot)
-		r.page = append(r.page, next)
+		r.page = append(r.page, readCandidate(snapshot))
 	}
 	return nil
 }
@@ -129,7 +157,7 @@ func takeNewest(ctx context.Context, readers []*queryReader) (candidate, bool, e
 		if err := r.fill(ctx); err != nil {
 			return candidate{}, false, err
 		}
-		if len(r.page) > 0 && (newest == nil || isNewer(r.page[0].cursor, newest.page[0].cursor)) {
+		if len(r.page) > 0 && (newest == nil || r.page[0].cursor.IsNewerThan(newest.page[0].cursor)) {
 			newest = r
 		}
 	}
@@ -139,9 +167,4 @@ func takeNewest(ctx context.Context, readers []*queryReader) (candidate, bool, e
 	next := newest.page[0]
 	newest.page = newest.page[1:]
 	return next, true, nil
-}
-
-// isNewer breaks ties by id, as the index does, so that one cursor is valid for every query.
-func isNewer(a, b Cursor) bool {
-	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) > 0
 }

@@ -46,6 +46,8 @@ type document struct {
 	Record    string    `firestore:"record"`
 	Shard     int       `firestore:"shard"`
 	Tags      []string  `firestore:"tags,omitempty"`
+	State     string    `firestore:"state,omitempty"`
+	Cost      int64     `firestore:"cost"` // Zero is stored too, since an index leaves out what lacks a field.
 	WatchKey  string    `firestore:"watchKey,omitempty"`
 	WaitKey   string    `firestore:"waitKey,omitempty"`
 	HoldKey   string    `firestore:"holdKey,omitempty"`
@@ -62,6 +64,7 @@ type document struct {
 func encode(r *job.Record) document {
 	doc := document{
 		Format: r.Format(), Shard: shardOf(r), Tags: tags(r),
+		State: string(indexedState(r)), Cost: int64(ownCost(r)),
 		CreatedAt: r.CreatedAt, DueAt: r.DueAt, ExpireAt: r.ExpireAt,
 	}
 	room := recordRoom
@@ -95,6 +98,8 @@ func (d document) updates() []firestore.Update {
 		{Path: "record", Value: d.Record},
 		{Path: "shard", Value: d.Shard},
 		{Path: "tags", Value: d.Tags},
+		{Path: "cost", Value: d.Cost},
+		setOrDelete("state", d.State),
 		setOrDelete("watchKey", d.WatchKey),
 		setOrDelete("waitKey", d.WaitKey),
 		setOrDelete("holdKey", d.HoldKey),
@@ -160,6 +165,7 @@ func tags(r *job.Record) []string {
 			Pipeline: r.Pipeline,
 			Step:     r.Step,
 		}.tagGroups()
+		all = append(all, searchTags(r))
 	}
 	if trigger := job.TriggerOf(r.Source); trigger != "" {
 		all = append(all, []string{triggerTag + trigger})

@@ -20,6 +20,9 @@ const (
 	causeTag       = "cause:"
 )
 
+// pipelineRuleTag is followed by the rule that started a job's pipeline.
+const pipelineRuleTag = "pipeline-rule:"
+
 func stepTag(tag string, run job.PipelineRun, step string) string {
 	return tag + run.String() + "/" + step
 }
@@ -34,6 +37,9 @@ func pipelineTags(r *job.Record) []string {
 	all := []string{stepTag(runTag, run, "")}
 	if class := r.StepClass(); class != job.StepWaiting {
 		all = append(all, stepTag(classTag(class), run, r.Step))
+	}
+	for _, rule := range r.ForRules {
+		all = append(all, pipelineRuleTag+rule)
 	}
 	if r.IsCause() {
 		all = append(all, stepTag(causeTag, run, ""))

@@ -32,6 +32,8 @@ type Filter struct {
 	Queue  string
 	Rule   string
 	Labels map[string]string
+	// Search selects the jobs that have this text as a search term, or at the start of their id.
+	Search string
 	// Pack selects the jobs whose latest attempt is in it.
 	Pack string
 	// Pipeline selects its jobs, and Step those of the steps with that name.
@@ -42,6 +44,8 @@ type Filter struct {
 	WithSteps bool
 	// tag is a condition for the store's own queries.
 	tag string
+	// onlySteps selects no job but those of pipelines.
+	onlySteps bool
 }
 
 // tagGroups returns the conditions, the likely narrowest first. Each holds if a job has any of its tags.
@@ -49,6 +53,9 @@ func (f Filter) tagGroups() [][]string {
 	var groups [][]string
 	if f.tag != "" {
 		groups = append(groups, []string{f.tag})
+	}
+	if f.Search != "" {
+		groups = append(groups, []string{searchTag(f.Search)})
 	}
 	if f.Pack != "" {
 		groups = append(groups, []string{packTag + f.Pack})
@@ -78,12 +85,20 @@ func (f Filter) tagGroups() [][]string {
 	return groups
 }
 
-// shardsFor leaves out the jobs of pipelines, unless the filter asks for them.
+// hidesSteps reports whether pipelines stand for their jobs.
+func (f Filter) hidesSteps() bool {
+	return cmp.Or(f.tag, f.Search, f.Pack, f.Pipeline, f.Step, f.Queue) == "" && len(f.Labels) == 0 && !f.WithSteps
+}
+
 func (s *Store) shardsFor(f Filter) firestore.Query {
-	if cmp.Or(f.tag, f.Pack, f.Pipeline, f.Step, f.Queue) == "" && len(f.Labels) == 0 && !f.WithSteps {
+	switch {
+	case f.onlySteps:
+		return s.inShards(plainShards, shards)
+	case f.hidesSteps():
 		return s.inShards(0, plainShards)
+	default:
+		return s.allShards()
 	}
-	return s.allShards()
 }
 
 // inPeriod needs no index of its own, since every list is ordered by the same field.
@@ -97,9 +112,19 @@ func (f Filter) inPeriod(jobs firestore.Query) firestore.Query {
 	return jobs
 }
 
+func (f Filter) includesTime(t time.Time) bool {
+	return !t.Before(f.Since) && (f.Until.IsZero() || t.Before(f.Until))
+}
+
+// Selects reports whether a job meets the conditions and is in the period.
+func (f Filter) Selects(r *job.Record) bool { return f.includesTime(r.CreatedAt) && f.selects(r) }
+
 func (f Filter) selects(r *job.Record) bool {
 	if r.IsPack() && f.tag == "" {
 		return false
+	}
+	if startsID(f.Search, r.ID) {
+		f.Search = ""
 	}
 	has := tags(r)
 	for _, group := range f.tagGroups() {
@@ -113,7 +138,12 @@ func (f Filter) selects(r *job.Record) bool {
 // List yields the jobs that f selects, newest first, reading pageSize at a time.
 func (s *Store) List(ctx context.Context, f Filter, pageSize int) iter.Seq2[job.Record, error] {
 	return func(yield func(job.Record, error) bool) {
-		for next, err := range s.candidates(ctx, f, Cursor{}, pageSize) {
+		p, err := s.plan(ctx, f)
+		if err != nil {
+			yield(job.Record{}, err)
+			return
+		}
+		for next, err := range p.candidates(ctx, Cursor{}, pageSize) {
 			switch {
 			case err != nil:
 				yield(job.Record{}, err)

@@ -251,7 +251,7 @@ func TestOtherFeaturesAnswerUnimplemented(t *testing.T) {
 		"collection group": errorOf(f.CollectionGroup("things").Documents(ctx).GetAll()),
 		"not equal":        errorOf(things.Where("a", "!=", 1).Documents(ctx).GetAll()),
 		"two ranges":       errorOf(things.Where("a", ">", 1).Where("b", ">", 1).Documents(ctx).GetAll()),
-		"sum":              errorOf(things.NewAggregationQuery().WithSum("a", "sum").Get(ctx)),
+		"average":          errorOf(things.NewAggregationQuery().WithAvg("a", "average").Get(ctx)),
 	} {
 		t.Run(name, func(t *testing.T) { wantCode(t, err, codes.Unimplemented) })
 	}

@@ -1,7 +1,6 @@
 package localfirestore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -171,31 +170,17 @@ func (s *service) RunAggregationQuery(
 	if req.GetConsistencySelector() != nil || req.GetExplainOptions() != nil {
 		return errReadOptions
 	}
-	aggregations := req.GetStructuredAggregationQuery().GetAggregations()
-	if len(aggregations) != 1 || aggregations[0].GetCount() == nil {
-		return unimplemented("aggregations other than a single count")
-	}
-	p, err := s.db.schema.plan(req.GetParent(), req.GetStructuredAggregationQuery().GetStructuredQuery())
+	a, err := s.db.schema.planAggregation(req.GetParent(), req.GetStructuredAggregationQuery())
 	if err != nil {
 		return err
 	}
-	if upTo := aggregations[0].GetCount().GetUpTo(); upTo != nil {
-		if upTo.GetValue() <= 0 {
-			return invalid("a count's upper bound is %d; it must be positive", upTo.GetValue())
-		}
-		p.limit = min(p.limit, int(upTo.GetValue()))
-	}
 	var reply firestorepb.RunAggregationQueryResponse
-	err = s.db.view(func(t tables) error {
-		ids, skipped := p.run(t.entries)
+	err = s.db.view(func(t tables) (err error) {
+		ids, skipped := a.run(t.entries)
 		s.db.reads.Add(int64(max(1, (skipped+len(ids)+entriesPerBilledRead-1)/entriesPerBilledRead)))
 		reply.ReadTime = t.readTime()
-		reply.Result = &firestorepb.AggregationResult{AggregateFields: fields{
-			cmp.Or(aggregations[0].GetAlias(), "field_1"): {
-				ValueType: &firestorepb.Value_IntegerValue{IntegerValue: int64(len(ids))},
-			},
-		}}
-		return nil
+		reply.Result, err = a.result(t, ids)
+		return err
 	})
 	if err != nil {
 		return err

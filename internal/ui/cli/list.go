@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,14 +22,17 @@ func (c *cli) list() *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List jobs, newest first",
 		Long: "Lists jobs, newest first. A pipeline is one line, with how many jobs of each step have succeeded.\n" +
-			"Its own jobs are listed by any flag that can tell them apart: all but --state, --rule and --since.\n\n" +
+			"Its own jobs are listed by any flag that can tell them apart: all but --state, --rule, --since and --until.\n\n" +
+			"--search takes a job's name, the start of its id, the name, path or address of its uploaded file, or a\n" +
+			"pipeline's item. Letter case does not matter, and a file's extensions may be left out.\n\n" +
 			"TOOK is the time from a job's arrival to its end, and RAN the part of it in which the job ran and did not wait.\n" +
 			"OBJECT, the upload that started a job, and LABELS appear if any job has them. In a pipe those three follow WHY.",
 		Example: "  chute list --state failed --rule thumbnails\n  chute list -l order=ORD-42 -o json\n  chute list --watch\n" +
-			"  chute list --since 2h\n  chute list --pipeline run-3f9a --step align",
+			"  chute list --search sample.txt\n  chute list --since today --state failed,rejected\n  chute list --pipeline run-3f9a --step align",
 		Args: cobra.NoArgs,
 	}
 	output, selected := addFormat(cmd), addSelection(cmd)
+	search := cmd.Flags().String("search", "", "only jobs with this name, file, item or start of an id, as `text`")
 	limit := cmd.Flags().Uint("limit", 50, "the most jobs to list; 0 lists all")
 	watch := cmd.Flags().BoolP("watch", "w", false, "go on, and print a line for each change")
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, _ []string) error {
@@ -36,6 +40,7 @@ func (c *cli) list() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		filter.Search = strings.TrimSpace(*search)
 		skipped := newSkipWarner(c.stderr)
 		chute = chute.Reporting(skipped.warn)
 		list := func() ([]job.Record, error) { return chute.ListExplained(ctx, filter, int(*limit)) }
@@ -49,7 +54,7 @@ func (c *cli) list() *cobra.Command {
 			return printJobs(c.stdout, records)
 		case len(records) == 0 && skipped.hasWarned():
 			c.stderr.Printf("No other job matches.\n")
-		case len(records) == 0 && selected.isEmpty():
+		case len(records) == 0 && selected.isEmpty() && filter.Search == "":
 			c.stderr.Printf("There are no jobs yet. Start one with `chute run`, `chute submit` or `chute drop`.\n")
 		case len(records) == 0:
 			c.stderr.Printf("No job matches.\n")

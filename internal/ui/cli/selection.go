@@ -21,7 +21,7 @@ type selection struct {
 	states, labels    []string
 	queue, rule, pack string
 	pipeline, step    string
-	since             string
+	since, until      string
 }
 
 func addSelection(cmd *cobra.Command) *selection {
@@ -37,14 +37,15 @@ func addSelection(cmd *cobra.Command) *selection {
 		&s.since,
 		"since",
 		"",
-		"only jobs that arrived since this `time`: 2h or 7d ago, 2026-03-01 or 2026-03-01T14:30",
+		"only jobs that arrived since this `time`: today, 2h or 7d ago, 2026-03-01 or 2026-03-01T14:30",
 	)
+	flags.StringVar(&s.until, "until", "", "only jobs that arrived before this `time`, written as for --since")
 	completeFlag(cmd, "state", api.States()...)
 	return s
 }
 
 func (s *selection) isEmpty() bool {
-	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack+s.pipeline+s.step+s.since == ""
+	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack+s.pipeline+s.step+s.since+s.until == ""
 }
 
 // isWholePipeline reports whether the flags select a pipeline's jobs, and all of them.
@@ -58,7 +59,7 @@ func (s *selection) isWholePipeline() bool {
 func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
 	if s.isEmpty() == (len(ids) == 0) {
 		return errors.New(
-			"either name jobs, or select them with --state, --label, --queue, --rule, --pipeline, --step or --since",
+			"either name jobs, or select them with --state, --label, --queue, --rule, --pipeline, --step, --since or --until",
 		)
 	}
 	return nil
@@ -68,11 +69,14 @@ func (s *selection) filter(ctx context.Context, chute *remote.Client) (store.Fil
 	labels, labelsErr := pairs("--label", s.labels)
 	states, statesErr := parseStates("--state", s.states, api.States())
 	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Pack: s.pack, Step: s.step}
-	var sinceErr error
+	var sinceErr, untilErr error
 	if s.since != "" {
 		filter.Since, sinceErr = display.ParseTime(s.since, time.Now())
 	}
-	err := errors.Join(labelsErr, statesErr, inFlag("--since", sinceErr))
+	if s.until != "" {
+		filter.Until, untilErr = display.ParseTime(s.until, time.Now())
+	}
+	err := errors.Join(labelsErr, statesErr, inFlag("--since", sinceErr), inFlag("--until", untilErr))
 	if err == nil && s.pipeline != "" {
 		filter.Pipeline, err = s.resolvePipeline(ctx, chute)
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -11,26 +12,60 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/ui/display"
-	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
 const (
-	// charted bounds the reads of one chart, however busy the installation is.
-	charted     = 500
-	mostColumns = 40
+	// columns is few, since each costs a read for each state.
+	columns = 24
+	// readsPerRefresh is what an open chart may cost at the usual pace. A dearer one waits longer.
+	readsPerRefresh = 500
 )
 
-// activityPage charts the newest jobs by the time of their arrival.
+// activityPage adds up the selected jobs, and charts them by the time of their arrival.
 type activityPage struct {
-	URL  string
-	Jobs int
-	// Complete is set if there are no older jobs.
-	Complete bool
-	Totals   []total
-	Cost     float64
+	store.Summary
+	timeAxis
+	URL     string
+	Jobs    int
+	Totals  []total
+	Cost    float64
+	Columns []column
+}
+
+// Every stretches the usual pause between two refreshes to fit this one's reads.
+func (p activityPage) Every(usual int) int { return usual * (1 + p.Reads/readsPerRefresh) }
+
+// timeAxis is divided into columns.
+type timeAxis struct {
 	From, To time.Time
 	Step     time.Duration
-	Columns  []column
+}
+
+// axisOver returns round steps that cover two times. Steps of hours and days start on the local clock's.
+func axisOver(first, last time.Time) timeAxis {
+	step := max(roundStep(last.Sub(first), columns-1), time.Second)
+	_, seconds := last.Local().Zone()
+	offset := time.Duration(seconds) * time.Second
+	to := last.Add(offset).Truncate(step).Add(step - offset)
+	return timeAxis{From: to.Add(-columns * step), To: to, Step: step}
+}
+
+func (a timeAxis) starts() (times []time.Time) {
+	for i := range time.Duration(columns) {
+		times = append(times, a.From.Add(i*a.Step))
+	}
+	return times
+}
+
+// columnOf puts a job from a clock that is ahead of ours in the last column.
+func (a timeAxis) columnOf(t time.Time) int { return min(max(int(t.Sub(a.From)/a.Step), 0), columns-1) }
+
+// Label writes a time no more exactly than the steps need.
+func (a timeAxis) Label(t time.Time) string {
+	if a.Step < time.Minute {
+		return t.Local().Format("Jan 2 15:04:05")
+	}
+	return t.Local().Format("Jan 2 15:04")
 }
 
 func (activityPage) template() string { return "activity.html" }
@@ -52,9 +87,15 @@ func (c *console) activity(ctx context.Context, r *http.Request) (view, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.chute.Store.Page(ctx, filter, store.Cursor{}, charted)
-	page := chart(remote.WithoutCoveredJobs(found.Records)) // A pipeline's cost is that of its jobs.
-	page.URL, page.Complete = selected.ActivityURL(), found.Next == nil
+	page := activityPage{URL: selected.ActivityURL()}
+	page.Summary, err = c.chute.Store.Summarize(ctx, filter, func(oldest time.Time) []time.Time {
+		end := slices.MinFunc([]time.Time{time.Now(), cmp.Or(filter.Until, time.Now())}, time.Time.Compare)
+		page.timeAxis = axisOver(oldest, slices.MaxFunc([]time.Time{oldest, end}, time.Time.Compare))
+		return page.starts()
+	})
+	if len(page.Tallies) > 0 {
+		page.chart()
+	}
 	return page, err
 }
 
@@ -62,47 +103,36 @@ func (c *console) activity(ctx context.Context, r *http.Request) (view, error) {
 type tally struct {
 	jobs map[display.Tone]int
 	all  int
-	cost float64
+	cost job.Microdollars
 }
 
-func (t *tally) add(r *job.Record) {
+func (t *tally) add(more store.Tally) {
 	if t.jobs == nil {
 		t.jobs = map[display.Tone]int{}
 	}
-	t.jobs[display.ToneOf(r.State)]++
-	t.all++
-	t.cost += r.EstimatedCost
+	t.jobs[display.ToneOf(more.State)] += more.Jobs
+	t.all += more.Jobs
+	t.cost += more.Cost
 }
 
-// chart takes records that are newest first.
-func chart(records []job.Record) activityPage {
-	if len(records) == 0 {
-		return activityPage{}
-	}
-	newest, oldest := records[0].CreatedAt, records[len(records)-1].CreatedAt
-	page := activityPage{Jobs: len(records), Step: max(roundStep(newest.Sub(oldest), mostColumns-1), time.Second)}
-	page.To = newest.Truncate(page.Step).Add(page.Step)
-	page.From = page.To.Add(-mostColumns * page.Step)
+func (p *activityPage) chart() {
 	var sum, tallest tally
-	steps := make([]tally, mostColumns)
-	for i := range records {
-		step := &steps[records[i].CreatedAt.Sub(page.From)/page.Step]
-		step.add(&records[i])
-		sum.add(&records[i])
+	steps := make([]tally, columns)
+	for _, each := range p.Tallies {
+		step := &steps[p.columnOf(each.From)]
+		step.add(each)
+		sum.add(each)
 		tallest.all, tallest.cost = max(tallest.all, step.all), max(tallest.cost, step.cost)
 	}
-	for i, step := range steps {
-		if step.all > 0 {
-			page.Columns = append(page.Columns, step.draw(i, display.Clock(page.From.Add(time.Duration(i)*page.Step)), tallest))
-		}
+	for i, start := range p.starts() {
+		p.Columns = append(p.Columns, steps[i].draw(i, display.Clock(start), tallest))
 	}
 	for _, t := range display.Tones() {
 		if sum.jobs[t] > 0 {
-			page.Totals = append(page.Totals, total{t, sum.jobs[t]})
+			p.Totals = append(p.Totals, total{t, sum.jobs[t]})
 		}
 	}
-	page.Cost = sum.cost
-	return page
+	p.Jobs, p.Cost = sum.all, sum.cost.USD()
 }
 
 func (t *tally) draw(position int, when string, tallest tally) column {
@@ -118,14 +148,14 @@ func (t *tally) draw(position int, when string, tallest tally) column {
 		}
 	}
 	slices.Reverse(said)
-	c := column{Left: float64(position) / mostColumns, Width: (1 - gap) / mostColumns, Outcomes: stack(parts...)}
+	c := column{Left: float64(position) / columns, Width: (1 - gap) / columns, Outcomes: stack(parts...)}
 	for i := range c.Outcomes {
 		c.Outcomes[i].Start += 1 - float64(t.all)/float64(tallest.all)
 		c.Outcomes[i].Title = when + ": " + strings.Join(said, ", ")
 	}
 	if t.cost > 0 {
-		share := t.cost / tallest.cost
-		c.Cost = []segment{{display.Running, 1 - share, share, when + ": " + job.FormatCost(t.cost)}}
+		share := t.cost.USD() / tallest.cost.USD()
+		c.Cost = []segment{{display.Running, 1 - share, share, when + ": " + job.FormatCost(t.cost.USD())}}
 	}
 	return c
 }

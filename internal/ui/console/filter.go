@@ -6,40 +6,79 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/ui/display"
 )
 
-// selection is the part of an address that selects jobs.
+// selection is the part of an address that selects jobs. Its parameters are named as the flags of `chute list`.
 type selection struct {
-	// State names a tone or one state.
-	State          string
-	Queue, Rule    string
-	Pipeline, Step string
-	// Labels are KEY=VALUE.
+	// State names one tone, or states with commas between them.
+	State                string
+	Search, Queue, Rule  string
+	Pipeline, Step, Pack string
+	Since, Until         string
+	// Labels are KEY=VALUE, one for each key.
 	Labels []string
 }
 
-func readSelection(query url.Values) selection {
-	labels := slices.DeleteFunc(slices.Clone(query["label"]), func(label string) bool { return label == "" })
-	return selection{
-		State: query.Get("state"), Queue: query.Get("queue"), Rule: query.Get("rule"),
-		Pipeline: query.Get("pipeline"), Step: query.Get("step"), Labels: labels,
+// parameters returns the fields that hold one text, by their names in an address.
+func (s *selection) parameters() map[string]*string {
+	return map[string]*string{
+		"state": &s.State, "search": &s.Search, "queue": &s.Queue, "rule": &s.Rule, "pipeline": &s.Pipeline,
+		"step": &s.Step, "pack": &s.Pack, "since": &s.Since, "until": &s.Until,
 	}
+}
+
+// readSelection drops stray spaces. Of several values the last holds, as on the command line.
+func readSelection(query url.Values) selection {
+	var s selection
+	for name, field := range s.parameters() {
+		for _, value := range trimmed(query[name]) {
+			*field = value
+		}
+	}
+	s.State = strings.Join(trimmed(strings.Split(strings.Join(query["state"], ","), ",")), ",")
+	for _, label := range trimmed(query["label"]) {
+		s = s.withLabel(label)
+	}
+	return s
+}
+
+// trimmed returns the texts that are not blank, without the spaces at their ends.
+func trimmed(texts []string) (kept []string) {
+	for _, text := range texts {
+		if strings.TrimSpace(text) != "" {
+			kept = append(kept, strings.TrimSpace(text))
+		}
+	}
+	return kept
+}
+
+// withLabel replaces any other value of the label's key.
+func (s selection) withLabel(label string) selection {
+	key, value, isPair := strings.Cut(label, "=")
+	key = strings.TrimSpace(key) + "="
+	if isPair {
+		label = key + strings.TrimSpace(value)
+	}
+	others := slices.DeleteFunc(slices.Clone(s.Labels), func(other string) bool { return strings.HasPrefix(other, key) })
+	s.Labels = append(others, label)
+	return s
 }
 
 func (s selection) query() url.Values {
-	return url.Values{
-		"state": {s.State}, "queue": {s.Queue}, "rule": {s.Rule}, "pipeline": {s.Pipeline}, "step": {s.Step}, "label": s.Labels,
+	query := url.Values{"label": s.Labels}
+	for name, field := range s.parameters() {
+		query.Set(name, *field)
 	}
+	return query
 }
 
 // IsEmpty reports whether every job is selected.
-func (s selection) IsEmpty() bool {
-	return s.State+s.Queue+s.Rule+s.Pipeline+s.Step == "" && len(s.Labels) == 0
-}
+func (s selection) IsEmpty() bool { return listURL("/", s.query()) == "/" }
 
 // With returns the address of the list with one parameter replaced.
 func (s selection) With(name, value string) string {
@@ -48,17 +87,13 @@ func (s selection) With(name, value string) string {
 	return listURL("/", query)
 }
 
-// WithoutLabel returns the address of the list with one label dropped.
-func (s selection) WithoutLabel(label string) string {
-	s.Labels = slices.DeleteFunc(slices.Clone(s.Labels), func(other string) bool { return other == label })
-	return listURL("/", s.query())
+// WithLabel returns the address of the list with one more label.
+func (s selection) WithLabel(key, value string) string {
+	return listURL("/", s.withLabel(key+"="+value).query())
 }
 
-// ActivityURL leaves the state out, since the chart compares states.
-func (s selection) ActivityURL() string {
-	s.State = ""
-	return listURL("/activity", s.query())
-}
+// ActivityURL returns the address of the selection's chart.
+func (s selection) ActivityURL() string { return listURL("/activity", s.query()) }
 
 func listURL(path string, query url.Values) string {
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return strings.Join(values, "") == "" })
@@ -66,27 +101,48 @@ func listURL(path string, query url.Values) string {
 }
 
 func (s selection) filter() (store.Filter, error) {
-	states, err := s.states()
-	if err != nil {
+	filter := store.Filter{Search: s.Search, Queue: s.Queue, Rule: s.Rule, Pipeline: s.Pipeline, Step: s.Step, Pack: s.Pack}
+	var err error
+	if filter.States, err = s.states(); err != nil {
 		return store.Filter{}, badRequest{err}
 	}
-	labels, err := display.ParsePairs(s.Labels)
-	if err != nil {
+	if filter.Labels, err = display.ParsePairs(s.Labels); err != nil {
 		return store.Filter{}, badRequest{fmt.Errorf("the label %w", err)}
 	}
-	return store.Filter{States: states, Queue: s.Queue, Rule: s.Rule, Pipeline: s.Pipeline, Step: s.Step, Labels: labels}, nil
+	if filter.Since, filter.Until, err = s.period(time.Now()); err != nil {
+		return store.Filter{}, badRequest{err}
+	}
+	return filter, nil
 }
 
+// states reads a tone by itself as its tab. In a list, a name means what it does to --state.
 func (s selection) states() ([]api.State, error) {
-	if s.State == "" {
-		return nil, nil
-	}
-	if states := display.Tone(s.State).States(); states != nil {
+	if states := display.Tone(s.State).States(); states != nil || s.State == "" {
 		return states, nil
 	}
-	states, err := display.ParseStates([]string{s.State}, api.States())
-	if err != nil {
-		return nil, fmt.Errorf("the state %q is none of %v, and none of %v", s.State, display.Tones(), api.States())
+	var all []api.State
+	for name := range strings.SplitSeq(s.State, ",") {
+		states, err := display.ParseStates([]string{name}, api.States())
+		if err != nil {
+			states = display.Tone(strings.ToLower(name)).States()
+		}
+		if states == nil {
+			return nil, fmt.Errorf("the state %q is none of %v, and none of %v", name, display.Tones(), api.States())
+		}
+		all = append(all, states...)
 	}
-	return states, nil
+	return all, nil
+}
+
+func (s selection) period(now time.Time) (since, until time.Time, err error) {
+	if s.Since != "" {
+		since, err = display.ParseTime(s.Since, now)
+	}
+	if s.Until != "" && err == nil {
+		until, err = display.ParseTime(s.Until, now)
+	}
+	if err == nil && !until.IsZero() && !since.Before(until) {
+		err = fmt.Errorf("the time range ends at %s, which is not after its start", display.Clock(until))
+	}
+	return since, until, err
 }

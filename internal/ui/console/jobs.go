@@ -1,13 +1,9 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,21 +12,22 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/ui/display"
+	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
 const pageSize = 50
 
 type jobsPage struct {
 	selection
+	pager
+	changes
+	skipped
 	Tones         []display.Tone
 	Queues, Rules []string
 	Rows          []row
+	Found         store.Page
 	// PackAdvice is by rule.
 	PackAdvice map[string]string
-	// Paged is set on any page but the first.
-	Paged bool
-	Next  *store.Cursor
-	skipped
 }
 
 // skipped holds the records that a page leaves out, since they cannot be decoded.
@@ -43,46 +40,47 @@ func (s *skipped) add(_ context.Context, unreadable *job.UnreadableError) {
 func (jobsPage) template() string { return "jobs.html" }
 
 // StoppedShort reports whether the search gave up before it had filled the page.
-func (p jobsPage) StoppedShort() bool { return p.Next != nil && len(p.Rows) < pageSize }
+func (p jobsPage) StoppedShort() bool { return p.Found.Next != nil && len(p.Rows) < pageSize }
 
-// row is a job in a list.
-type row struct {
-	api.Job
-	Took      time.Duration
-	LastWords []logLine
-}
-
-func rowsOf(records []job.Record, now time.Time) (rows []row) {
-	for _, r := range records {
-		rows = append(rows, row{r.Job, cmp.Or(r.FinishedAt, now).Sub(r.CreatedAt), lastWords(&r.Job, 1)})
-	}
-	return rows
-}
+// IsCostly reports whether the page takes too many reads to be fetched often.
+func (p jobsPage) IsCostly() bool { return p.Found.ExtraReads > 2*pageSize }
 
 func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
-	page := jobsPage{selection: readSelection(r.URL.Query()), Tones: display.Tones(), Paged: r.FormValue("after") != ""}
+	page := jobsPage{selection: readSelection(r.URL.Query()), Tones: display.Tones()}
+	if page.Pipeline != "" && !api.IsJobID(page.Pipeline) {
+		// As on the command line, the start of an id will do.
+		id, err := c.chute.Resolve(ctx, page.Pipeline)
+		if errors.Is(err, remote.ErrAmbiguous) {
+			err = badRequest{err}
+		}
+		return redirect(page.With("pipeline", id)), err
+	}
 	filter, err := page.filter()
 	if err != nil {
 		return nil, err
 	}
-	var after store.Cursor
-	if page.Paged {
-		if after, err = store.ParseCursor(r.FormValue("after")); err != nil {
-			return nil, badRequest{err}
-		}
+	at, err := readPosition(r.URL.Query())
+	if err != nil {
+		return nil, err
 	}
-	found, err := c.chute.Store.Reporting(page.add).Page(ctx, filter, after, pageSize)
+	page.Found, err = c.chute.Store.Reporting(page.add).Page(ctx, filter, at.after, pageSize)
+	if err == nil && len(at.shown) > 0 {
+		page.Found, page.changes, err = at.hold(ctx, c.chute.Store, filter, page.Found)
+	}
 	if err == nil {
-		err = c.chute.Explain(ctx, found.Records)
+		err = c.chute.Explain(ctx, page.Found.Records)
 	}
 	if err == nil {
 		page.Queues, page.Rules, err = c.choices(ctx)
 	}
 	// A queue or a rule may have left the configuration, and still have jobs.
 	page.Queues, page.Rules = including(page.Queues, page.Queue), including(page.Rules, page.Rule)
-	page.Rows, page.Next = rowsOf(found.Records, time.Now()), found.Next
-	if !page.Paged {
-		page.PackAdvice = job.PackAdvice(found.Records)
+	page.Rows, page.pager = rowsOf(page.Found.Records, time.Now()), at.pager(page.selection, page.Found)
+	for i := range page.Rows {
+		page.Rows[i].List = page.selection
+	}
+	if at.isFirst() {
+		page.PackAdvice = job.PackAdvice(page.Found.Records)
 	}
 	return page, err
 }
@@ -107,46 +105,22 @@ func including(names []string, name string) []string {
 	return append(names, name)
 }
 
-type foundPage struct {
-	Prefix string
-	Rows   []row
-	// More is set if the prefix may start further ids.
-	More bool
-	skipped
-}
-
-func (foundPage) template() string { return "found.html" }
-
-var notInID = regexp.MustCompile(`[^a-z0-9-]+`)
-
-// find opens the job whose id starts with some text, or lists them if there are several.
+// find opens a job if a text is the start of its id and finds no other. Otherwise it leads to the list.
 func (c *console) find(ctx context.Context, r *http.Request) (view, error) {
-	// A name is spelled as it is in an id.
-	prefix := notInID.ReplaceAllString(strings.ToLower(strings.TrimSpace(r.FormValue("id"))), "-")
-	const longestID = 41
-	if prefix == "" {
+	text := strings.TrimSpace(r.FormValue("id"))
+	if text == "" {
 		return redirect("/"), nil
 	}
-	prefix = prefix[:min(len(prefix), longestID)]
-	ids, err := c.chute.Store.WithPrefix(ctx, prefix, pageSize)
-	if err != nil {
-		return nil, err
-	}
-	page := foundPage{Prefix: prefix, More: len(ids) == pageSize}
-	byID, err := c.chute.Store.Reporting(page.add).GetAll(ctx, ids)
-	records := slices.SortedFunc(maps.Values(byID), func(a, b job.Record) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	records = slices.DeleteFunc(records, func(r job.Record) bool { return r.IsPlaceholder() })
-	switch {
+	var left skipped
+	found, err := c.chute.Store.Reporting(left.add).Page(ctx, store.Filter{Search: text}, store.Cursor{}, 2)
+	switch start := strings.ToLower(text); {
 	case err != nil:
 		return nil, err
-	case len(page.Skipped) > 0:
-		// The list is shown even for one job or none, since it carries the warning.
-	case len(records) == 0:
-		return nil, fmt.Errorf("%s: %w", prefix, job.ErrNotFound)
-	case len(records) == 1:
-		return redirect("/jobs/" + records[0].ID), nil
+	case api.IsJobID(start): // A pack has a page too, and a pipeline's id also finds its jobs.
+		return redirect("/jobs/" + start), nil
+	case len(found.Records) == 1 && len(left.Skipped) == 0 && strings.HasPrefix(found.Records[0].ID, start):
+		return redirect("/jobs/" + found.Records[0].ID), nil
+	default:
+		return redirect(selection{}.With("search", text)), nil
 	}
-	err = c.chute.Explain(ctx, records)
-	page.Rows = rowsOf(records, time.Now())
-	return page, err
 }

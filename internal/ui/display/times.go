@@ -12,6 +12,9 @@ import (
 
 // ParseTime reads how long before now a moment was, or its date and perhaps its time. Without a zone, those are in now's.
 func ParseTime(text string, now time.Time) (time.Time, error) {
+	if strings.EqualFold(text, "today") {
+		return time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location()), nil
+	}
 	var ago api.Duration
 	if ago.UnmarshalText([]byte(text)) == nil {
 		return now.Add(-time.Duration(ago)), nil

@@ -5,6 +5,8 @@ const followed = new WeakSet();
 const troubles = new Map();
 const stale = document.getElementById('stale');
 const retryAfter = 3000;
+const warnAfter = 5000;
+const giveUpAfter = 35000; // The server gives up on a page after 30 seconds.
 
 const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
@@ -14,26 +16,39 @@ async function visible() {
   }
 }
 
+function showTroubles() {
+  stale.textContent = troubles.size ? `This page is not up to date: ${[...troubles.values()][0]}` : '';
+}
+
+function describe(error) {
+  if (error.name === 'TimeoutError') return 'the console does not answer';
+  return error instanceof TypeError ? 'the console has stopped' : error.message;
+}
+
 async function follow(region) {
-  const source = region.dataset.source ?? location.href;
   let pause = region.dataset.every;
   while (pause !== undefined && region.isConnected) {
     await sleep(Number(pause));
     await visible(); // Reads cost money, so a hidden tab makes none.
+    const warning = setTimeout(() => {
+      troubles.set(region, 'the console does not answer');
+      showTroubles();
+    }, warnAfter);
     try {
-      await refresh(region, source);
+      await refresh(region, region.dataset.source ?? location.href);
       troubles.delete(region);
       pause = region.dataset.every;
     } catch (error) {
-      troubles.set(region, error instanceof TypeError ? 'the console has stopped' : error.message);
+      troubles.set(region, describe(error));
       pause = Math.max(pause, retryAfter);
     }
-    stale.textContent = troubles.size ? `This page is not up to date: ${[...troubles.values()][0]}` : '';
+    clearTimeout(warning);
+    showTroubles();
   }
 }
 
 async function refresh(region, source) {
-  const reply = await fetch(source);
+  const reply = await fetch(source, {signal: AbortSignal.timeout(giveUpAfter)});
   const page = new DOMParser().parseFromString(await reply.text(), 'text/html');
   if (!reply.ok) throw new Error((page.getElementById('error') ?? page.body).textContent);
   if (region.hasAttribute('data-reading')) return; // log.js sets this, so that a log does not move under its reader.
@@ -104,6 +119,22 @@ document.addEventListener('keydown', (event) => {
 // A second click on Retry would start a second job.
 document.addEventListener('submit', (event) => {
   if (event.target.method === 'post') event.submitter.disabled = true;
+});
+
+// A list notes its rows and the reader's place as it is left, and has both again after Back.
+const list = document.querySelector('#jobs[data-source]');
+
+list?.addEventListener('click', (event) => {
+  history.replaceState({rows: list.dataset.source, place: event.target.closest('tr')?.id}, '');
+});
+
+addEventListener('pageshow', async (event) => {
+  document.getElementById('filters')?.reset(); // A browser puts back choices that were never applied.
+  const isBack = event.persisted || performance.getEntriesByType('navigation')[0]?.type === 'back_forward';
+  if (!list || !isBack || !history.state) return;
+  list.dataset.source = history.state.rows;
+  await refresh(list, history.state.rows).catch(() => {}); // The next refresh reports any trouble.
+  document.getElementById(history.state.place)?.querySelector('a.job').focus();
 });
 
 followAll();
