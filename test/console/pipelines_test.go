@@ -31,4 +31,9 @@ steps:
 	b.await("#jobs", "check of "+item)
 	b.visit("/")
 	b.lists(id)
+	b.await("#row-"+id+" .kind", "pipeline")
+	b.search(item)
+	b.lists(failed)
+	b.follow("#jobs .kind")
+	b.await("h1", id)
 }

@@ -164,7 +164,7 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 
 	b.checkPage("array", "/jobs/"+array, "main", "calling region 18", "12 succeeded")
 	b.checkPage("jobs", "/", "#activity", "succeeded")
-	b.checkPage("filtered", "/?state=failed&label=study%3DST-2041", "#activity", "succeeded")
+	b.checkPage("filtered", "/?state=failed&label=study%3DST-2041", "#activity", "failed")
 	b.checkPage("failed", "/jobs/"+long.ID, "#lines", "unexpected end of file")
 	b.checkPage("succeeded", "/jobs/"+thumbnail.ID, "#lines", "wrote a thumbnail")
 	b.checkPage("rejected", "/jobs/"+rejected, "#why", "did you mean")
