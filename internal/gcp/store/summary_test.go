@@ -46,7 +46,7 @@ func TestASummaryAgreesWithTheRecords(t *testing.T) {
 		case n == pack:
 			r.Spec = &job.Spec{Pack: &job.Pack{}}
 		case n == pipeline:
-			r.Spec = &job.Spec{Pipeline: &job.Pipeline{}}
+			r.Spec = &job.Spec{Pipeline: &job.Pipeline{Plan: job.Object{URI: api.Location{Bucket: "work", Name: "plan"}}}}
 		case n >= firstStep:
 			r.Pipeline, r.Step, r.Source.Rule, r.ForRules = id(pipeline), "align", "", []string{"notes"}
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +26,6 @@ func (c *cli) cost() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output, selected := addTableFormat(cmd), addSelection(cmd)
-	until := cmd.Flags().String("until", "", "only jobs that arrived before this `time`")
 	grouping := cmd.Flags().String("by", string(remote.ByQueue), "the `group`s: queue, rule, name or label:KEY")
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, _ []string) error {
 		by, err := remote.ParseGrouping(*grouping)
@@ -37,9 +35,6 @@ func (c *cli) cost() *cobra.Command {
 		filter, err := selected.filter(ctx, chute)
 		if err != nil {
 			return err
-		}
-		if filter.Until, err = parseUntil(*until, filter.Since); err != nil {
-			return inFlag("--until", err)
 		}
 		costs, err := chute.Reporting(newSkipWarner(c.stderr).warn).Costs(ctx, filter, by, 0)
 		if err != nil {
@@ -59,17 +54,6 @@ func (c *cli) cost() *cobra.Command {
 		return nil
 	})
 	return cmd
-}
-
-func parseUntil(text string, since time.Time) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	until, err := display.ParseTime(text, time.Now())
-	if err == nil && !until.After(since) {
-		err = errors.New("must be later than --since")
-	}
-	return until, err
 }
 
 func (c *cli) explainCosts(costs remote.Costs) {

@@ -73,14 +73,23 @@ func (s *selection) filter(ctx context.Context, chute *remote.Client) (store.Fil
 	if s.since != "" {
 		filter.Since, sinceErr = display.ParseTime(s.since, time.Now())
 	}
-	if s.until != "" {
-		filter.Until, untilErr = display.ParseTime(s.until, time.Now())
-	}
+	filter.Until, untilErr = parseUntil(s.until, filter.Since)
 	err := errors.Join(labelsErr, statesErr, inFlag("--since", sinceErr), inFlag("--until", untilErr))
 	if err == nil && s.pipeline != "" {
 		filter.Pipeline, err = s.resolvePipeline(ctx, chute)
 	}
 	return filter, err
+}
+
+func parseUntil(text string, since time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	until, err := display.ParseTime(text, time.Now())
+	if err == nil && !until.After(since) {
+		err = errors.New("must be later than --since")
+	}
+	return until, err
 }
 
 // resolvePipeline refuses a wrong id or step, which would otherwise pass for a selection of no jobs.
