@@ -91,7 +91,7 @@ func TestFinding(t *testing.T) {
 			b.lists(idsOf(want...)...)
 			listed := c.Run("list", "--search", text)
 			harness.Contains(t, listed, idsOf(want...)...)
-			expect.Equal(t, "lines for "+text, strings.Count(listed, "\n"), 1+len(want))
+			expect.Equal(t, "jobs listed for "+text, strings.Count(listed, "it has ended"), len(want))
 		}
 		b.search("16S-qc")
 		b.follow(`#periods a[href*="24h"]`)
