@@ -1,7 +1,7 @@
 // Package console is the web page on which people follow jobs.
 //
 // Every address is a whole page that the server renders. A small script keeps
-// pages live by fetching them again, so there is no API and no state in the browser.
+// pages live by fetching them again, so there is no API, and the browser keeps only the reader's place.
 //
 // The handler acts with its client's credentials. Serve it behind a guard that
 // refuses other sites' requests.

@@ -124,17 +124,22 @@ document.addEventListener('submit', (event) => {
 // A list notes its rows and the reader's place as it is left, and has both again after Back.
 const list = document.querySelector('#jobs[data-source]');
 
-list?.addEventListener('click', (event) => {
-  history.replaceState({rows: list.dataset.source, place: event.target.closest('tr')?.id}, '');
+let place;
+
+list?.addEventListener('focusin', (event) => { place = event.target.closest('tr')?.id; });
+
+addEventListener('pagehide', () => {
+  if (list) sessionStorage.setItem(location.href, JSON.stringify({rows: list.dataset.source, place}));
 });
 
 addEventListener('pageshow', async (event) => {
   document.getElementById('filters')?.reset(); // A browser puts back choices that were never applied.
   const isBack = event.persisted || performance.getEntriesByType('navigation')[0]?.type === 'back_forward';
-  if (!list || !isBack || !history.state) return;
-  list.dataset.source = history.state.rows;
-  await refresh(list, history.state.rows).catch(() => {}); // The next refresh reports any trouble.
-  document.getElementById(history.state.place)?.querySelector('a.job').focus();
+  const left = JSON.parse(sessionStorage.getItem(location.href));
+  if (!list || !isBack || !left) return;
+  list.dataset.source = left.rows;
+  await refresh(list, left.rows).catch(() => {}); // The next refresh reports any trouble.
+  document.getElementById(left.place)?.querySelector('a.job').focus();
 });
 
 followAll();
