@@ -142,7 +142,7 @@ func TestFinding(t *testing.T) {
 
 		b.visit("/")
 		b.do(chromedp.SetValue(chromedp.CSS("[name=queue]"), "other"))
-		b.follow("#filters button")
+		b.follow("#filters > button")
 		b.goBack("/")
 		b.await("[name=queue] :checked", "Any queue")
 	})
@@ -208,7 +208,7 @@ func TestAPageWarnsWhileTheServerHangs(t *testing.T) {
 	c, b := start(t, "")
 	console, err := url.Parse(c.Local.URL)
 	expect.NoError(t, err)
-	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(console) }}
+	proxy := httputil.NewSingleHostReverseProxy(console)
 	resumed := make(chan struct{})
 	resume := sync.OnceFunc(func() { close(resumed) })
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
