@@ -65,7 +65,7 @@ func TestFinding(t *testing.T) {
 	c := harness.Start(t, "queues: {other: {}}", func(o *dev.Options) { o.SweepEvery = time.Hour })
 	c.AwaitConfig()
 	now, day := time.Now(), 24*time.Hour
-	bulk := endedJobs("bulk", 520, api.Succeeded, now.Add(-10*day))
+	bulk := endedJobs("bulk", 520, api.Cancelled, now.Add(-10*day))
 	failed := endedJobs("16S-qc", 3, api.Failed, now.Add(-2*time.Hour))
 	rejected := endedJobs("解析", 1, api.Rejected, now.Add(-3*time.Hour))
 	older := endedJobs("16S-qc", 2, api.Failed, now.Add(-3*day))
@@ -100,7 +100,7 @@ func TestFinding(t *testing.T) {
 
 	run("every figure is of the filter", func(_ *testing.T, b tab) {
 		for path, want := range map[string][]string{
-			"/":                        {"527 jobs", "521 succeeded", "6 failed", "$527.00"},
+			"/":                        {"527 jobs", "520 cancelled", "6 failed", "$527.00"},
 			"/?search=bulk":            {"520 jobs", "$520.00"},
 			"/?state=failed":           {"6 jobs", "$6.00"},
 			"/?state=failed&since=24h": {"4 jobs", "$4.00"},
@@ -186,7 +186,7 @@ func TestFinding(t *testing.T) {
 	run("a page holds still, also across Back", func(t *testing.T, b tab) {
 		b.visit("/?search=bulk")
 		b.load(chromedp.KeyEvent("jjj" + kb.Enter))
-		arrived := endedJobs("bulk", 60, api.Succeeded, now)
+		arrived := endedJobs("bulk", 60, api.Cancelled, now)
 		save(t, c, arrived)
 		b.goBack("/?search=bulk")
 		b.await(":focus", bulk[2].ID)
