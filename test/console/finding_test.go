@@ -114,7 +114,10 @@ func TestFinding(t *testing.T) {
 		b.visit("/?since=today")
 		b.do(chromedp.Click(chromedp.CSS("#periods button")))
 		from, to := now.Add(-4*day).Format("2006-01-02T15:04"), now.Add(-2*day).Format("2006-01-02T15:04")
-		b.do(chromedp.SetValue(chromedp.CSS("#range [name=since]"), from), chromedp.SetValue(chromedp.CSS("#range [name=until]"), to))
+		b.do(
+			chromedp.SetValue(chromedp.CSS("#range [name=since]"), from),
+			chromedp.SetValue(chromedp.CSS("#range [name=until]"), to),
+		)
 		b.follow("#range button")
 		b.lists(idsOf(older...)...)
 		harness.Contains(t, c.Run("cost", "--since", from, "--until", to), "$2.00")

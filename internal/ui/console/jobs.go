@@ -19,7 +19,7 @@ const pageSize = 50
 
 type jobsPage struct {
 	selection
-	pager
+	listLinks
 	changes
 	skipped
 	Tones         []display.Tone
@@ -59,7 +59,7 @@ func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
 	if err != nil {
 		return nil, err
 	}
-	at, err := readPosition(r.URL.Query())
+	at, err := readListPosition(r.URL.Query())
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
 	}
 	// A queue or a rule may have left the configuration, and still have jobs.
 	page.Queues, page.Rules = including(page.Queues, page.Queue), including(page.Rules, page.Rule)
-	page.Rows, page.pager = rowsOf(page.Found.Records, time.Now()), at.pager(page.selection, page.Found)
+	page.Rows, page.listLinks = rowsOf(page.Found.Records, time.Now()), at.links(page.selection, page.Found)
 	for i := range page.Rows {
 		page.Rows[i].List = page.selection
 	}

@@ -14,8 +14,8 @@ import (
 // mostNewer bounds the earlier pages that an address remembers. The index of lists cannot be read backwards.
 const mostNewer = 20
 
-// position is the part of an address that says which of the selected jobs a page has.
-type position struct {
+// listPosition is the part of an address that says which of the selected jobs a page has.
+type listPosition struct {
 	// after is where the page starts, and newer where each page before it did, the nearest last.
 	after store.Cursor
 	newer []string
@@ -24,10 +24,10 @@ type position struct {
 	older *store.Cursor
 }
 
-// firstPage stands for the start of the list in position.newer.
+// firstPage stands for the start of the list in listPosition.newer.
 const firstPage = "first"
 
-func readPosition(query url.Values) (p position, err error) {
+func readListPosition(query url.Values) (p listPosition, err error) {
 	p.newer, p.shown = query["newer"], query["shown"]
 	if len(p.shown) > pageSize {
 		return p, badRequest{fmt.Errorf("a page has at most %d jobs", pageSize)}
@@ -45,23 +45,23 @@ func readPosition(query url.Values) (p position, err error) {
 	return p, nil
 }
 
-func (p position) isFirst() bool { return p.after.ID == "" }
+func (p listPosition) isFirst() bool { return p.after.ID == "" }
 
-func (p position) start() string {
+func (p listPosition) start() string {
 	if p.isFirst() {
 		return firstPage
 	}
 	return p.after.String()
 }
 
-// pager has the addresses around a page. Each is empty if there is no such page.
-type pager struct {
+// listLinks has the addresses around a page. Each is empty if there is no such page.
+type listLinks struct {
 	Newest, Newer, Older string
 	// Again is the same page with the jobs that it has now, and Held with the ones that it shows.
 	Again, Held string
 }
 
-func (p position) pager(s selection, page store.Page) pager {
+func (p listPosition) links(s selection, page store.Page) listLinks {
 	address := func(start string, newer []string) url.Values {
 		query := s.query()
 		if start != firstPage {
@@ -69,7 +69,7 @@ func (p position) pager(s selection, page store.Page) pager {
 		}
 		return query
 	}
-	links, held := pager{Again: listURL("/", address(p.start(), p.newer))}, address(p.start(), p.newer)
+	links, held := listLinks{Again: listURL("/", address(p.start(), p.newer))}, address(p.start(), p.newer)
 	if !p.isFirst() {
 		links.Newest = listURL("/", s.query())
 	}
@@ -97,7 +97,7 @@ type changes struct {
 }
 
 // hold returns the rows that an open page shows, as they are now, in place of those of the fresh page.
-func (p position) hold(ctx context.Context, jobs *store.Store, f store.Filter, fresh store.Page) (store.Page, changes, error) {
+func (p listPosition) hold(ctx context.Context, jobs *store.Store, f store.Filter, fresh store.Page) (store.Page, changes, error) {
 	held := fresh
 	held.Records, held.Next = nil, p.older
 	byID := map[string]job.Record{}
