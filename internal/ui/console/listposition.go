@@ -97,7 +97,12 @@ type changes struct {
 }
 
 // hold returns the rows that an open page shows, as they are now, in place of those of the fresh page.
-func (p listPosition) hold(ctx context.Context, jobs *store.Store, f store.Filter, fresh store.Page) (store.Page, changes, error) {
+func (p listPosition) hold(
+	ctx context.Context,
+	jobs *store.Store,
+	f store.Filter,
+	fresh store.Page,
+) (store.Page, changes, error) {
 	held := fresh
 	held.Records, held.Next = nil, p.older
 	byID := map[string]job.Record{}
