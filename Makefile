@@ -14,7 +14,7 @@ build: ## Build bin/chute, and the agent beside it
 	go build -o bin/chute ./cmd/chute
 	scripts/agents.sh bin linux/$$(go env GOARCH) $$(go env GOOS)/$$(go env GOARCH)
 
-demo: build ## Run one job from upload to completion event, on this machine
+demo: build ## Run a job for each of three files, from upload to completion event, on this machine
 	@scripts/demo.sh bin/chute
 
 tools: ## Install the programs of the test cluster into .tools; needs micromamba

@@ -1,8 +1,8 @@
 #!/bin/sh
-# Runs examples/wordcount through a throwaway `chute dev`. Usage: demo.sh PATH-TO-CHUTE
+# Runs examples/packed through a throwaway `chute dev`. Usage: demo.sh PATH-TO-CHUTE
 set -eu
 chute=$(cd "$(dirname "${1:?usage: demo.sh PATH-TO-CHUTE}")" && pwd)/$(basename "$1")
-example=$(cd "$(dirname "$0")/../examples/wordcount" && pwd)
+example=$(cd "$(dirname "$0")/../examples/packed" && pwd)
 
 # The user's own settings must not lead the demo to another installation.
 for name in $(env | sed -n 's/^\(CHUTE_[A-Z_]*\)=.*/\1/p'); do
@@ -39,22 +39,23 @@ await() {
 }
 
 step "Start chute dev in a temporary folder"
-"$chute" dev >dev.log 2>&1 &
+"$chute" dev --config "$example/chute.yaml" >dev.log 2>&1 &
 dev=$!
 await .chute/env
 # shellcheck source=/dev/null
 . ./.chute/env
 echo "Ready. Tasks run as processes on this machine, so the job's image is not pulled."
 
-step "Drop a text and its job file in the inbox, and follow the job"
-id=$("$chute" drop "$example/harbour.txt" "$example/wordcount.job.yaml" gs://chute-inbox/demo/ --wait --timeout 1m)
+step "Upload three notes, and wait for their jobs"
+"$chute" drop "$example"/notes/*.txt gs://chute-inbox/notes/ --wait --timeout 5m >/dev/null
 
-step "The job: chute get $id"
-"$chute" get "$id"
+step "The jobs: chute list"
+"$chute" list
 
-step "Its completion event"
+step "One of their completion events"
 await .chute/events.jsonl
-cat .chute/events.jsonl
+head -n 1 .chute/events.jsonl
 
-step "Its output: gs://chute-results/wordcount/top.txt"
-cat .chute/buckets/chute-results/wordcount/top.txt
+step "Their outputs, in gs://chute-results/"
+cd .chute/buckets/chute-results
+grep . counts/*

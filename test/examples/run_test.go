@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -97,7 +98,13 @@ func expectOutput(t *testing.T, cmd *exec.Cmd, wants ...string) {
 func startDev(t *testing.T, flags ...string) string {
 	t.Helper()
 	dir := t.TempDir()
-	cmd := command(t, chute(t), append([]string{"dev", "--dir", dir}, flags...)...)
+	awaitReady(t, command(t, chute(t), append([]string{"dev", "--dir", dir}, flags...)...))
+	return filepath.Join(dir, "env")
+}
+
+// awaitReady starts a command that becomes `chute dev`.
+func awaitReady(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
 	stderr, err := cmd.StderrPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -110,19 +117,19 @@ func startDev(t *testing.T, flags ...string) string {
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if said = append(said, lines.Text()); lines.Text() == "Chute is ready." {
 			go func() { _, _ = io.Copy(io.Discard, stderr) }()
-			return filepath.Join(dir, "env")
+			return
 		}
 	}
 	t.Fatalf("chute dev ended early:\n%s", strings.Join(said, "\n"))
-	return ""
 }
 
+// The output is that which the README shows.
 func TestDemo(t *testing.T) {
 	tmp := t.TempDir()
 	cmd := command(t, root+"/scripts/demo.sh", chute(t))
 	cmd.Env = append(cmd.Env, "TMPDIR="+tmp, "CHUTE_CONFIG=/the/users/own/chute.yaml")
-	expectOutput(t, cmd, "Queued", "Submitting", "Succeeded", `"type":"chute.job.v1.succeeded"`,
-		`"result":{"words":113,"distinct":61}`, "the 18\nand 6\n")
+	shown := fencesOf(readAll(t)["README.md"], "text")[0].text
+	expectOutput(t, cmd, append(slices.Collect(strings.Lines(shown)), `"type":"chute.job.v1.succeeded"`)...)
 	if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
 		t.Errorf("the demo left %v behind (%v)", left, err)
 	}

@@ -3,7 +3,6 @@ package examples_test
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,44 +37,39 @@ func column(table, heading string) (cells []string) {
 	return cells
 }
 
+// expectResumed compares the table of a sweep that was preempted with that of a second one that was not.
+func expectResumed(t *testing.T, preempted, second string) {
+	t.Helper()
+	if strings.Trim(strings.Join(column(preempted, "resumedAt"), ""), "0") == "" {
+		t.Errorf("nothing resumed from a checkpoint:\n%s", preempted)
+	}
+	expect.Equal(t, "the second experiment's first epochs", column(second, "resumedAt"), []string{"0", "0", "0", "0"})
+	accuracies := column(preempted, "accuracy")
+	expect.Equal(t, "accuracies after a preemption", accuracies, column(second, "accuracy"))
+	// Guessing gets about half of the points right.
+	if best, err := strconv.ParseFloat(slices.Max(append(accuracies, "0")), 64); err != nil || best < 0.8 {
+		t.Errorf("no network has learnt the ring:\n%s", preempted)
+	}
+}
+
 // The commands are those of the example's README.
 func TestASweepResumesFromItsCheckpoints(t *testing.T) {
 	t.Parallel()
 	needPython(t)
-	fences := fenceBody.FindAllStringSubmatch(readAll(t)["examples/sweep/README.md"], -1)
-	expect.Equal(t, "samples in the README", len(fences), 2)
-	source, err := filepath.Abs(root + "/python/src")
-	expect.NoError(t, err)
-
-	for name, commands := range map[string]string{"command": fences[0][1], "python": fences[1][1]} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			dir, envFile := t.TempDir(), startDev(t)
-			expect.NoError(t, os.CopyFS(dir, os.DirFS(root+"/examples/sweep")))
-			run := func(commands string) string {
-				var progress strings.Builder
-				cmd := typed(t, envFile, dir, commands)
-				cmd.Env, cmd.Stderr = append(cmd.Env, "PYTHONPATH="+source), &progress
-				table, err := cmd.Output()
-				if err != nil {
-					t.Fatalf("%v\n%s%s", err, table, &progress)
-				}
-				return string(table)
-			}
-			preempted := run(commands)
-			_, withoutFault, _ := strings.Cut(commands, "\n")
-			second := run(withoutFault)
-
-			if strings.Trim(strings.Join(column(preempted, "resumedAt"), ""), "0") == "" {
-				t.Errorf("nothing resumed from a checkpoint:\n%s", preempted)
-			}
-			expect.Equal(t, "the second experiment's first epochs", column(second, "resumedAt"), []string{"0", "0", "0", "0"})
-			accuracies := column(preempted, "accuracy")
-			expect.Equal(t, "accuracies after a preemption", accuracies, column(second, "accuracy"))
-			// Guessing gets about half of the points right.
-			if best, err := strconv.ParseFloat(slices.Max(append(accuracies, "0")), 64); err != nil || best < 0.8 {
-				t.Errorf("no network has learnt the ring:\n%s", preempted)
-			}
-		})
+	commands := fencesOf(readAll(t)["examples/sweep/README.md"], "sh")[0].text
+	dir, envFile := t.TempDir(), startDev(t)
+	expect.NoError(t, os.CopyFS(dir, os.DirFS(root+"/examples/sweep")))
+	run := func(commands string) string {
+		var progress strings.Builder
+		cmd := typed(t, envFile, dir, commands)
+		cmd.Stderr = &progress
+		table, err := cmd.Output()
+		if err != nil {
+			t.Fatalf("%v\n%s%s", err, table, &progress)
+		}
+		return string(table)
 	}
+	_, withoutFault, _ := strings.Cut(commands, "\n")
+	preempted := run(commands)
+	expectResumed(t, preempted, run(withoutFault))
 }
