@@ -18,7 +18,8 @@ func TestARecordThatCannotBeDecodedHoldsAJobsID(t *testing.T) {
 		held = api.StepJobID(api.JobID("blocked", key), "only", "b")
 		_, err := c.Cloud.Firestore.Collection("jobs").Doc(held).Create(t.Context(), map[string]string{"record": "{"})
 		expect.NoError(t, err)
-		id := c.Submit("{name: blocked, key: " + key + ", image: alpine, script: 'true', each: {values: [a, b]}, steps: {only: {}}}")
+		const rest = "image: alpine, script: 'true', each: {values: [a, b]}, steps: {only: {}}"
+		id := c.Submit("{name: blocked, key: " + key + ", " + rest + "}")
 		pipeline = c.AwaitState(id, api.Running, api.ReasonStorageUnavailable)
 		harness.Contains(t, pipeline.Message, held)
 		expect.Equal(t, "has a deadline", pipeline.Deadline.IsZero(), false)
