@@ -1,12 +1,12 @@
 package bench
 
 import (
-	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/test/agent"
@@ -17,20 +17,17 @@ import (
 // A last job keeps the agent alive while /proc is read. It needs Linux.
 func agentUse(b *testing.B, m *agent.Machine, parallel int, jobs ...protocol.Job) (cpu time.Duration, mib float64) {
 	b.Helper()
-	const userTime, systemTime, tick = 13, 14, 10 * time.Millisecond
 	run := m.Start(agent.Pack(parallel, append(jobs, protocol.Job{ID: "last", Command: []string{"sleep", "600"}})...))
 	for deadline := time.Now().Add(10 * time.Minute); len(m.Endings()) < len(jobs); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			b.Fatal("the pack did not end")
 		}
 	}
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", run.Process.Pid))
+	proc, err := procfs.NewProc(run.Process.Pid)
 	expect.NoError(b, err)
-	for _, field := range []int{userTime, systemTime} {
-		ticks, err := strconv.Atoi(strings.Fields(string(stat))[field])
-		expect.NoError(b, err)
-		cpu += time.Duration(ticks) * tick
-	}
+	stat, err := proc.Stat()
+	expect.NoError(b, err)
+	cpu = time.Duration(stat.CPUTime() * float64(time.Second))
 	mib = peakMiB(b, run.Process)
 	expect.NoError(b, run.Cancel())
 	expect.Equal(b, "exit", run.Exit(), agent.Exit{Code: 143})

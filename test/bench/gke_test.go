@@ -9,32 +9,46 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 
 	"github.com/chutejobs/chute/test/cluster"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
-// A side runs n jobs in a new namespace, and returns how long they took.
-type side func(b *testing.B, c *cluster.Cluster, n int) time.Duration
+// A side gets ready to use a namespace. The function that it returns runs n jobs there, and says how long they took.
+type side func(b *testing.B, c *cluster.Cluster, access cluster.Access) (run func(n int) time.Duration)
 
-// bare creates the smallest possible Jobs, and sees them complete.
-func bare(b *testing.B, c *cluster.Cluster, n int) time.Duration {
+// bareLoop creates the smallest possible Jobs, 32 at a time, and takes each one's end from its pod as Chute does.
+// It has the same rights as Chute, since the API server spends less on an administrator's calls.
+func bareLoop(b *testing.B, c *cluster.Cluster, access cluster.Access) func(int) time.Duration {
 	b.Helper()
-	namespace, completed := c.Join(b).Namespace, newStamps()
-	c.FollowJobs(b, namespace, func(seen *batchv1.Job) {
-		if seen.Status.CompletionTime != nil {
-			completed.mark(seen.Name)
+	client, err := batchclient.NewForConfig(access.Config())
+	expect.NoError(b, err)
+	ended := podEnds(b, c, access.Namespace, batchv1.JobNameLabel)
+	return func(n int) time.Duration {
+		var creators errgroup.Group
+		creators.SetLimit(32)
+		begun := time.Now()
+		for i := range n {
+			creators.Go(func() error {
+				_, err := client.Jobs(access.Namespace).Create(b.Context(), smallestJob(fmt.Sprint("bare-", i)), metav1.CreateOptions{})
+				return err
+			})
 		}
-	})
-	return createJobs(b, c, namespace, n, completed)
+		expect.NoError(b, creators.Wait())
+		return ended.await(b, n).Sub(begun)
+	}
 }
 
-// bareToPodEnd takes the end from the pod as Chute does, without waiting for the Job controller.
-func bareToPodEnd(b *testing.B, c *cluster.Cluster, n int) time.Duration {
-	b.Helper()
-	namespace := c.Join(b).Namespace
-	return createJobs(b, c, namespace, n, podEnds(b, c, namespace, batchv1.JobNameLabel))
+func smallestJob(name string) *batchv1.Job {
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever,
+			Containers:    []corev1.Container{{Name: "main", Image: "alpine", Command: []string{"true"}}},
+		}}},
+	}
 }
 
 // podEnds stamps the pods that succeed, by one of their labels.
@@ -49,71 +63,52 @@ func podEnds(b *testing.B, c *cluster.Cluster, namespace, label string) *stamps 
 	return ended
 }
 
-// createJobs creates 32 at a time, and returns how long it takes until all have ended.
-func createJobs(b *testing.B, c *cluster.Cluster, namespace string, n int, ended *stamps) time.Duration {
+// throughChute uses a new installation, which has no watcher yet.
+func throughChute(b *testing.B, _ *cluster.Cluster, access cluster.Access) func(int) time.Duration {
 	b.Helper()
-	var creators errgroup.Group
-	creators.SetLimit(32)
-	begun := time.Now()
-	for i := range n {
-		name := fmt.Sprint("bare-", i)
-		creators.Go(func() error {
-			_, err := c.Batch.Jobs(namespace).Create(b.Context(), &batchv1.Job{
-				ObjectMeta: metav1.ObjectMeta{Name: name},
-				Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-					RestartPolicy: corev1.RestartPolicyNever,
-					Containers:    []corev1.Container{{Name: "main", Image: "alpine", Command: []string{"true"}}},
-				}}},
-			}, metav1.CreateOptions{})
-			return err
-		})
+	return publisher(b, harness.Start(b, everyFeature(access), sweepAsDeployed))
+}
+
+// publisher returns a function that publishes n requests, and says how long it takes until their events have come.
+func publisher(b *testing.B, chute *harness.Chute) func(n int) time.Duration {
+	b.Helper()
+	announced, sent := subscribe(b, chute), 0
+	return func(n int) time.Duration {
+		begun := time.Now()
+		publish(chute, newStamps(), "alpine", sent, n)
+		sent += n
+		return announced.await(b, sent).Sub(begun)
 	}
-	expect.NoError(b, creators.Wait())
-	return ended.await(b, n).Sub(begun)
 }
 
-// throughChute publishes to a new installation, which has no watcher yet, and receives the completions.
-func throughChute(b *testing.B, c *cluster.Cluster, n int) time.Duration {
+// onNewCluster times a side on a cluster that ends with the trial, so that nothing it leaves slows the next.
+func onNewCluster(b *testing.B, name string, prepare side, jobs int) func() time.Duration {
 	b.Helper()
-	access := c.Join(b)
-	chute := harness.Start(b, "targets:\n"+access.Target("gke"), sweepAsDeployed)
-	announced := subscribe(b, chute)
-	begun := time.Now()
-	publish(chute, newStamps(), "alpine", 0, n)
-	return announced.await(b, n).Sub(begun)
-}
-
-// compare gives each side a fresh cluster, and returns the median of its trials.
-func compare(b *testing.B, jobs, trials int) (floor, podFloor, chute time.Duration) {
-	b.Helper()
-	measure := func(name string, run side) (median time.Duration) {
+	return func() (took time.Duration) {
 		b.Run(name, func(b *testing.B) {
 			c := newCluster(b, 10, 0)
-			bare(b, c, 1) // The controllers have started once this returns.
-			var times []time.Duration
-			for range trials {
-				times = append(times, run(b, c, jobs))
-			}
-			median = percentile(times, 50)
+			took = prepare(b, c, c.Join(b))(jobs)
 		})
-		return median
+		return took
 	}
-	return measure("bare", bare), measure("bareToPodEnd", bareToPodEnd), measure("chute", throughChute)
 }
 
 func BenchmarkGKEThroughput(b *testing.B) {
-	const jobs = 1000
-	floor, podFloor, chute := compare(b, jobs, 1)
-	report("bareJobsPerSecond", jobs/floor.Seconds())
-	report("gkeJobsPerSecond", jobs/chute.Seconds())
-	report("gkeThroughputRatio", floor.Seconds()/chute.Seconds())
-	report("gkeThroughputRatioToPodEnd", podFloor.Seconds()/chute.Seconds())
+	const jobs, trials = 1000, 3
+	times := alternate(b, trials, onNewCluster(b, "bare", bareLoop, jobs), onNewCluster(b, "chute", throughChute, jobs))
+	report("bareJobsPerSecondToPodEnd", jobs/percentile(times[0], 50).Seconds())
+	report("gkeJobsPerSecond", jobs/percentile(times[1], 50).Seconds())
+	reportRatio("gkeThroughputRatioToPodEnd", times[0], times[1])
 }
 
 func BenchmarkGKELatency(b *testing.B) {
-	floor, podFloor, chute := compare(b, 1, 7)
-	report("bareLatencyMs", milliseconds(floor))
-	report("bareLatencyToPodEndMs", milliseconds(podFloor))
-	report("gkeLatencyMs", milliseconds(chute))
-	report("gkeLatencyRatio", chute.Seconds()/floor.Seconds())
+	const trials = 15
+	c := newCluster(b, 10, 0)
+	oneJob := func(prepare side) func() time.Duration {
+		return func() time.Duration { return prepare(b, c, c.Join(b))(1) }
+	}
+	times := alternate(b, trials, oneJob(bareLoop), oneJob(throughChute))
+	report("bareLatencyToPodEndMs", milliseconds(percentile(times[0], 50)))
+	report("gkeLatencyMs", milliseconds(percentile(times[1], 50)))
+	reportRatio("gkeLatencyRatioToPodEnd", times[1], times[0])
 }

@@ -16,7 +16,7 @@ import (
 // withHistory returns an installation that holds copies of a finished job, spread over the last day.
 func withHistory(b *testing.B, records int) *harness.Chute {
 	b.Helper()
-	c := harness.Start(b, "", tasksTake(0))
+	c := harness.Start(b, otherFeatures(), tasksTake(0))
 	model := c.AwaitEnd(c.Submit("image: alpine"), api.Succeeded, api.ReasonCompleted)
 	var writers errgroup.Group
 	writers.SetLimit(64)
@@ -34,13 +34,10 @@ func BenchmarkHistory(b *testing.B) {
 	const trials, jobs = 5, 300
 	side := func(records int) func() time.Duration {
 		c := withHistory(b, records)
-		announced, sent := subscribe(b, c), 0
+		run := publisher(b, c)
 		return func() time.Duration {
 			defer c.AwaitQuiet(gcp.Batch)
-			begun := time.Now()
-			publish(c, newStamps(), "alpine", sent, jobs)
-			sent += jobs
-			return announced.await(b, sent).Sub(begun)
+			return run(jobs)
 		}
 	}
 	times := alternate(b, trials, side(100_000), side(1000))

@@ -80,6 +80,7 @@ func newCluster(b *testing.B, nodes int, linger time.Duration) *cluster.Cluster 
 	for i := range nodes {
 		expect.NoError(b, c.AddNode(b.Context(), cluster.Node{Name: fmt.Sprint("node-", i)}))
 	}
+	bareLoop(b, c, c.Join(b))(1) // The controllers have started once this returns.
 	return c
 }
 
@@ -127,3 +128,21 @@ func publish(c *harness.Chute, published *stamps, image string, first, n int) {
 }
 
 func sweepAsDeployed(opts *dev.Options) { opts.SweepEvery = time.Minute }
+
+// otherFeatures configures all that a plain job on the default queue does not use, and must not pay for.
+func otherFeatures() string {
+	rules, queues := "rules:\n", "queues:\n"
+	for i := range 10 {
+		rules += fmt.Sprintf("  - {name: rule-%d, match: 'in-%[1]d/**', job: {image: alpine, script: 'true', pack: {}}}\n", i)
+		queues += fmt.Sprintf("  team-%d: {limits: {jobs: 5}, budget: {monthlyUsd: 500}}\n", i)
+	}
+	return rules + queues + `  closed: {restricted: true}
+schedules: [{name: rare, cron: "0 0 29 2 *", job: {image: alpine}}]
+notify: [{name: ops, on: [failed], url: "http://127.0.0.1:9/"}]
+`
+}
+
+// everyFeature is a configuration whose plain jobs go to a cluster.
+func everyFeature(access cluster.Access) string {
+	return "targets:\n" + access.Target("gke") + "  - {name: batch, batch: {region: us-central1}}\n" + otherFeatures()
+}

@@ -17,7 +17,7 @@ import (
 	"github.com/chutejobs/chute/test/harness"
 )
 
-var packedFiles = flag.Int("files", 20_000, "how many files to send through packs")
+var packedFiles = flag.Int("files", 10_000, "how many files to send through packs in each trial")
 
 const (
 	packParallel = 4
@@ -35,23 +35,18 @@ const (
 // Cloud Storage's list prices for a call that writes or lists, and for one that reads.
 const perClassA, perClassB = 0.005 / 1000, 0.0004 / 1000
 
+// BenchmarkPacks reports the counts and costs of its last trial.
 func BenchmarkPacks(b *testing.B) {
-	files := float64(*packedFiles)
-	const bareJobs = 1000
-	var floor time.Duration
-	b.Run("bareToPodEnd", func(b *testing.B) {
-		c := newCluster(b, 10, 0)
-		bare(b, c, 1)
-		floor = bareToPodEnd(b, c, bareJobs)
-	})
-	b.Run("packed", func(b *testing.B) {
-		took := runPacked(b)
-		report("packedJobsPerSecond", files/took.Seconds())
-		if floor > 0 {
-			report("bareJobsPerSecondToPodEnd", bareJobs/floor.Seconds())
-			report("packedRatio", (files/took.Seconds())/(bareJobs/floor.Seconds()))
-		}
-	})
+	const bareJobs, trials = 1000, 3
+	bare := onNewCluster(b, "bare", bareLoop, bareJobs)
+	barePerJob := func() time.Duration { return bare() / bareJobs }
+	packedPerJob := func() (took time.Duration) {
+		b.Run("packed", func(b *testing.B) { took = runPacked(b) })
+		return took / time.Duration(*packedFiles)
+	}
+	times := alternate(b, trials, barePerJob, packedPerJob)
+	report("packedJobsPerSecond", 1/percentile(times[1], 50).Seconds())
+	reportRatio("packedRatio", times[0], times[1])
 }
 
 // runPacked returns the time from the first upload to the last completion event.

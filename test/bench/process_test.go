@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
@@ -24,23 +24,21 @@ import (
 	"github.com/chutejobs/chute/test/ports"
 )
 
-var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
 // peakMiB is the most resident memory that a process has had. It needs Linux.
 func peakMiB(b *testing.B, process *os.Process) float64 {
 	b.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
+	proc, err := procfs.NewProc(process.Pid)
 	expect.NoError(b, err)
-	kib, err := strconv.ParseFloat(string(highWaterMark.FindSubmatch(status)[1]), 64)
+	status, err := proc.NewStatus()
 	expect.NoError(b, err)
-	return kib / 1024
+	return float64(status.VmHWM) / (1 << 20)
 }
 
 // BenchmarkWatcherMemory takes the larger of two watchers: one that sees the jobs start, and one that finds them running.
 func BenchmarkWatcherMemory(b *testing.B) {
 	const jobs, perRound = 10_000, 1000
 	access := newCluster(b, jobs/100, 0).Join(b)
-	in := deployed.Start(b, "targets:\n"+access.Target("gke"), sweepAsDeployed)
+	in := deployed.Start(b, everyFeature(access), sweepAsDeployed)
 	watcher := in.Functions["WatchGKE"]
 	for first := 0; first < jobs; first += perRound {
 		publish(in.Chute, newStamps(), kubelet.ImageNeverExits, first, perRound)
@@ -115,5 +113,5 @@ func BenchmarkColdStart(b *testing.B) {
 	}
 	report("emptyStartMs", milliseconds(percentile(floor, 50)))
 	report("coldStartMs", milliseconds(percentile(chute, 50)))
-	report("coldStartRatio", percentile(chute, 50).Seconds()/percentile(floor, 50).Seconds())
+	reportRatio("coldStartRatio", chute, floor)
 }

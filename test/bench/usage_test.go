@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -91,16 +90,15 @@ func usageFor(b *testing.B, c *harness.Chute, filter store.Filter, jobs int) usa
 	return total
 }
 
-const jobLength = 3 * time.Second
+// The jobs last over a minute together, so that they are charged for a pass of Sweep.
+const steadyJobs, jobLength = 600, 3 * time.Second
 
 func BenchmarkUsageOnGKE(b *testing.B) {
-	const jobs = 1000
 	k := newCluster(b, 10, jobLength)
-	bare(b, k, 1)
 	access := k.Join(b)
 	created, ended := newStamps(), podEnds(b, k, access.Namespace, "chute-job")
 	k.FollowJobs(b, access.Namespace, func(seen *batchv1.Job) { created.mark(seen.Labels["chute-job"]) })
-	perJob, published, announced := runSteadily(b, harness.Start(b, "targets:\n"+access.Target("gke"), sweepAsDeployed), jobs)
+	perJob, published, announced := runSteadily(b, harness.Start(b, everyFeature(access), sweepAsDeployed), steadyJobs)
 	report("writesPerJob", perJob.writes)
 	report("readsPerJob", perJob.reads)
 	reportSpread("publishToCreate", created.since(published))
@@ -128,7 +126,7 @@ func tasksTake(d time.Duration) func(*dev.Options) {
 }
 
 func BenchmarkUsageOnBatch(b *testing.B) {
-	perJob, _, _ := runSteadily(b, harness.Start(b, "", sweepAsDeployed, tasksTake(jobLength)), 1000)
+	perJob, _, _ := runSteadily(b, harness.Start(b, otherFeatures(), sweepAsDeployed, tasksTake(jobLength)), steadyJobs)
 	report("batchWritesPerJob", perJob.writes)
 	report("batchReadsPerJob", perJob.reads)
 	report("batchDollarsPerMillionJobs", 1e6*(perJob.dollars()+perDelete))
@@ -136,21 +134,9 @@ func BenchmarkUsageOnBatch(b *testing.B) {
 
 func BenchmarkIdle(b *testing.B) {
 	const minutes, jobs = 60, 20
-	config := "targets:\n" + newCluster(b, 1, 0).Join(b).
-		Target("gke") +
-		"  - {name: batch, batch: {region: us-central1}}\nrules:\n"
-	queues := "queues:\n  default: {limits: {jobs: 5}}\n"
-	for i := range 10 {
-		config += fmt.Sprintf("  - {name: rule-%d, match: 'in-%[1]d/**', job: {image: alpine}}\n", i)
-		queues += fmt.Sprintf("  team-%d: {limits: {jobs: 5}, budget: {monthlyUsd: 500}}\n", i)
-	}
-	const others = `schedules: [{name: rare, cron: "0 0 29 2 *", job: {image: alpine}}]
-notify: [{name: ops, on: [failed], url: "http://127.0.0.1:9/"}]
-`
-	c := harness.Start(b, config+queues+others, func(opts *dev.Options) { opts.SweepEvery = time.Hour })
-	announced := subscribe(b, c)
-	publish(c, newStamps(), "alpine", 0, jobs)
-	announced.await(b, jobs)
+	config := everyFeature(newCluster(b, 1, 0).Join(b))
+	c := harness.Start(b, config, func(opts *dev.Options) { opts.SweepEvery = time.Hour })
+	publisher(b, c)(jobs)
 	c.AwaitQuiet(gcp.Wake)
 
 	before := usageOf(c)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"path"
 	"slices"
@@ -49,38 +50,64 @@ type Choice struct {
 }
 
 // Cheapest returns the cheapest of the machines that meets the wish. An error names what rules out the last of them.
-func Cheapest(machines []MachineType, wish Wish) (Choice, error) {
+func Cheapest(machines []MachineType, wish Wish) (best Choice, _ error) {
 	gpu, _ := LookUpGPU(wish.Accelerator.Type)
-	left := make([]Choice, 0, len(machines))
-	for _, m := range machines {
-		if wish.allows(m) {
-			left = append(left, wish.equip(m, gpu))
+	needs := wish.needs(machines, gpu)
+	for choice := range wish.choices(machines, gpu) {
+		// The price comes first, since it rules out most machines at less cost than the needs.
+		if best.Name != "" && !choice.isCheaperThan(best) {
+			continue
+		}
+		if !slices.ContainsFunc(needs, func(n need) bool { return !n.metBy(choice) }) {
+			best = choice
 		}
 	}
-	among := "no machine type"
-	if len(wish.Types) > 0 {
-		among += " in " + strings.Join(wish.Types, ", ")
+	if best.Name == "" {
+		return Choice{}, wish.whyNone(slices.Collect(wish.choices(machines, gpu)), needs)
 	}
-	if len(left) == 0 {
-		return Choice{}, errors.New(among + " is in the catalogue")
+	return best, nil
+}
+
+// isCheaperThan takes an unknown price for the highest, and breaks a tie by size and then by name.
+func (c Choice) isCheaperThan(other Choice) bool {
+	price, otherPrice := cmp.Or(c.HourlyPrice, math.Inf(1)), cmp.Or(other.HourlyPrice, math.Inf(1))
+	if price != otherPrice {
+		return price < otherPrice
+	}
+	return cmp.Or(cmp.Compare(c.MilliCPU, other.MilliCPU), cmp.Compare(c.Name, other.Name)) < 0
+}
+
+// choices yields the machines that the wish allows, each with what it asks to have attached.
+func (w Wish) choices(machines []MachineType, gpu GPU) iter.Seq[Choice] {
+	return func(yield func(Choice) bool) {
+		for _, m := range machines {
+			if w.allows(m) && !yield(w.equip(m, gpu)) {
+				return
+			}
+		}
+	}
+}
+
+// whyNone applies the needs in turn to choices of which none meets them all.
+func (w Wish) whyNone(left []Choice, needs []need) error {
+	among := "no machine type"
+	if len(w.Types) > 0 {
+		among += " in " + strings.Join(w.Types, ", ")
 	}
 	var met []string
-	for _, need := range wish.needs(machines, gpu) {
-		if !slices.ContainsFunc(left, need.metBy) {
+	for _, need := range needs {
+		if len(left) > 0 && !slices.ContainsFunc(left, need.metBy) {
 			if len(met) > 0 {
 				among += " with " + strings.Join(met, " and ")
 			}
-			return Choice{}, fmt.Errorf("%s has %s%s", among, need.text, need.most(left))
+			return fmt.Errorf("%s has %s%s", among, need.text, need.most(left))
 		}
 		left = slices.DeleteFunc(left, func(c Choice) bool { return !need.metBy(c) })
 		if !need.implicit {
 			met = append(met, need.text)
 		}
 	}
-	return slices.MinFunc(left, func(a, b Choice) int {
-		known := func(c Choice) float64 { return cmp.Or(c.HourlyPrice, math.Inf(1)) }
-		return cmp.Or(cmp.Compare(known(a), known(b)), cmp.Compare(a.MilliCPU, b.MilliCPU), cmp.Compare(a.Name, b.Name))
-	}), nil
+	return errors.New(among + " is in the catalogue")
 }
 
 func (w Wish) allows(m MachineType) bool {
