@@ -11,7 +11,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/chute, and the agent beside it
-	go build -o bin/chute ./cmd/chute
+	scripts/compile.sh $$(go env GOOS)/$$(go env GOARCH) -o bin/chute ./cmd/chute
 	scripts/agents.sh bin linux/$$(go env GOARCH) $$(go env GOOS)/$$(go env GOARCH)
 
 demo: build ## Run a job for each of three files, from upload to completion event, on this machine
@@ -38,10 +38,10 @@ test-python: build ## Run the Python package's tests against `chute dev`; PYTEST
 	@$(call if-installed,pytest,PATH="$(CURDIR)/bin:$$PATH" pytest python -q -rs $(PYTEST))
 
 bench: tools ## Measure Chute against its targets, and write bench.json; BENCH= narrows
-	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h -out '$(CURDIR)/bench.json'
+	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 1h -out '$(CURDIR)/bench.json'
 
 soak: tools ## Try to lose or double a job, at a far larger size than the tests do
-	GOGC=800 go test ./test/sim -count 1 -timeout 3h -run TestPromises -seeds 100000
+	GOGC=800 go test ./test/sim -count 1 -timeout 3h -run TestPromises -seeds 250000
 	GOGC=800 go test ./test/sim -count 1 -timeout 1h -run 'Crash|Packers' -crashes 0 -seeds 10000
 	go test ./test/soak -count 1 -timeout 1h -v -jobs 10000
 	go test ./test/queues -count 1 -timeout 1h -v -run Backlog -backlog 2000

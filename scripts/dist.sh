@@ -12,7 +12,7 @@ trap 'rm -rf "$stage"' EXIT
 cp README.md "$stage"
 for platform; do
 	os=${platform%/*} arch=${platform#*/}
-	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags='-s -w' -o "$stage/chute" ./cmd/chute
+	scripts/compile.sh "$platform" -o "$stage/chute" ./cmd/chute
 	# `chute dev` runs the agent as a process, or in a Linux container.
 	scripts/agents.sh "$stage" "$platform" "linux/$arch"
 	(cd "$stage" && tar -czf "$out/chute-$os-$arch.tar.gz" chute chute-agent-* README.md && rm chute-agent-*)
