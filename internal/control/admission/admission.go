@@ -114,6 +114,12 @@ func inBatches(next func() (more bool, err error)) error {
 }
 
 func (a *Admitter) admitBatch(ctx context.Context, name string) (more bool, err error) {
+	if a.Limited(name) {
+		// The count costs far more than this look. The line is read again after it, or a job could pass one that came between.
+		if first, err := a.Store.NextLane(ctx, name, nil, 1); len(first) == 0 {
+			return false, err
+		}
+	}
 	b := batch{Admitter: a, queue: name, rooms: map[string]room{}}
 	pass, err := b.begin(ctx)
 	if err != nil {

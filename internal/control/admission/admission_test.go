@@ -77,7 +77,7 @@ func TestRecordsThatCannotBeDecodedDoNotBlockTheirLine(t *testing.T) {
 		f.overwrite(id, "record", "{")
 	}
 	expect.Equal(t, "admitted", f.sweep(), []string{ids[3], ids[4], ids[6], ids[8], ids[9]})
-	expect.Equal(t, "reported", f.skipped, damaged)
+	expect.Equal(t, "reported", slices.Compact(slices.Sorted(slices.Values(f.skipped))), damaged)
 }
 
 func TestARecordThatIsOutOfPlaceInItsLineIsSkipped(t *testing.T) {

@@ -13,31 +13,27 @@ type Shared struct {
 	queues sync.Map
 }
 
+// passes are those of one queue: at most one that runs, and one that waits to follow it.
 type passes struct {
 	running chan struct{}
-	begun   atomic.Int64
-	// served is the number of the last pass that succeeded.
-	served int64
+	hasNext atomic.Bool
 }
 
-// Admit returns once a pass that began after the call has succeeded.
+// Admit sees to it that a pass begins after the call. If another worker already waits to
+// begin one, it returns at once. Should that pass fail, Sweep serves the line.
 func (s *Shared) Admit(ctx context.Context, name string) error {
 	entry, _ := s.queues.LoadOrStore(name, &passes{running: make(chan struct{}, 1)})
 	p := entry.(*passes)
-	before := p.begun.Load()
+	if p.hasNext.Swap(true) {
+		return nil
+	}
 	select {
 	case p.running <- struct{}{}:
 		defer func() { <-p.running }()
+		p.hasNext.Store(false)
+		return s.Admitter.Admit(ctx, name)
 	case <-ctx.Done():
+		p.hasNext.Store(false)
 		return ctx.Err()
 	}
-	if p.served > before {
-		return nil
-	}
-	number := p.begun.Add(1)
-	err := s.Admitter.Admit(ctx, name)
-	if err == nil {
-		p.served = number
-	}
-	return err
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/chutejobs/chute/test/expect"
 )
 
-// serialReads counts the rounds of reads in a pass that admits one job. The calls after the first, up to
+// serialReads counts the rounds of reads in a pass that admits one job. The calls after the first two, up to
 // the given number, are held until all of them have been made, which shows that none waits for another.
 func (f *fixture) serialReads(together int64) int64 {
 	f.t.Helper()
@@ -26,7 +26,7 @@ func (f *fixture) serialReads(together int64) int64 {
 	var calls atomic.Int64
 	allMade := make(chan struct{})
 	f.beforeRead.Store(new(func(ctx context.Context) {
-		n := calls.Add(1) - 1
+		n := calls.Add(1) - 2
 		if n == together {
 			close(allMade)
 		}
@@ -147,4 +147,13 @@ func TestRacingAdmittersNeverPassALimitWhileJobsEnd(t *testing.T) {
 	}
 	expect.NoError(t, workers.Wait())
 	expect.Equal(t, "admitted", slices.Sorted(slices.Values(admitted)), slices.Sorted(slices.Values(ids)))
+}
+
+func TestAnEmptyLineCostsOneReadHoweverManySizesAreLive(t *testing.T) {
+	t.Parallel()
+	f := start(t, quota.Limits{"cpu": 1_000_000})
+	f.save(times(30, func(i int) job.Record { return f.live(1000 + int64(i)) })...)
+	before := f.server.Counts().Reads
+	expect.NoError(t, f.Admit(t.Context(), team))
+	expect.Equal(t, "reads", f.server.Counts().Reads-before, 1)
 }
