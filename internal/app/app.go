@@ -67,7 +67,7 @@ func New(clients *gcp.Clients, cfg *config.Config, log *slog.Logger) *App {
 		Store:         a.Store,
 		Backends:      a.Backends,
 		WakePublisher: a.Events,
-		Reconcile:     a.reconcileFromCache,
+		Reconcile:     a.ReconcileFromCache,
 		Timing:        watch.DefaultTiming(),
 		Log:           log,
 	}

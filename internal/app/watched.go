@@ -20,7 +20,7 @@ func (b waking) Launch(ctx context.Context, run job.Run) (job.Observation, error
 	return b.Runner.Launch(ctx, run)
 }
 
-// cached is a backend that asks a watcher's cache before it asks the backend.
+// cached is a backend that looks at what has been read already before it asks the backend.
 type cached struct {
 	backend.Runner
 	seen func(job.Run) (job.Observation, bool)
@@ -33,7 +33,8 @@ func (b cached) Observe(ctx context.Context, run job.Run) (job.Observation, erro
 	return b.Runner.Observe(ctx, run)
 }
 
-func (a *App) reconcileFromCache(ctx context.Context, hint job.Hint, seen func(job.Run) (job.Observation, bool)) error {
+// ReconcileFromCache reconciles a job, and asks its backend only for what seen does not have.
+func (a *App) ReconcileFromCache(ctx context.Context, hint job.Hint, seen func(job.Run) (job.Observation, bool)) error {
 	reconciler := *a.Reconciler
 	reconciler.Backend = cached{reconciler.Backend, seen}
 	return reconciler.Reconcile(ctx, hint)
