@@ -59,8 +59,8 @@ func ofSizes(jobs, sizes int) (requests []string) {
 
 func BenchmarkLimitedQueue(b *testing.B) {
 	const (
-		jobs, sizes, trials = 600, 200, 3
-		neverFull           = "queues: {default: {limits: {jobs: 10000, cpu: 100000, memory: 100Ti}}}"
+		jobs, sizes, trials = 400, 200, 5
+		neverFull           = "queues: {default: {limits: {jobs: 10000, cpu: 10000}}}"
 	)
 	var limited []burst
 	times := alternate(b, trials,
@@ -71,6 +71,7 @@ func BenchmarkLimitedQueue(b *testing.B) {
 		})
 	claims := map[string]bool{}
 	for _, record := range limited[0].AwaitJobs(store.Filter{}, jobs) {
+		record.Next = record.Current().Placement // An ended job has no next attempt to claim for.
 		claims[fmt.Sprint(record.Claim())] = true
 	}
 	expect.Equal(b, "distinct sizes", len(claims), sizes)

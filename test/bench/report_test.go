@@ -43,6 +43,12 @@ var targets = map[string]target{
 	"agentMsPerJob":              {atMost: 10},
 	"agentMiB":                   {atMost: 64},
 
+	"roundTripsToCreate": {atMost: 2},
+	"roundTripsToEvent":  {atMost: 3},
+	"limitedQueueRatio":  {atLeast: 0.7},
+	"arrayReadsGrowth":   {atMost: 1.5},
+	"arrayWritesGrowth":  {atMost: 1.5},
+
 	"pipelineReadsGrowth":       {atMost: 1.1},
 	"pipelineWritesGrowth":      {atMost: 1.1},
 	"pipelineMostWritesAt1000":  {atMost: 100},
