@@ -135,7 +135,6 @@ func BenchmarkRoundTrips(b *testing.B) {
 	measure("", "CreateJob", "WatchBatch", new(callLog))
 
 	k, calls := newCluster(b, 1, length), new(callLog)
-	bare(b, k, 1)
 	access := k.Join(b)
 	moveAway(b, access, calls)
 	measure("targets:\n"+access.Target("gke"), "POST jobs", "WatchGKE", calls)
