@@ -17,6 +17,9 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/gcp/topics"
+	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/test/cluster/kubelet"
 	"github.com/chutejobs/chute/test/deployed"
 	"github.com/chutejobs/chute/test/expect"
@@ -36,28 +39,34 @@ func peakMiB(b *testing.B, process *os.Process) float64 {
 
 // BenchmarkWatcherMemory takes the larger of two watchers: one that sees the jobs start, and one that finds them running.
 func BenchmarkWatcherMemory(b *testing.B) {
-	const jobs, perRound = 10_000, 1000
+	const jobs, perRound = 10_000, 500
 	access := newCluster(b, jobs/100, 0).Join(b)
-	in := deployed.Start(b, everyFeature(access), sweepAsDeployed)
+	// Sweep is another process. Its checks of so many jobs would only take the machine's time.
+	in := deployed.Start(b, everyFeature(access), func(opts *dev.Options) { opts.SweepEvery = time.Hour })
 	watcher := in.Functions["WatchGKE"]
-	for first := 0; first < jobs; first += perRound {
-		publish(in.Chute, newStamps(), kubelet.ImageNeverExits, first, perRound)
+	awaitRunning := func(least int) {
 		harness.Eventually(b, func() error {
-			if running := strings.Count(watcher.Log.String(), `"state":"Running"`); running < first+perRound*9/10 {
+			running, _, err := in.Store.Count(b.Context(), store.Filter{States: []api.State{api.Running}})
+			if err == nil && running < least {
 				return fmt.Errorf("the watcher has seen %d jobs run", running)
 			}
-			return nil
+			return err
 		})
 	}
-	in.AwaitJobs(store.Filter{States: []api.State{api.Running}}, jobs)
+	for first := 0; first < jobs; first += perRound {
+		publish(in.Chute, newStamps(), kubelet.ImageNeverExits, first, perRound)
+		awaitRunning(first + perRound/2)
+	}
+	awaitRunning(jobs)
 	first := peakMiB(b, watcher.Process())
+
 	watcher.Kill()
 	expect.NoError(b, watcher.Start())
-	before := usageOf(in.Chute)
+	before, waker := usageOf(in.Chute), topics.NewPublisher(in.Cloud)
 	harness.Eventually(b, func() error {
-		// Sweep reads too, so the process must also have grown to hold the jobs.
-		if reads := usageOf(in.Chute).reads - before.reads; reads < 2*jobs &&
-			(reads < jobs || peakMiB(b, watcher.Process()) < first/2) {
+		// A wake-up takes effect once the old watcher's lease has ended.
+		expect.NoError(b, waker.Wake(b.Context(), job.Hint{JobID: api.JobID("", "k0")}))
+		if reads := usageOf(in.Chute).reads - before.reads; reads < jobs {
 			return fmt.Errorf("the new watcher has looked at %v jobs at most", reads)
 		}
 		return nil

@@ -33,6 +33,7 @@ func TestAJobGetsItsTTLOnlyOnceItsResultIsRecorded(t *testing.T) {
 	if most := 600 + time.Since(record.Attempts[0].FinishedAt).Seconds(); ttl == nil || *ttl < 600 || float64(*ttl) > most {
 		t.Errorf("the TTL is %v, want 10 minutes from when the result was recorded", ttl)
 	}
+	expect.Equal(t, "a released Job's field managers", len(s.jobs(id)[0].ManagedFields), 0)
 }
 
 func TestAMissingJobIsLostAndNeverASuccess(t *testing.T) {

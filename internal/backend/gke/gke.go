@@ -280,7 +280,8 @@ func (b *Backend) Release(ctx context.Context, run job.Run) error {
 	if ended := run.Attempt.FinishedAt; !ended.IsZero() {
 		ttl += max(time.Since(ended), 0)
 	}
-	const format = `{"metadata":{"labels":{%q:null}},"spec":{"ttlSecondsAfterFinished":%d}}`
+	// Clearing managedFields spares the API server from tracking them, in this write and in the Job controller's later ones.
+	const format = `{"metadata":{"labels":{%q:null},"managedFields":[{}]},"spec":{"ttlSecondsAfterFinished":%d}}`
 	release := fmt.Sprintf(format, liveLabel, int64(ttl.Seconds()))
 	var errs []error
 	for _, name := range JobNames(run) {

@@ -65,7 +65,9 @@ func ServeGRPCAt(port int, register func(*grpc.Server), opts ...grpc.ServerOptio
 	}
 	s := &GRPCServer{addr: listener.Addr().String(), stopped: make(chan struct{})}
 	options := slices.Concat(GRPCGuard(), checkEachCall(s.checkAvailable), opts)
-	s.server = grpc.NewServer(append(options, grpc.WaitForHandlers(true))...)
+	// Workers keep their stacks, which a new goroutine for each call would have to grow again.
+	const workers = 32
+	s.server = grpc.NewServer(append(options, grpc.WaitForHandlers(true), grpc.NumStreamWorkers(workers))...)
 	register(s.server)
 	go func() {
 		defer close(s.stopped)
