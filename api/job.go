@@ -36,7 +36,7 @@ type Summary struct {
 	SubmittedBy string `json:"submittedBy,omitempty"`
 	// ConflictsWith is the job that already has this name and key, with other content.
 	ConflictsWith string `json:"conflictsWith,omitempty"`
-	// Deadline is when the present wait is given up.
+	// Deadline is when the present state ends at the latest: the job then runs again, joins a pack, or is given up.
 	Deadline time.Time           `json:"deadline,omitzero"`
 	Warnings []string            `json:"warnings,omitempty"`
 	Attempts []Attempt           `json:"attempts"`

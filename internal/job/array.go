@@ -2,6 +2,7 @@ package job
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/chutejobs/chute/api"
 )
@@ -92,4 +93,9 @@ func (r Role) Title() string {
 		return "worker"
 	}
 	return r.Name
+}
+
+// FailedTasks returns an array's failed tasks, as far as its record had room to list them.
+func (r *Record) FailedTasks() api.Indexes {
+	return api.Indexes(strings.TrimRight(r.Tasks.FailedIndexes, ",…"))
 }

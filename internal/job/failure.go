@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/chutejobs/chute/api"
 )
 
@@ -65,7 +67,8 @@ func (r Run) AttemptOutcome(cause TaskFailure, failedTasks int) api.Outcome {
 		outcome.Message = name + ": " + outcome.Message
 	}
 	if r.Spec.Array != nil {
-		outcome.Message = fmt.Sprintf("%d of %d tasks failed; %s", failedTasks, r.Indexes.Len(), outcome.Message)
+		all := english.Plural(r.Indexes.Len(), "task", "")
+		outcome.Message = fmt.Sprintf("%d of %s failed; %s", failedTasks, all, outcome.Message)
 	}
 	return outcome
 }

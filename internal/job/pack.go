@@ -78,6 +78,9 @@ func join(waiting, pack *Record, now time.Time) Record {
 	attempt.Pack, attempt.BackendName = pack.ID, backendName(pack.ID, pack.Nonce, 1)
 	member.Deadline, member.DueAt = time.Time{}, time.Time{}
 	message := fmt.Sprintf("one of the %d jobs in %s", len(pack.Spec.Pack.Members), pack.ID)
+	if len(pack.Spec.Pack.Members) == 1 {
+		message = "the only job in " + pack.ID
+	}
 	member.enter(api.Pending, api.ReasonPacked, message, now)
 	return member
 }

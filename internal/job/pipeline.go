@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/chutejobs/chute/api"
 )
 
@@ -72,7 +74,8 @@ func Expand(pipeline Record, n int, now time.Time) Record {
 	r.Expanded += n
 	r.Deadline, r.DueAt = time.Time{}, now.Add(handoff)
 	if total := r.Spec.Pipeline.Jobs; r.Expanded < total {
-		r.enter(api.Running, api.ReasonExpanding, fmt.Sprintf("has made %d of its %d jobs", r.Expanded, total), now)
+		message := fmt.Sprintf("has made %d of its %s", r.Expanded, english.Plural(total, "job", ""))
+		r.enter(api.Running, api.ReasonExpanding, message, now)
 	} else {
 		r.enter(api.Running, api.ReasonStarted, "running its steps", now)
 	}

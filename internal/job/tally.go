@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/chutejobs/chute/api"
 )
 
@@ -61,10 +63,11 @@ func (t *Tally) outcome() api.Outcome {
 	for _, counts := range t.Steps {
 		jobs, succeeded = jobs+counts.Count, succeeded+counts.Succeeded
 	}
+	all := english.Plural(jobs, "job", "")
 	if succeeded == jobs {
-		return api.Outcome{Reason: api.ReasonCompleted, Message: fmt.Sprintf("%d of %d jobs succeeded", jobs, jobs)}
+		return api.Outcome{Reason: api.ReasonCompleted, Message: fmt.Sprintf("%d of %s succeeded", jobs, all)}
 	}
-	parts := []string{fmt.Sprintf("%d of %d jobs did not succeed", jobs-succeeded, jobs)}
+	parts := []string{fmt.Sprintf("%d of %s did not succeed", jobs-succeeded, all)}
 	for _, failure := range t.failures[:min(len(t.failures), mostNamed)] {
 		parts = append(parts, StepTitle(failure.Step, failure.Item)+": "+failure.Message)
 	}

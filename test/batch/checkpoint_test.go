@@ -12,7 +12,9 @@ func TestATaskThatIsPreemptedLaterResumesFromItsCheckpoint(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	c.Run("dev", "create-bucket", "gs://checkpoints")
-	c.Run("dev", "fault", "preempt", "--after", "2s")
+	armed := c.Try(0, "dev", "fault", "preempt", "--after", "2s")
+	expect.Equal(t, "standard output", armed.Stdout, "")
+	harness.Contains(t, armed.Stderr, "preempt is armed, and will happen 1 time, once a task has run for 2s.")
 	const resume = `[ -e "$OUT/step" ] || { echo 41 >"$OUT/step"; sleep 600; }
   echo $(($(cat "$OUT/step") + 1)) >"$OUT/RESULT"`
 	id := c.Submit(script(resume) + "resources: {spot: true}\noutputs: {OUT: gs://checkpoints/run/}")

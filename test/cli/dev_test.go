@@ -38,7 +38,7 @@ func TestCommandsThatFollowEndWhenDevStops(t *testing.T) {
 	}
 }
 
-func TestLogsSayWhenOnlyTheirEndIsLeft(t *testing.T) {
+func TestLogsSayWhenOnlyTheirEndOrNothingIsThere(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")
 	id := c.Submit(script("noisy", "seq 300; false"))
@@ -49,6 +49,13 @@ func TestLogsSayWhenOnlyTheirEndIsLeft(t *testing.T) {
 	harness.Contains(t, out.Stdout, "\n300\n")
 	expect.Equal(t, "warnings", strings.Count(out.Stderr, "this is only its end"), 1)
 	harness.Contains(t, c.Run("logs", id, "-o", "json"), `"partial":true`)
+
+	silent := c.AwaitEnd(c.Submit(script("silent", "true")), api.Succeeded, api.ReasonCompleted).ID
+	for _, format := range []string{"text", "json"} {
+		out = c.Try(0, "logs", silent, "-o", format)
+		expect.Equal(t, "an empty log as "+format, out.Stdout, "")
+		harness.Contains(t, out.Stderr, " output")
+	}
 }
 
 func TestCheckAndDevWarnOfAChainWithoutAMarker(t *testing.T) {

@@ -75,6 +75,7 @@ func TestFinding(t *testing.T) {
 		Type: api.FromRule, Rule: "notes", Object: &api.Location{Bucket: "chute-inbox", Name: folder + "sample.txt"},
 	}
 	upload[0].Labels, failed[0].Labels = map[string]string{"team": "a", "note": long}, map[string]string{"team": "b"}
+	older[0].Labels, older[1].Labels = map[string]string{"team": " b "}, map[string]string{"team": `"b"`}
 	upload[0].Attempts = []api.Attempt{{Number: 1, Pack: api.JobID("pack", "k")}}
 	save(t, c, slices.Concat(bulk, failed, rejected, older, upload))
 	shared := openTab(t, c.Local.URL)
@@ -98,7 +99,7 @@ func TestFinding(t *testing.T) {
 		b.lists(idsOf(failed...)...)
 	})
 
-	run("every figure is of the filter", func(_ *testing.T, b tab) {
+	run("every figure is of the filter", func(t *testing.T, b tab) {
 		for path, want := range map[string][]string{
 			"/":                        {"527 jobs", "520 cancelled", "6 failed", "$527.00"},
 			"/?search=bulk":            {"520 jobs", "$520.00"},
@@ -107,6 +108,9 @@ func TestFinding(t *testing.T) {
 		} {
 			b.visit(path)
 			b.await("#activity", want...)
+		}
+		if page := fetch(t, c.Local.URL+"/costs?since=24h"); strings.Contains(page, "have expired") {
+			t.Errorf("the totals of one day speak of expired jobs:\n%s", page)
 		}
 	})
 
@@ -142,6 +146,14 @@ func TestFinding(t *testing.T) {
 		b.load(chromedp.SendKeys(chromedp.CSS("#label"), " team = b "+kb.Enter))
 		b.lists(failed[0].ID)
 		expect.Equal(t, "chips", b.texts(".chip"), []string{"team=b ×"})
+		for _, r := range older {
+			b.visit("/jobs/" + r.ID)
+			b.follow("#facts .chip")
+			b.lists(r.ID)
+			b.follow("#jobs .labels a")
+			b.follow("#filters > button")
+			b.lists(r.ID)
+		}
 
 		b.visit("/")
 		b.do(chromedp.SetValue(chromedp.CSS("[name=queue]"), "other"))
@@ -207,7 +219,7 @@ func TestFinding(t *testing.T) {
 	})
 }
 
-func TestAPageWarnsWhileTheServerHangs(t *testing.T) {
+func TestAPageWarnsWhileTheServerHangsAndOnceItHasStopped(t *testing.T) {
 	c, b := start(t, "")
 	console, err := url.Parse(c.Local.URL)
 	expect.NoError(t, err)
@@ -223,7 +235,10 @@ func TestAPageWarnsWhileTheServerHangs(t *testing.T) {
 	t.Cleanup(func() { resume(); server.Close() })
 	b.base = server.URL
 	b.visit("/")
+	// The page's timers run fast until it has warned, so that the test need not wait out its patience.
+	evaluate[bool](b, "window.usualTimeout = setTimeout, window.setTimeout = (f, delay) => usualTimeout(f, delay / 20), true")
 	b.await("#stale", "not up to date", "does not answer")
+	evaluate[bool](b, "window.setTimeout = usualTimeout, true")
 	resume()
 	harness.Eventually(t, func() error {
 		if warning := b.text("#stale"); warning != "" {
@@ -231,4 +246,6 @@ func TestAPageWarnsWhileTheServerHangs(t *testing.T) {
 		}
 		return nil
 	})
+	server.Close()
+	b.await("#stale", "not up to date", "the console has stopped")
 }

@@ -43,6 +43,10 @@ func TestAJobsPage(t *testing.T) {
 		{"a pipeline", pipelineIsAGrid},
 		{"outputs", outputsOpenSafely},
 		{"many outputs", listingsAreBounded},
+		{"a running job", runningJobIsFollowedAndCancelledByKeyboard},
+		{"a long log", longLogShowsItsEnd},
+		{"a running array", arrayShowsItsProgress},
+		{"bad addresses", badAddressesAreExplained},
 		// This comes last, since its banners stay on every page.
 		{"holds", heldJobsSayWhatReleasesThem},
 	} {

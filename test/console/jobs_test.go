@@ -90,7 +90,12 @@ rules: [{name: notes, match: "*.txt", job: {image: alpine, command: ["true"]}}]`
 
 	// Unlike a keyboard, the driver types the slash even though the page has taken it.
 	b.load(chromedp.KeyEvent("/" + kb.Backspace + "Align" + kb.Enter))
+	b.await("#jobs", "No job matches") // The list's own field keeps its filters.
+	b.visit("/?search=other")
+	expect.Equal(t, "search fields", len(b.texts("[type=search]")), 1)
+	b.load(chromedp.KeyEvent("/" + kb.Backspace + "Align" + kb.Enter))
 	b.lists(rejected, broken)
+	b.follow("a.job")
 	b.load(chromedp.KeyEvent("/" + kb.Backspace + "notes" + kb.Enter))
 	b.await("#facts", "gs://chute-inbox/a.txt", "by the rule notes")
 }
@@ -136,8 +141,7 @@ func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 	}
 }
 
-func TestARunningJobIsFollowedAndCancelledByKeyboard(t *testing.T) {
-	c, b := start(t, "")
+func runningJobIsFollowedAndCancelledByKeyboard(t *testing.T, c *harness.Chute, b tab) {
 	wait, open := gate(t)
 	id := c.Submit(script("name: train", "seq 100; "+wait+"; seq 101 200; echo halfway; sleep 600"))
 	b.visit("/jobs/" + id)
@@ -159,8 +163,7 @@ func TestARunningJobIsFollowedAndCancelledByKeyboard(t *testing.T) {
 	c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 }
 
-func TestALongLogShowsItsEnd(t *testing.T) {
-	c, b := start(t, "")
+func longLogShowsItsEnd(t *testing.T, c *harness.Chute, b tab) {
 	id := c.AwaitEnd(c.Submit(script("", "seq 1500")), api.Succeeded, api.ReasonCompleted).ID
 	b.visit("/jobs/" + id)
 	b.await("#log", "1401\n", "1500\n", "The last 100 lines")
@@ -188,8 +191,7 @@ func TestAWaitingJobLeadsToItsQueue(t *testing.T) {
 	b.await("#queue-small", "no job waits")
 }
 
-func TestAnArrayShowsItsProgress(t *testing.T) {
-	c, b := start(t, "")
+func arrayShowsItsProgress(t *testing.T, c *harness.Chute, b tab) {
 	wait, open := gate(t)
 	fields := "array: {count: 5}"
 	command := `echo "task says $CHUTE_TASK_INDEX"; [ "$CHUTE_TASK_INDEX" -lt 2 ] || ` + wait + `; [ "$CHUTE_TASK_INDEX" != 3 ]`
@@ -201,15 +203,7 @@ func TestAnArrayShowsItsProgress(t *testing.T) {
 	b.await("#lines", "task-4 task says 4")
 }
 
-func TestAPageSaysWhenItIsNoLongerLive(t *testing.T) {
-	c, b := start(t, "")
-	b.visit("/")
-	expect.NoError(t, c.Local.Close())
-	b.await("#stale", "not up to date", "the console has stopped")
-}
-
-func TestBadAddressesAreExplained(t *testing.T) {
-	c, b := start(t, "")
+func badAddressesAreExplained(t *testing.T, c *harness.Chute, b tab) {
 	id := c.Submit(script("", "true"))
 	for path, want := range map[string]struct {
 		status int

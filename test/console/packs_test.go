@@ -25,6 +25,8 @@ func TestAPackedJobShowsItsPackItsLogAndWhatItUsed(t *testing.T) {
 	b.await("h1", record.Current().Pack)
 	b.visit("/")
 	b.lists(second, first)
+	b.search(record.Current().Pack)
+	b.await("h1", record.Current().Pack)
 }
 
 func TestTheListSuggestsPackForARuleOfShortJobs(t *testing.T) {

@@ -3,8 +3,17 @@ package console
 import (
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/test/expect"
 )
+
+// touchingHeadings lists those of the steps' table whose text is less than 8 pixels from the one before.
+const touchingHeadings = `[...document.querySelectorAll('#steps th.figure + th')].filter((th) => {
+	const box = (e) => { const text = new Range(); text.selectNodeContents(e); return text.getBoundingClientRect(); };
+	return box(th).left - box(th.previousElementSibling).right < 8;
+}).map((th) => th.textContent)`
 
 func TestAPipelineLeadsToItsJobsAndBack(t *testing.T) {
 	c, b := start(t, "")
@@ -20,6 +29,10 @@ steps:
 	b.await("#steps", "check", "sum")
 	b.await("#why", "StepFailed", "Only the jobs that did not succeed")
 	b.await("#failures", "check of "+item, "exit code 1")
+
+	b.do(chromedp.EmulateViewport(phone, 720))
+	expect.Equal(t, "headings that touch on a phone", evaluate[[]string](b, touchingHeadings), []string{})
+	b.do(chromedp.EmulateViewport(desktop, 800))
 
 	failed := api.StepJobID(id, "check", item)
 	b.follow("#failures p a")

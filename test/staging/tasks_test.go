@@ -109,7 +109,7 @@ func TestATableIsCheckedAsARequestIs(t *testing.T) {
 	reject(upload(dev.Work, `{"inputs": {"A": "gs://private/a"}}`), api.ReasonDenied, "does not allow the bucket `private`")
 	reject(upload(dev.Work, `{"env": {"CHUTE_JOB_ID": "x"}}`), api.ReasonInvalid, "is reserved")
 	reject(upload(dev.Work, `{"image": "x"}`), api.ReasonInvalid, "line 1 is not a task")
-	reject(upload(dev.Work, "{}\n{}\n"), api.ReasonInvalid, "a line for each of the 1 tasks")
+	reject(upload(dev.Work, "{}\n{}\n"), api.ReasonInvalid, "must have 1 line, one for each task")
 	reject(upload(dev.Results, "{}"), api.ReasonInvalid, "must be in the work bucket")
 	reject("gs://chute-work/tables/absent"+zeros, api.ReasonInvalid, "does not exist")
 	c.Upload("gs://chute-work/tables/other", "{}")

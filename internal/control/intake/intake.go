@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
@@ -23,9 +24,12 @@ type Jobs interface {
 	Abandon(ctx context.Context, id string) error
 }
 
+// readBatch is how many records one call reads.
+const readBatch = 300
+
 // Records keeps jobs and receipts.
 type Records interface {
-	BatchReader
+	retries.Reader
 	// Get returns job.ErrNotFound for an unknown id.
 	Get(ctx context.Context, id string) (job.Record, error)
 	// Save returns job.ErrConflict unless the record's version is the stored one.
@@ -34,12 +38,6 @@ type Records interface {
 	Receipt(ctx context.Context, key string) (job.Receipt, bool, error)
 	// AddReceipt returns job.ErrConflict if the key has one.
 	AddReceipt(ctx context.Context, key string, receipt job.Receipt) error
-}
-
-// BatchReader reads many jobs in one call.
-type BatchReader interface {
-	// GetAll returns those of the records that exist, by id.
-	GetAll(ctx context.Context, ids []string) (map[string]job.Record, error)
 }
 
 // EventPublisher publishes completion events.

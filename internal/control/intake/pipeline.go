@@ -8,6 +8,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/pipelines"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/pipeline"
@@ -135,7 +136,7 @@ func (in *Intake) resumedPlan(ctx context.Context, s Submission) (*pipeline.Plan
 	}
 	endings := map[string]pipeline.Ending{}
 	for ids := range slices.Chunk(oldPlan.IDs(old.ID), readBatch) {
-		latest, err := Latest(ctx, in.Records, ids)
+		latest, err := retries.Latest(ctx, in.Records, ids)
 		if err != nil {
 			return nil, err
 		}

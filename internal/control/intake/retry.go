@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/policy"
@@ -183,7 +184,7 @@ func (in *Intake) fromCurrentRule(ctx context.Context, old *job.Record) (Submiss
 
 // afterLatestRetries has the submission wait for the latest retry of each of its dependencies.
 func (in *Intake) afterLatestRetries(ctx context.Context, s Submission) (Submission, error) {
-	latest, err := Latest(ctx, in.Records, s.Request.After)
+	latest, err := retries.Latest(ctx, in.Records, s.Request.After)
 	if err != nil {
 		return Submission{}, err
 	}

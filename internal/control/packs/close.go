@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/chutejobs/chute/internal/backend/container"
 	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
@@ -127,7 +129,7 @@ func (p *Packs) closePack(ctx context.Context, waiting []job.Record) error {
 	if err := p.Store.SaveAll(ctx, append(members, pack)); err != nil {
 		return err
 	}
-	p.Log.InfoContext(ctx, fmt.Sprintf("packed %d jobs", len(members)), logwriter.JobID, pack.ID)
+	p.Log.InfoContext(ctx, "packed "+english.Plural(len(members), "job", ""), logwriter.JobID, pack.ID)
 	return p.Topics.Enqueue(ctx, []string{pack.ID})
 }
 

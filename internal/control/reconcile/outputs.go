@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/internal/agent/protocol"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -28,19 +29,11 @@ func (p *pass) outputsSince(ctx context.Context) (time.Time, error) {
 	if spec := p.record.Spec; spec.ReuseOutputs || len(spec.Outputs) == 0 && spec.Array == nil {
 		return time.Time{}, nil
 	}
-	first := p.record
-	for depth := 0; first.RetryOf != "" && depth < maxRetryDepth; depth++ {
-		found, err := p.Store.GetAll(ctx, []string{first.RetryOf})
-		if err != nil {
-			return time.Time{}, err
-		}
-		earlier := found[first.RetryOf]
-		if earlier.CreatedAt.IsZero() || earlier.CreatedAt.After(first.CreatedAt) {
-			break // It has expired, and a later job may have its id.
-		}
-		first = earlier
+	earlier, err := retries.Earlier(ctx, p.Store, p.record, maxRetryDepth)
+	if len(earlier) == 0 {
+		return p.record.CreatedAt, err
 	}
-	return first.CreatedAt, nil
+	return earlier[len(earlier)-1].CreatedAt, nil
 }
 
 // readAccounts has the short timeout of a log, since an attempt can end without them.

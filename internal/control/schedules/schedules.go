@@ -14,6 +14,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/control/parallel"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/gcp/logwriter"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
@@ -27,7 +28,7 @@ const (
 
 // Store keeps the schedules' state, and reads their jobs.
 type Store interface {
-	intake.BatchReader
+	retries.Reader
 	Schedules(ctx context.Context) (job.Schedules, error)
 	// SaveSchedules returns job.ErrConflict unless the version is the stored one.
 	SaveSchedules(ctx context.Context, all job.Schedules) error
@@ -134,7 +135,7 @@ func (s *Scheduler) decideAll(ctx context.Context, stored states) (states, error
 		}
 		all, ids = append(all, p), append(ids, p.jobsToRead(now)...)
 	}
-	jobs, err := intake.Latest(ctx, s.Store, ids)
+	jobs, err := retries.Latest(ctx, s.Store, ids)
 	if err != nil {
 		return nil, err
 	}

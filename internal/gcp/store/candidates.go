@@ -50,7 +50,8 @@ func (p plan) candidates(ctx context.Context, after Cursor, pageSize int) iter.S
 		isPassed := func(c candidate) bool { return after.ID != "" && !after.IsNewerThan(c.cursor) }
 		readers := []*queryReader{{page: slices.DeleteFunc(slices.Clone(p.byID.found), isPassed), done: true}}
 		for _, query := range p.queries {
-			readers = append(readers, newQueryReader(query, after, pageSize))
+			// Every query reads a page before the first job is known, so many queries take smaller ones.
+			readers = append(readers, newQueryReader(query, after, min(pageSize, MostSummarized/len(p.queries))))
 		}
 		for {
 			next, found, err := takeNewest(ctx, readers)

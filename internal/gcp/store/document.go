@@ -55,7 +55,7 @@ type document struct {
 	PackKey   string    `firestore:"packKey,omitempty"`
 	PackBy    time.Time `firestore:"packBy,omitempty"`
 	CostKey   string    `firestore:"costKey,omitempty"`
-	Counted   bool      `firestore:"counted,omitempty"` // Only SaveLedger writes it.
+	Counted   bool      `firestore:"counted,omitempty"` // SaveLedger sets it.
 	CreatedAt time.Time `firestore:"createdAt,omitempty"`
 	DueAt     time.Time `firestore:"dueAt,omitempty"`
 	ExpireAt  time.Time `firestore:"expireAt,omitempty"`
@@ -64,7 +64,7 @@ type document struct {
 func encode(r *job.Record) document {
 	doc := document{
 		Format: r.Format(), Shard: shardOf(r), Tags: tags(r),
-		State: string(indexedState(r)), Cost: int64(ownCost(r)),
+		State: string(indexedState(r)), Cost: int64(ownCost(r)), Counted: r.Counted,
 		CreatedAt: r.CreatedAt, DueAt: r.DueAt, ExpireAt: r.ExpireAt,
 	}
 	room := recordRoom
@@ -107,6 +107,7 @@ func (d document) updates() []firestore.Update {
 		setOrDelete("packKey", d.PackKey),
 		setOrDelete("packBy", d.PackBy),
 		setOrDelete("costKey", d.CostKey),
+		setOrDelete("counted", d.Counted),
 		setOrDelete("createdAt", d.CreatedAt),
 		setOrDelete("dueAt", d.DueAt),
 		setOrDelete("expireAt", d.ExpireAt),
@@ -155,17 +156,10 @@ func tags(r *job.Record) []string {
 	var all [][]string
 	// A pack is in no list and no count of jobs.
 	if !r.IsPack() {
-		all = Filter{
-			States: []api.State{
-				r.State,
-			},
-			Queue:    r.Queue,
-			Rule:     r.Source.Rule,
-			Labels:   r.Labels,
-			Pipeline: r.Pipeline,
-			Step:     r.Step,
-		}.tagGroups()
-		all = append(all, searchTags(r))
+		own := Filter{Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels, Pipeline: r.Pipeline, Step: r.Step}
+		own.States = []api.State{r.State}
+		all = own.tagGroups()
+		all = append(all, searchTags(r), pipelineSearchTags(r))
 	}
 	if trigger := job.TriggerOf(r.Source); trigger != "" {
 		all = append(all, []string{triggerTag + trigger})

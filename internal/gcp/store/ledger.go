@@ -34,7 +34,7 @@ func (s *Store) Ledger(ctx context.Context) (job.Ledger, error) {
 }
 
 // SaveLedger stores the ledger and marks the jobs as counted, in one write on the same condition as Save.
-// The mark stands beside the record, where no later write of the record replaces it.
+// The mark gives each record a new version, so a copy from before it cannot be saved and undo it.
 func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []string) error {
 	encoded, err := json.Marshal(ledger)
 	if err != nil {

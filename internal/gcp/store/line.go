@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/firestore"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -110,22 +111,15 @@ type fenceDocument struct {
 func (s *Store) Commit(ctx context.Context, fences []job.AdmissionFence, records []job.Record) error {
 	writes := s.newBatch()
 	for _, fence := range fences {
-		ref := s.client.Collection("gates").Doc(fence.Name)
-		if fence.Version.IsZero() {
-			writes.Create(ref, fenceDocument{CommonSizes: fence.CommonSizes})
-			continue
-		}
-		updates := []firestore.Update{
-			{Path: "passed", Value: fence.Version},
-			{Path: "commonSizes", Value: fence.CommonSizes},
-		}
-		writes.Update(ref, updates, firestore.LastUpdateTime(fence.Version))
+		doc := fenceDocument{Passed: fence.Version, CommonSizes: fence.CommonSizes}
+		updates := []firestore.Update{{Path: "passed", Value: doc.Passed}, {Path: "commonSizes", Value: doc.CommonSizes}}
+		put(writes, s.client.Collection("gates").Doc(fence.Name), fence.Version, doc, updates)
 	}
 	for i := range records {
-		writes.Update(s.jobs.Doc(records[i].ID), encode(&records[i]).updates(), firestore.LastUpdateTime(records[i].Version))
+		s.putRecord(writes, &records[i])
 	}
 	if err := commit(ctx, writes); err != nil {
-		return fmt.Errorf("write %d admitted jobs: %w", len(records), err)
+		return fmt.Errorf("write %s: %w", english.Plural(len(records), "admitted job", ""), err)
 	}
 	return nil
 }

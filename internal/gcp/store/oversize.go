@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cloud.google.com/go/firestore"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/chutejobs/chute/internal/job/quota"
 )
@@ -44,7 +45,7 @@ func (s *Store) SetAside(ctx context.Context, jobs []quota.OversizeJob) error {
 		writes.Update(s.jobs.Doc(record.ID), setWaitKey(key), firestore.LastUpdateTime(record.Version))
 	}
 	if err := commit(ctx, writes); err != nil {
-		return fmt.Errorf("set aside %d jobs that are too large: %w", len(jobs), err)
+		return fmt.Errorf("set aside %s: %w", english.Plural(len(jobs), "oversize job", ""), err)
 	}
 	return nil
 }
@@ -76,7 +77,7 @@ func (s *Store) PutBack(ctx context.Context, most quota.Oversize, limit int) (in
 		writes.Update(snapshot.Ref, setWaitKey(key), firestore.LastUpdateTime(snapshot.UpdateTime))
 	}
 	if err := commit(ctx, writes); err != nil {
-		return 0, fmt.Errorf("put %d jobs back in line: %w", len(snapshots), err)
+		return 0, fmt.Errorf("put %s back in line: %w", english.Plural(len(snapshots), "job", ""), err)
 	}
 	return len(snapshots), nil
 }

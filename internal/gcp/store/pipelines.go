@@ -20,6 +20,9 @@ const (
 	causeTag       = "cause:"
 )
 
+// pipelineTag is followed by the id of a job's pipeline.
+const pipelineTag = "pipeline:"
+
 // pipelineRuleTag is followed by the rule that started a job's pipeline.
 const pipelineRuleTag = "pipeline-rule:"
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"cloud.google.com/go/firestore"
+	"github.com/dustin/go-humanize/english"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -111,7 +112,7 @@ func (s *Store) SaveAll(ctx context.Context, records []job.Record) error {
 	}
 	results, err := commitWithResults(ctx, writes)
 	if err != nil {
-		return fmt.Errorf("write %d jobs: %w", len(records), err)
+		return fmt.Errorf("write %s: %w", english.Plural(len(records), "job", ""), err)
 	}
 	for i, result := range results {
 		records[i].Version = result.UpdateTime

@@ -213,3 +213,19 @@ func TestListReadsOnlyWhatIsAsked(t *testing.T) {
 	}
 	expect.Equal(t, "reads for the first job", f.server.Counts().Reads-before, 3)
 }
+
+func TestTheMarkOfACountedCostStaysWithItsJob(t *testing.T) {
+	t.Parallel()
+	f, ctx := start(t), t.Context()
+	expect.NoError(t, f.Save(ctx, record(1)))
+	expect.NoError(t, f.SaveLedger(ctx, new(job.NewLedger()), ids(1)))
+	counted := must(f.Get(ctx, id(1)))
+	counted.Message = "finalized"
+	expect.NoError(t, f.Save(ctx, &counted))
+	expect.Equal(t, "the mark after a further write", must(f.Get(ctx, id(1))).Counted, true)
+
+	replacement := record(1)
+	replacement.Version = counted.Version
+	expect.NoError(t, f.Save(ctx, replacement))
+	expect.Equal(t, "the mark of a job that took the id", must(f.Get(ctx, id(1))).Counted, false)
+}

@@ -41,8 +41,12 @@ type Periods func(oldest time.Time) []time.Time
 
 // Summarize returns the jobs that f selects, and their cost. It calls divide once, unless there are no jobs.
 func (s *Store) Summarize(ctx context.Context, f Filter, divide Periods) (Summary, error) {
+	f, since, err := s.WithJobsOfFoundPipelines(ctx, f)
+	if err != nil {
+		return Summary{}, fmt.Errorf("add up jobs: %w", err)
+	}
 	parts := []*summaryPart{{filter: f}}
-	if f.hidesSteps() {
+	if f.hidesSteps() || f.Rule != "" {
 		parts = append(parts, &summaryPart{filter: f.hiddenSteps()})
 	}
 	var arrivals []time.Time
@@ -56,7 +60,7 @@ func (s *Store) Summarize(ctx context.Context, f Filter, divide Periods) (Summar
 		return Summary{}, nil
 	}
 	starts := divide(slices.MinFunc(arrivals, time.Time.Compare))
-	var summary Summary
+	summary := Summary{StoppedAt: since, Reads: len(f.foundPipelines)}
 	for _, part := range parts {
 		if err := part.tallyPeriods(ctx, starts); err != nil {
 			return Summary{}, fmt.Errorf("add up jobs: %w", err)
@@ -76,6 +80,7 @@ func (s *Store) Summarize(ctx context.Context, f Filter, divide Periods) (Summar
 }
 
 // hiddenSteps selects the jobs of pipelines that meet the conditions of a filter that hides them.
+// A rule always does, since only their pipeline names it.
 func (f Filter) hiddenSteps() Filter {
 	f.onlySteps = true
 	if f.Rule != "" {
@@ -131,6 +136,8 @@ func (s *Store) survey(ctx context.Context, part *summaryPart) error {
 func (p *summaryPart) read(ctx context.Context, from plan) error {
 	const pageSize = 500
 	read, last := 0, time.Time{}
+	listed := p.filter
+	listed.foundPipelines = nil
 	for next, err := range from.candidates(ctx, Cursor{}, pageSize) {
 		if err != nil {
 			return err
@@ -141,7 +148,11 @@ func (p *summaryPart) read(ctx context.Context, from plan) error {
 		}
 		read, last = read+1, next.cursor.CreatedAt
 		if r := &next.record; next.unreadable == nil && p.filter.selects(r) {
-			p.Tallies = append(p.Tallies, Tally{From: last, State: r.State, Jobs: 1, Cost: ownCost(r)})
+			tally := Tally{From: last, State: r.State, Cost: ownCost(r)}
+			if listed.selects(r) {
+				tally.Jobs = 1
+			}
+			p.Tallies = append(p.Tallies, tally)
 		}
 	}
 	p.Reads += read

@@ -46,6 +46,7 @@ func TestASummaryAgreesWithTheRecords(t *testing.T) {
 		case n == pack:
 			r.Spec = &job.Spec{Pack: &job.Pack{}}
 		case n == pipeline:
+			r.Source.Object = &api.Location{Bucket: "inbox", Name: "run7/samples.csv"}
 			r.Spec = &job.Spec{Pipeline: &job.Pipeline{Plan: job.Object{URI: api.Location{Bucket: "work", Name: "plan"}}}}
 		case n >= firstStep:
 			r.Pipeline, r.Step, r.Source.Rule, r.ForRules = id(pipeline), "align", "", []string{"notes"}
@@ -91,6 +92,12 @@ func TestASummaryAgreesWithTheRecords(t *testing.T) {
 	checkAll := func() (mostReads int) {
 		half := map[string]string{"half": "1"}
 		check(store.Filter{Labels: half, Queue: "default"}, true, func(n int) bool { return n%2 == 1 })
+		isOfPipeline := func(n int) bool { return n >= firstStep }
+		check(store.Filter{Search: "samples.csv"}, false, isOfPipeline)
+		check(store.Filter{Search: id(pipeline)[:8]}, false, isOfPipeline)
+		check(store.Filter{Search: "samples", Rule: "notes"}, false, isOfPipeline)
+		check(store.Filter{Search: "samples", Labels: half}, false, func(n int) bool { return n >= firstStep && n%2 == 1 })
+		check(store.Filter{Rule: "notes", Labels: half}, false, func(n int) bool { return n%2 == 1 })
 		return max(
 			check(store.Filter{}, false, func(int) bool { return true }),
 			check(store.Filter{Rule: "notes"}, false, func(int) bool { return true }),
@@ -140,4 +147,31 @@ func TestASearchFindsNamesFilesAndIDs(t *testing.T) {
 		expect.Equal(t, "list of "+text, f.list(t, store.Filter{Search: text, Queue: "default"}, 2), wanted)
 	}
 	expect.Equal(t, "in a period", f.list(t, store.Filter{Search: "解析", Since: all[2].CreatedAt}, 2), []string{all[6].ID})
+}
+
+func TestASummarySaysWhereItLeftOutOlderPipelines(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	cfg := must(config.Parse("chute.yaml", []byte("targets: [{name: batch, batch: {region: us-central1}}]")))
+	targets := intake.Parse("a.job.yaml", []byte("{image: alpine, script: work}"), "key").Record(cfg, "nonce", epoch).Spec.Targets
+	sheet := api.Location{Bucket: "inbox", Name: "samples.csv"}
+	// Each of 102 pipelines is followed by its one job.
+	all := f.saveAll(t, 204, func(n int, r *job.Record) {
+		r.State, r.EstimatedCost = api.Succeeded, 1
+		if n%2 == 1 {
+			r.Pipeline, r.Step = id(n-1), "align"
+			return
+		}
+		r.Spec = &job.Spec{Pipeline: &job.Pipeline{Plan: job.Object{URI: sheet}}, Targets: targets}
+		r.Source.Object, r.Next.Target = &sheet, "batch"
+	})
+	summary := must(
+		f.Summarize(t.Context(), store.Filter{Search: "samples"}, func(t time.Time) []time.Time { return []time.Time{t} }),
+	)
+	var sum store.Tally
+	for _, tally := range summary.Tallies {
+		sum.Jobs, sum.Cost = sum.Jobs+tally.Jobs, sum.Cost+tally.Cost
+	}
+	expect.Equal(t, "the total", sum, store.Tally{Jobs: 100, Cost: job.ToMicrodollars(100)})
+	expect.Equal(t, "its start", summary.StoppedAt.UTC(), all[4].CreatedAt)
 }

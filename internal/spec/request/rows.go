@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/document"
@@ -90,7 +92,7 @@ func (r Request) WithRows(content []byte) (Request, error) {
 	case job.SHA256(content) != table.SHA256:
 		errs.Add(at, "%s does not have that digest", table.URI)
 	case lines != r.Array.Count || len(content) == 0:
-		errs.Add(at, "must have a line for each of the %d tasks", r.Array.Count)
+		errs.Add(at, "must have %s, one for each task", english.Plural(r.Array.Count, "line", ""))
 	}
 	for line := range bytes.Lines(content) {
 		if len(errs) > 0 {

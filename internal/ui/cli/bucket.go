@@ -42,12 +42,9 @@ func (c *cli) createBucket() *cobra.Command {
 		return nil
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		environment, err := c.discovery().Environment()
-		if err != nil {
+		notLocal := errors.New("this makes buckets only in `chute dev`, and the settings name a deployment")
+		if _, err := c.devURL(notLocal); err != nil {
 			return err
-		}
-		if environment[dev.URLVariable] == "" {
-			return errors.New("this makes buckets only in `chute dev`, and the settings name a deployment")
 		}
 		return create(cmd, args)
 	}

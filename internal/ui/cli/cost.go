@@ -36,7 +36,7 @@ func (c *cli) cost() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		costs, err := chute.Reporting(newSkipWarner(c.stderr).warn).Costs(ctx, filter, by, 0)
+		costs, err := chute.Costs(ctx, filter, by, 0)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/chutejobs/chute/internal/gcp/logwriter"
@@ -80,7 +81,16 @@ func (c *cli) serveDev(ctx context.Context, opts dev.Options) error {
 		{"", "Configuration:", cmp.Or(opts.ConfigFile, "none")},
 		{"", "For other programs:", "source " + filepath.Join(opts.Dir, "env")},
 	})
-	c.stderr.Printf("%s At most %d tasks run at once.\n", opts.Runner.Notice(), opts.MaxTasks)
+	c.stderr.Printf("%s At most %s at once.\n", opts.Runner.Notice(), english.Plural(opts.MaxTasks, "task runs", "tasks run"))
 	<-ctx.Done()
 	return installation.Close()
+}
+
+// devURL returns the address of the running `chute dev`, or notLocal if the settings name a deployment.
+func (c *cli) devURL(notLocal error) (string, error) {
+	environment, err := c.discovery().Environment()
+	if err == nil && environment[dev.URLVariable] == "" {
+		return "", notLocal
+	}
+	return environment[dev.URLVariable], err
 }

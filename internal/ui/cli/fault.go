@@ -2,7 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/chutejobs/chute/internal/local/dev"
@@ -41,14 +43,26 @@ func (c *cli) fault() *cobra.Command {
 		if fault.After > 0 && fault.Kind != localbatch.Preempt {
 			return misused(errors.New("--after is only for preempt"))
 		}
-		environment, err := c.discovery().Environment()
+		url, err := c.devURL(errors.New("faults are only for `chute dev`, and the settings name a deployment"))
 		if err != nil {
 			return err
 		}
-		if environment[dev.URLVariable] == "" {
-			return errors.New("faults are only for `chute dev`, and the settings name a deployment")
+		if err := dev.SendFault(cmd.Context(), url, fault); err != nil {
+			return err
 		}
-		return dev.SendFault(cmd.Context(), environment[dev.URLVariable], fault)
+		c.stderr.Printf("%s\n", describeFault(fault))
+		return nil
 	}
 	return cmd
+}
+
+func describeFault(fault localbatch.Fault) string {
+	text := fmt.Sprintf("The fault %s is armed, and will happen %s", fault.Kind, english.Plural(fault.Times, "time", ""))
+	if fault.Prefix != "" {
+		text += ", to jobs whose ids start with " + cell(fault.Prefix)
+	}
+	if fault.After > 0 {
+		text += ", once a task has run for " + span(fault.After)
+	}
+	return text + "."
 }

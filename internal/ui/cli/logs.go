@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chutejobs/chute/internal/ui/display"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -31,25 +32,29 @@ func (c *cli) logs() *cobra.Command {
 		if err := checkHasLog(ctx, chute, id); err != nil {
 			return err
 		}
-		emit := c.logPrinter(c.stdout)
+		show, isEmpty := c.logPrinter(c.stdout), true
 		if output.isJSON() {
-			emit = func(line remote.LogLine) { printJSONLine(c.stdout, line) }
+			show = func(line remote.LogLine) { printJSONLine(c.stdout, line) }
+		}
+		emit := func(line remote.LogLine) {
+			isEmpty = false
+			show(line)
 		}
 		if cmd.Flags().Changed("task") {
-			return c.taskLog(ctx, chute, id, int(*task), *follow, emit)
+			err = c.taskLog(ctx, chute, id, int(*task), *follow, emit)
+		} else {
+			err = chute.Logs(ctx, id, *follow, emit)
 		}
-		return chute.Logs(ctx, id, *follow, emit)
+		if err == nil && isEmpty {
+			c.explainEmptyLog(ctx, chute, id)
+		}
+		return err
 	})
 	return cmd
 }
 
 func (c *cli) taskLog(
-	ctx context.Context,
-	chute *remote.Client,
-	id string,
-	index int,
-	follow bool,
-	emit func(remote.LogLine),
+	ctx context.Context, chute *remote.Client, id string, index int, follow bool, emit func(remote.LogLine),
 ) error {
 	record, err := chute.Get(ctx, id)
 	if err != nil {
@@ -87,8 +92,11 @@ func checkHasLog(ctx context.Context, chute *remote.Client, id string) error {
 	return errNoLog(&record)
 }
 
-func (c *cli) printLogs(ctx context.Context, chute *remote.Client, id string, follow bool, to *printer) error {
-	return chute.Logs(ctx, id, follow, c.logPrinter(to))
+func (c *cli) explainEmptyLog(ctx context.Context, chute *remote.Client, id string) {
+	// The log has been read, so a failure to explain it does not fail the command.
+	if record, err := chute.Get(ctx, id); err == nil {
+		c.stderr.Printf("%s\n", display.EmptyLog(&record, len(record.Attempts)))
+	}
 }
 
 func (c *cli) logPrinter(to *printer) func(remote.LogLine) {

@@ -163,3 +163,7 @@ var harmless, clock, span = display.Harmless, display.Clock, display.Span
 
 // cell is harmless text on one line.
 func cell(text string) string { return harmless(strings.Join(strings.Fields(text), " ")) }
+
+func (c *cli) warn(format string, args ...any) {
+	c.stderr.Printf("%s %s\n", c.stderr.paint(yellow, "warning:"), harmless(fmt.Sprintf(format, args...)))
+}

@@ -58,9 +58,8 @@ func (s *selection) isWholePipeline() bool {
 // orIDs checks the arguments of a command that takes either ids or a selection.
 func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
 	if s.isEmpty() == (len(ids) == 0) {
-		return errors.New(
-			"either name jobs, or select them with --state, --label, --queue, --rule, --pipeline, --step, --since or --until",
-		)
+		return errors.New("either name jobs, or select them with " +
+			"--state, --label, --queue, --rule, --pack, --pipeline, --step, --since or --until")
 	}
 	return nil
 }

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
-	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -126,10 +123,6 @@ func (c *cli) printWarnings(r *job.Record) {
 	}
 }
 
-func (c *cli) warn(format string, args ...any) {
-	c.stderr.Printf("%s %s\n", c.stderr.paint(yellow, "warning:"), harmless(fmt.Sprintf(format, args...)))
-}
-
 func inParallel(n int, work func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(parallelCalls)
@@ -137,31 +130,4 @@ func inParallel(n int, work func(i int)) {
 		group.Go(func() error { work(i); return nil })
 	}
 	_ = group.Wait() // No function above fails.
-}
-
-func requestName(file string) string {
-	if file == "-" {
-		return "stdin"
-	}
-	return file
-}
-
-func (c *cli) readRequest(file string) ([]byte, error) { return c.readFile(file, request.MaxSize) }
-
-// readFile reads one byte past the limit, which is enough to refuse the file.
-func (c *cli) readFile(file string, limit int64) ([]byte, error) {
-	in := c.In
-	if file != "-" {
-		opened, err := os.Open(file)
-		if err != nil {
-			return nil, refused(err)
-		}
-		defer opened.Close()
-		in = opened
-	}
-	body, err := io.ReadAll(io.LimitReader(in, limit+1))
-	if err != nil {
-		return nil, refused(err)
-	}
-	return body, nil
 }

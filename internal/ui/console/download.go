@@ -28,12 +28,8 @@ const (
 // safeType goes by the content, since a job chooses its files' names and types.
 // It names only pictures that cannot hold a script, which rules out SVG.
 func safeType(start []byte) string {
-	if found := http.DetectContentType(
-		start,
-	); slices.Contains(
-		[]string{"image/png", "image/jpeg", "image/gif", "image/webp"},
-		found,
-	) {
+	found := http.DetectContentType(start)
+	if slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, found) {
 		return found
 	}
 	return opaqueType

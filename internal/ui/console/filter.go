@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ type selection struct {
 	Search, Queue, Rule  string
 	Pipeline, Step, Pack string
 	Since, Until         string
-	// Labels are KEY=VALUE, one for each key.
+	// Labels are KEY=VALUE as labelText writes them, one for each key.
 	Labels []string
 }
 
@@ -69,6 +70,25 @@ func (s selection) withLabel(label string) selection {
 	return s
 }
 
+// labelText writes a label for an address. It quotes a value whose own spaces or quotes would otherwise be dropped.
+func labelText(key, value string) string {
+	if value != strings.TrimSpace(value) || strings.HasPrefix(value, `"`) {
+		value = strconv.Quote(value)
+	}
+	return key + "=" + value
+}
+
+// labels reads what labelText wrote.
+func (s selection) labels() (map[string]string, error) {
+	labels, err := display.ParsePairs(s.Labels)
+	for key, value := range labels {
+		if unquoted, err := strconv.Unquote(value); err == nil && strings.HasPrefix(value, `"`) {
+			labels[key] = unquoted
+		}
+	}
+	return labels, err
+}
+
 func (s selection) query() url.Values {
 	query := url.Values{"label": s.Labels}
 	for name, field := range s.parameters() {
@@ -89,7 +109,7 @@ func (s selection) With(name, value string) string {
 
 // WithLabel returns the address of the list with one more label.
 func (s selection) WithLabel(key, value string) string {
-	return listURL("/", s.withLabel(key+"="+value).query())
+	return listURL("/", s.withLabel(labelText(key, value)).query())
 }
 
 // ActivityURL returns the address of the selection's chart.
@@ -106,7 +126,7 @@ func (s selection) filter() (store.Filter, error) {
 	if filter.States, err = s.states(); err != nil {
 		return store.Filter{}, badRequest{err}
 	}
-	if filter.Labels, err = display.ParsePairs(s.Labels); err != nil {
+	if filter.Labels, err = s.labels(); err != nil {
 		return store.Filter{}, badRequest{fmt.Errorf("the label %w", err)}
 	}
 	if filter.Since, filter.Until, err = s.period(time.Now()); err != nil {

@@ -39,8 +39,9 @@ func (c *console) functions() template.FuncMap {
 		"clock":     display.Clock,
 		"ago":       func(t time.Time) string { return display.Span(time.Since(t).Truncate(time.Second)) },
 		"cost":      job.FormatCost,
-		"number":    func(n int) string { return humanize.Comma(int64(n)) },
-		"jobCount":  jobCount,
+		"number":    withCommas,
+		"countOf":   countOf,
+		"label":     labelText,
 		"tick":      display.Tick,
 		"percent":   func(share float64) string { return strconv.FormatFloat(100*share, 'f', 3, 64) + "%" },
 		"tone":      display.ToneOf,
@@ -50,9 +51,10 @@ func (c *console) functions() template.FuncMap {
 	}
 }
 
-func jobCount(n int64) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(n), "job", "")
-}
+func withCommas(n int) string { return humanize.Comma(int64(n)) }
+
+// countOf writes a number with its noun, as in "1 job" or "1,200 jobs".
+func countOf(n int, noun string) string { return withCommas(n) + " " + english.PluralWord(n, noun, "") }
 
 // phrase is a stretch of a message.
 type phrase struct {

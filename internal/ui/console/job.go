@@ -13,8 +13,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
@@ -149,7 +147,7 @@ func describe(r job.Record, settings gcp.Settings, now time.Time) jobPage {
 				line = role + ": " + line
 			}
 			if r.Spec.Packing != nil {
-				line += fmt.Sprintf(", for %d jobs at a time", r.Spec.Packing.Parallel)
+				line += ", for " + countOf(r.Spec.Packing.Parallel, "job") + " at a time"
 			}
 			page.Resources = append(page.Resources, line)
 		}
@@ -191,7 +189,7 @@ func firstFailedTasks(r *job.Record) []int {
 	if r.Tasks == nil {
 		return nil
 	}
-	failed := api.Indexes(strings.TrimSuffix(r.Tasks.FailedIndexes, "…")).List()
+	failed := r.FailedTasks().List()
 	return failed[:min(len(failed), mostFailedTasks)]
 }
 
@@ -204,7 +202,7 @@ func progressOf(r *job.Record) (all []progress) {
 			return segment{
 				Tone:  t,
 				Share: float64(n) / float64(max(count, 1)),
-				Title: fmt.Sprint(humanize.Comma(int64(n)), " ", t),
+				Title: fmt.Sprint(withCommas(n), " ", t),
 			}
 		}
 		bar := stack(
@@ -231,13 +229,4 @@ func indent(document json.RawMessage) string {
 		return string(document)
 	}
 	return out.String()
-}
-
-func (c *console) cancel(ctx context.Context, r *http.Request) (view, error) {
-	// Reading first keeps a wrong id from leaving a cancel that waits for its job.
-	record, err := c.chute.Get(ctx, r.PathValue("id"))
-	if err == nil {
-		_, err = c.chute.Cancel(ctx, record.ID)
-	}
-	return redirect("/jobs/" + record.ID), err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -64,6 +63,9 @@ func (c *console) jobs(ctx context.Context, r *http.Request) (view, error) {
 		return nil, err
 	}
 	page.Found, err = c.chute.Store.Reporting(page.add).Page(ctx, filter, at.after, pageSize)
+	if err == nil && len(page.Found.Records) == 0 && api.IsJobID(page.Search) && page.With("search", "") == "/" {
+		return redirect("/jobs/" + page.Search), nil // A pack has a page, and is in no list.
+	}
 	if err == nil && len(at.shown) > 0 {
 		page.Found, page.changes, err = at.hold(ctx, c.chute.Store, filter, page.Found)
 	}
@@ -103,24 +105,4 @@ func including(names []string, name string) []string {
 		return names
 	}
 	return append(names, name)
-}
-
-// find opens a job if a text is the start of its id and finds no other. Otherwise it leads to the list.
-func (c *console) find(ctx context.Context, r *http.Request) (view, error) {
-	text := strings.TrimSpace(r.FormValue("id"))
-	if text == "" {
-		return redirect("/"), nil
-	}
-	var left skipped
-	found, err := c.chute.Store.Reporting(left.add).Page(ctx, store.Filter{Search: text}, store.Cursor{}, 2)
-	switch start := strings.ToLower(text); {
-	case err != nil:
-		return nil, err
-	case api.IsJobID(start): // A pack has a page too, and a pipeline's id also finds its jobs.
-		return redirect("/jobs/" + start), nil
-	case len(found.Records) == 1 && len(left.Skipped) == 0 && strings.HasPrefix(found.Records[0].ID, start):
-		return redirect("/jobs/" + found.Records[0].ID), nil
-	default:
-		return redirect(selection{}.With("search", text)), nil
-	}
 }

@@ -17,12 +17,8 @@ import (
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
-const (
-	// logLag is how long after a job's end its last lines may still arrive.
-	logLag = time.Minute
-	// longestLine keeps a page small. The whole log has the rest.
-	longestLine = 2000
-)
+// longestLine keeps a page small. The whole log has the rest.
+const longestLine = 2000
 
 type logPage struct {
 	ID       string
@@ -65,7 +61,7 @@ func (c *console) log(ctx context.Context, r *http.Request) (view, error) {
 	page := logPage{
 		ID:       record.ID,
 		Attempts: record.Attempts,
-		Live:     !record.State.Terminal() || time.Since(record.FinishedAt) < logLag,
+		Live:     !record.State.Terminal() || time.Since(record.FinishedAt) < display.LogLag,
 	}
 	if record.Spec != nil && record.Spec.Array != nil {
 		page.Tasks = record.Spec.Array.Count
@@ -76,7 +72,7 @@ func (c *console) log(ctx context.Context, r *http.Request) (view, error) {
 	if page.Attempt, err = chooseAttempt(record.Attempts, r.FormValue("attempt")); err != nil {
 		return nil, err
 	}
-	page.Silence = explainSilence(&record, page.Attempt, page.Live)
+	page.Silence = display.EmptyLog(&record, page.Attempt)
 	var excerpt remote.Excerpt
 	switch {
 	case page.Attempt == 0:
@@ -93,29 +89,6 @@ func (c *console) log(ctx context.Context, r *http.Request) (view, error) {
 		page.Error = err.Error()
 	}
 	return page, nil
-}
-
-// explainSilence says what it means that an attempt's log is empty.
-func explainSilence(r *job.Record, number int, mayGrow bool) string {
-	if number == 0 && r.State.Terminal() {
-		return "The job never ran, so it has no output."
-	}
-	if number == 0 {
-		return "No output so far."
-	}
-	attempt := r.Attempts[number-1]
-	isOver := r.State.Terminal() || !attempt.FinishedAt.IsZero()
-	switch {
-	case !isOver && attempt.Pack != "":
-		return "A job in a pack shows its output once it has ended."
-	case !isOver:
-		return "No output so far."
-	case attempt.StartedAt.IsZero() && attempt.ExitCode == nil:
-		return "This attempt was not seen to start, and has no output."
-	case mayGrow && time.Since(attempt.FinishedAt) < logLag:
-		return "It ended without any output. Lines that are late can take a minute to arrive."
-	}
-	return "There is no output, or the target no longer keeps it."
 }
 
 // chooseTask returns nil for all tasks.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/job"
@@ -30,12 +28,8 @@ func (p jobPage) RetryOffer() *retryOffer {
 		if left == 0 || left == all {
 			effect = fmt.Sprintf("Every task will run: %s in all. %s", withCommas(all), effect)
 		} else {
-			effect = fmt.Sprintf(
-				"%s of its %s tasks will run: only those that did not succeed. %s",
-				withCommas(left),
-				withCommas(all),
-				effect,
-			)
+			const format = "%s of its %s will run: only those that did not succeed. %s"
+			effect = fmt.Sprintf(format, withCommas(left), countOf(all, "task"), effect)
 		}
 	}
 	if p.Pipeline != "" {
@@ -50,16 +44,11 @@ func resumeOffer(pipeline *job.Record) *retryOffer {
 		const format = "Every job will run again, in a new pipeline. This one has %s."
 		return &retryOffer{"Retry", "Run this pipeline again?", fmt.Sprintf(format, withCommas(jobs.Count))}
 	}
-	const format = "%s of its %s jobs did not succeed. A new pipeline runs those, except any whose own retry has succeeded. " +
+	const format = "%s of its %s did not succeed. A new pipeline runs those, except any whose own retry has succeeded. " +
 		"It reads the items again, so it also runs any that were added."
-	return &retryOffer{
-		"Resume",
-		"Resume this pipeline?",
-		fmt.Sprintf(format, withCommas(jobs.Count-jobs.Succeeded), withCommas(jobs.Count)),
-	}
+	effect := fmt.Sprintf(format, withCommas(jobs.Count-jobs.Succeeded), countOf(jobs.Count, "job"))
+	return &retryOffer{"Resume", "Resume this pipeline?", effect}
 }
-
-func withCommas(n int) string { return humanize.Comma(int64(n)) }
 
 // successor returns the job that ran this one again or, if it did not succeed, the resume of its pipeline. It may be empty.
 func (c *console) successor(ctx context.Context, r *job.Record) (string, error) {

@@ -20,12 +20,8 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		return now.Add(-time.Duration(ago)), nil
 	}
 	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", time.RFC3339} {
-		if t, err := time.ParseInLocation(
-			layout,
-			strings.Replace(text, " ", "T", 1),
-			now.Location(),
-		); err == nil &&
-			t.Year() > 1 {
+		t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), now.Location())
+		if err == nil && t.Year() > 1 {
 			return t, nil
 		}
 	}

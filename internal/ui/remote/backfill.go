@@ -10,6 +10,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/rule"
@@ -103,7 +104,7 @@ func (c *Client) startMissing(ctx context.Context, b Backfill, jobs []BackfillJo
 // redo runs today's rule for the objects whose latest job is in one of the
 // states to redo. It leaves out the objects that have no job.
 func (c *Client) redo(ctx context.Context, b Backfill, jobs []BackfillJob) ([]BackfillJob, error) {
-	latest, err := intake.Latest(ctx, c.Store, idsOf(jobs))
+	latest, err := retries.Latest(ctx, c.Store, idsOf(jobs))
 	if err != nil {
 		return nil, err
 	}
@@ -149,20 +150,15 @@ func (j *BackfillJob) note(record *job.Record) {
 
 func (c *Client) jobsFor(ctx context.Context, b Backfill, page []rule.Object) ([]BackfillJob, error) {
 	jobs := make([][]BackfillJob, len(page))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelCalls)
-	for i, o := range page {
-		group.Go(func() error {
-			verdicts, err := intake.EvaluateBackfill(ctx, c.Files, b.Config, c.Cloud.Settings.Inbox, o)
-			for _, v := range verdicts {
-				if v.WhyNot == "" && (b.Rule == "" || b.Rule == v.Rule.Name) && v.FirstUnder(b.Prefix.Name) == o.Name {
-					jobs[i] = append(jobs[i], backfillJob(v, b.Config))
-				}
+	err := inParallel(ctx, len(page), func(ctx context.Context, i int) error {
+		verdicts, err := intake.EvaluateBackfill(ctx, c.Files, b.Config, c.Cloud.Settings.Inbox, page[i])
+		for _, v := range verdicts {
+			if v.WhyNot == "" && (b.Rule == "" || b.Rule == v.Rule.Name) && v.FirstUnder(b.Prefix.Name) == page[i].Name {
+				jobs[i] = append(jobs[i], backfillJob(v, b.Config))
 			}
-			return err
-		})
-	}
-	err := group.Wait()
+		}
+		return err
+	})
 	return slices.Concat(jobs...), err
 }
 

@@ -72,7 +72,7 @@ func (c *Client) listOutput(ctx context.Context, o output) Listing {
 	return listing
 }
 
-// offers keeps a shared folder from making other jobs' files this one's.
+// offers reports whether a file is the output's own. Of a folder or a wildcard, only what was written during the job is.
 func (o output) offers(file gcs.Version) bool {
 	return o.names(file.Location) && (!o.isSet() || o.written.has(file.Written))
 }

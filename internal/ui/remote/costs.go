@@ -40,7 +40,7 @@ func (by Grouping) groupOf(r *job.Record) string {
 	case ByQueue:
 		return r.Queue
 	case ByRule:
-		return r.Source.Rule
+		return ruleOf(r)
 	case ByName:
 		return r.Name
 	default:
@@ -102,17 +102,17 @@ func (c *Client) Costs(ctx context.Context, filter store.Filter, by Grouping, li
 	// A pipeline's jobs do not name its rule, so the store cannot select them by that.
 	rule := filter.Rule
 	filter.Rule, filter.WithSteps = "", true
-	var costs Costs
+	filter, since, err := c.Store.WithJobsOfFoundPipelines(ctx, filter)
+	if err != nil {
+		return Costs{}, err
+	}
+	costs, groups := Costs{StoppedAt: since}, map[string]CostGroup{}
 	now, read := time.Now(), 0
-	groups, pipelineRules := map[string]CostGroup{}, map[string]string{}
 	for record, err := range c.Store.List(ctx, filter, readBatch) {
-		if err == nil && record.Pipeline != "" && (by == ByRule || rule != "") {
-			record.Source.Rule, err = c.ruleOfPipeline(ctx, record.Pipeline, pipelineRules)
-		}
 		if err != nil {
 			return Costs{}, err
 		}
-		if !record.IsPipeline() && (rule == "" || record.Source.Rule == rule) {
+		if !record.IsPipeline() && (rule == "" || ruleOf(&record) == rule) {
 			name := by.groupOf(&record)
 			group := groups[name]
 			group.add(&record, now)
@@ -155,16 +155,12 @@ func dearestFirst(groups map[string]CostGroup) (sorted []CostGroup) {
 	return sorted
 }
 
-// ruleOfPipeline reads each pipeline once, and keeps its rule in known.
-func (c *Client) ruleOfPipeline(ctx context.Context, id string, known map[string]string) (string, error) {
-	if _, isKnown := known[id]; !isKnown {
-		found, err := c.Store.GetAll(ctx, []string{id})
-		if err != nil {
-			return "", err
-		}
-		known[id] = found[id].Source.Rule
+// ruleOf returns the rule that started a job or its pipeline.
+func ruleOf(r *job.Record) string {
+	if r.Pipeline != "" && len(r.ForRules) > 0 {
+		return r.ForRules[0]
 	}
-	return known[id], nil
+	return r.Source.Rule
 }
 
 // budgets also returns the retention. An installation that has not shared its configuration yet has the defaults.

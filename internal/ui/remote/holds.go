@@ -21,7 +21,7 @@ type HoldsInForce struct {
 // Pause is an operator's pause, with the number of jobs that it holds.
 type Pause struct {
 	job.PauseOrder
-	Jobs int64
+	Jobs int
 }
 
 // HourlyLimit is a trigger that may start no more jobs.
@@ -31,13 +31,13 @@ type HourlyLimit struct {
 	MaxPerHour int64
 	// Since is zero if it is not known, as for a limit of zero.
 	Since time.Time
-	Jobs  int64
+	Jobs  int
 }
 
 // SpentBudget is a queue that has spent its budget.
 type SpentBudget struct {
 	Queue, Message string
-	Jobs           int64
+	Jobs           int
 }
 
 // Holds costs two reads, and one more for each hold and for each thousand jobs that it holds.
@@ -52,14 +52,14 @@ func (c *Client) Holds(ctx context.Context) (all HoldsInForce, _ error) {
 		if err != nil {
 			return all, err
 		}
-		all.Pauses = append(all.Pauses, Pause{pause, jobs})
+		all.Pauses = append(all.Pauses, Pause{pause, int(jobs)})
 	}
 	for _, queue := range slices.Sorted(maps.Keys(holds.OverBudget)) {
 		jobs, err := c.Store.CountHeldBy(ctx, job.BudgetKey(queue))
 		if err != nil {
 			return all, err
 		}
-		all.SpentBudgets = append(all.SpentBudgets, SpentBudget{queue, holds.OverBudget[queue], jobs})
+		all.SpentBudgets = append(all.SpentBudgets, SpentBudget{queue, holds.OverBudget[queue], int(jobs)})
 	}
 	all.HourlyLimits, err = c.hourlyLimits(ctx, holds.Triggers)
 	return all, err
@@ -83,7 +83,7 @@ func (c *Client) hourlyLimits(ctx context.Context, paused map[string]job.Trigger
 			return nil, err
 		}
 		if pause.Limit > 0 || jobs > 0 {
-			reached = append(reached, HourlyLimit{job.TriggerHold(trigger).Message, limits[trigger], pause.Since, jobs})
+			reached = append(reached, HourlyLimit{job.TriggerHold(trigger).Message, limits[trigger], pause.Since, int(jobs)})
 		}
 	}
 	return reached, nil

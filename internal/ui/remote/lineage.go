@@ -2,10 +2,12 @@ package remote
 
 import (
 	"context"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -37,18 +39,15 @@ func (c *Client) lineageOf(ctx context.Context, record job.Record) (lineage, err
 }
 
 func (c *Client) lineageUpTo(ctx context.Context, record job.Record) (lineage, error) {
-	jobs := lineage{record}
-	for record.RetryOf != "" {
-		found, err := c.Store.GetAll(ctx, []string{record.RetryOf})
-		if err != nil {
-			return nil, err
-		}
-		earlier := found[record.RetryOf]
-		if earlier.Spec == nil || !earlier.CreatedAt.Before(record.CreatedAt) {
-			break // It has expired, and a later job may have its id.
-		}
-		jobs, record = append(jobs, earlier), earlier
+	earlier, err := retries.Earlier(ctx, c.Store, record, math.MaxInt)
+	if err != nil {
+		return nil, err
 	}
+	// A rejection ran nothing, so no task or file is its own.
+	if i := slices.IndexFunc(earlier, func(r job.Record) bool { return r.Spec == nil }); i >= 0 {
+		earlier = earlier[:i]
+	}
+	jobs := append(lineage{record}, earlier...)
 	slices.Reverse(jobs)
 	return jobs, nil
 }

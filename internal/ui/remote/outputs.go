@@ -71,7 +71,7 @@ func (c *Client) Outputs(ctx context.Context, work Work) (Outputs, error) {
 	return sortOut(outputs, func(o output) []gcs.Version { return found[numbers[place{o.at, o.wildcard}]] }), nil
 }
 
-// sortOut takes a file for foreign only if none of the outputs has it as its own, and then only once.
+// sortOut divides the files into the job's own and foreign ones. A file is foreign if no output was being written at its time.
 // Where a job and its retry each wrote a file in a folder of their own, it keeps the retry's.
 func sortOut(outputs []output, filesOf func(output) []gcs.Version) Outputs {
 	all, taken := Outputs{Declared: len(outputs) > 0}, map[api.Location]bool{}
@@ -106,7 +106,7 @@ func (o output) file(v gcs.Version) OutputFile {
 	return OutputFile{v, slices.Concat(o.path, strings.Split(strings.TrimPrefix(v.Name, o.at.Folder().Name), "/"))}
 }
 
-// outputs returns the last run's first. It takes an output that several tasks name for the job's own.
+// outputs lists those of the latest run first. An output that several tasks share is listed once, as the job's.
 func (j workJob) outputs() (outputs []output) {
 	type named struct {
 		variable string

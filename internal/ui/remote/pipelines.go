@@ -3,10 +3,12 @@ package remote
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/ui/display"
 )
@@ -109,19 +111,25 @@ func (c *Client) withoutPartsOfResumes(ctx context.Context, records []job.Record
 	}
 	var kept []job.Record
 	for _, record := range records {
-		first, seen := record, map[string]bool{}
-		// The ids of expired jobs can be used again, and so make a loop.
-		for first.Pipeline == "" && first.RetryOf != "" && !first.IsPipeline() && !seen[first.RetryOf] {
-			seen[first.RetryOf] = true
-			found, err := c.Store.GetAll(ctx, []string{first.RetryOf})
-			if err != nil {
-				return nil, err
-			}
-			first = found[first.RetryOf]
+		pipeline, err := c.pipelineBehind(ctx, record)
+		if err != nil {
+			return nil, err
 		}
-		if !resumed[first.Pipeline] {
+		if !resumed[pipeline] {
 			kept = append(kept, record)
 		}
 	}
 	return kept, nil
+}
+
+// pipelineBehind returns the pipeline of a job, or of the nearest job that it runs again. It is empty if there is none.
+func (c *Client) pipelineBehind(ctx context.Context, record job.Record) (string, error) {
+	if record.Pipeline != "" || record.IsPipeline() {
+		return record.Pipeline, nil
+	}
+	earlier, err := retries.Earlier(ctx, c.Store, record, math.MaxInt)
+	if i := slices.IndexFunc(earlier, func(r job.Record) bool { return r.Pipeline != "" }); i >= 0 {
+		return earlier[i].Pipeline, nil
+	}
+	return "", err
 }

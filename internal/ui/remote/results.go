@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/chutejobs/chute/api"
@@ -110,7 +109,7 @@ func taskStates(r *job.Record, seen job.Observation) []api.State {
 	}
 	left, failed := r.Unfinished.Without(r.Unfinished.At(seen.Done)), r.Unfinished.At(seen.Failed)
 	if r.State.Terminal() {
-		failed = api.Indexes(strings.TrimRight(r.Tasks.FailedIndexes, ",…"))
+		failed = r.FailedTasks()
 	}
 	for _, index := range left.List() {
 		states[index] = api.Failed
@@ -153,7 +152,7 @@ func (r run) resultLocations(index int) []api.Location {
 		}
 	}
 	if r.Spec.Array.Count == 1 {
-		// A grid of one point has the layout of any other, and yet shares nothing.
+		// The only task of an array may have written its result in either place.
 		maps.Copy(own, shared)
 		maps.Copy(shared, own)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -87,7 +88,7 @@ func (c *Client) PlanRetries(ctx context.Context, chosen []job.Record, opts Retr
 			named[id] = true
 		}
 	}
-	latest, err := intake.Latest(ctx, c.Store, slices.Collect(maps.Keys(named)))
+	latest, err := retries.Latest(ctx, c.Store, slices.Collect(maps.Keys(named)))
 	if err != nil {
 		return RetryPlan{}, err
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/control/intake"
+	"github.com/chutejobs/chute/internal/control/retries"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 )
@@ -36,7 +36,7 @@ func (c *Client) LatestOf(ctx context.Context, filter store.Filter) ([]string, e
 			retried = append(retried, record.ID)
 		}
 	}
-	latest, err := intake.Latest(ctx, c.Store, retried)
+	latest, err := retries.Latest(ctx, c.Store, retried)
 	if err != nil {
 		return nil, err
 	}

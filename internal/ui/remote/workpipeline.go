@@ -8,13 +8,12 @@ import (
 	"slices"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/control/pipelines"
 	"github.com/chutejobs/chute/internal/job"
 )
 
 // jobsOfPipeline goes by the plan, which also names the jobs that succeeded before a resume.
 func (c *Client) jobsOfPipeline(ctx context.Context, pipeline *job.Record) ([]workJob, error) {
-	plan, err := pipelines.ReadPlan(ctx, c.Files, pipeline.Spec.Pipeline.Plan)
+	plan, err := c.Plan(ctx, pipeline)
 	if errors.Is(err, job.ErrDenied) || errors.Is(err, job.ErrPlanLost) {
 		return c.recordedJobsOf(ctx, pipeline)
 	}

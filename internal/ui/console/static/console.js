@@ -108,7 +108,13 @@ function step(by) {
   links[at < 0 ? 0 : at + by]?.focus();
 }
 
-const shortcuts = {'/': () => document.getElementById('find').focus(), j: () => step(1), k: () => step(-1)};
+function find() {
+  const field = document.getElementById('find');
+  field.focus();
+  field.select();
+}
+
+const shortcuts = {'/': find, j: () => step(1), k: () => step(-1)};
 
 document.addEventListener('keydown', (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches('input, select') || !shortcuts[event.key]) return;

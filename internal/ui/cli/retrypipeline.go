@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/ui/display"
@@ -34,7 +36,7 @@ func (c *cli) pipelinesForJobs(ctx context.Context, chute *remote.Client, record
 		}
 	}
 	if succeeded > 0 {
-		c.warn("a resume does not run what has succeeded, so %d of the selected jobs are left out; "+
+		c.warn("a resume does not run what has succeeded, so it leaves out %d of the selected jobs; "+
 			"name such a job by its id, or its pipeline if that succeeded", succeeded)
 	}
 	return chosen, nil
@@ -63,8 +65,8 @@ func (c *cli) explainRetries(old []job.Record, outcomes []remote.Outcome) {
 		case outcome.Err != nil || again.State == api.Rejected:
 		case again.IsPipeline():
 			all := display.AllSteps(again)
-			c.stderr.Printf("%s runs %d of the %d jobs of %s; %d succeeded earlier.\n",
-				again.ID, again.Spec.Pipeline.Jobs, all.Count, old[i].ID, all.Earlier)
+			c.stderr.Printf("%s runs %d of the %s of %s; %d succeeded earlier.\n",
+				again.ID, again.Spec.Pipeline.Jobs, english.Plural(all.Count, "job", ""), old[i].ID, all.Earlier)
 		case pipeline != "" && !slices.Contains(left, pipeline):
 			left = append(left, pipeline)
 		}
