@@ -66,7 +66,11 @@ func openTerminal(t *testing.T, home string) func(commands string) (output strin
 	return func(commands string) (string, bool) {
 		t.Helper()
 		// The status comes last, as one digit before a NUL.
-		_, err := fmt.Fprintf(keyboard, "failed=0; trap failed=1 ERR\n{\n%s} </dev/null 2>&1\nprintf '%%s\\0' $failed\n", commands)
+		_, err := fmt.Fprintf(
+			keyboard,
+			"failed=0; trap failed=1 ERR\n{\n%s} </dev/null 2>&1\nprintf '%%s\\0' $failed\n",
+			commands,
+		)
 		expect.NoError(t, err)
 		output, err := screen.ReadString(0)
 		expect.NoError(t, err)
