@@ -85,8 +85,9 @@ func TestFinding(t *testing.T) {
 
 	run("by name, file and address, here and on the command line", func(t *testing.T, b tab) {
 		b.visit("/")
+		const padded = " 解析 "
 		for text, want := range map[string][]job.Record{
-			"16S-qc": slices.Concat(failed, older), " 解析 ": rejected, "sample.txt": upload, upload[0].Source.Object.String(): upload,
+			"16S-qc": slices.Concat(failed, older), padded: rejected, "sample.txt": upload, upload[0].Source.Object.String(): upload,
 		} {
 			b.search(text)
 			b.lists(idsOf(want...)...)

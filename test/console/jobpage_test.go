@@ -158,7 +158,7 @@ func storeLike(t *testing.T, c *harness.Chute, r job.Record, change func(*job.Re
 	t.Helper()
 	r.Attempts = slices.Clone(r.Attempts)
 	change(&r)
-	r.ID, r.Version = api.JobID("copy", string(job.Encode(r))), time.Time{}
+	r.ID, r.Version = api.JobID("copy", job.Encode(r)), time.Time{}
 	r.DueAt, r.Outbox, r.LogTailEarly = time.Time{}, job.Outbox{}, false
 	expect.NoError(t, c.Store.Save(t.Context(), &r))
 	return r.ID
@@ -216,7 +216,7 @@ func heldJobsSayWhatReleasesThem(t *testing.T, c *harness.Chute, b tab) {
 	b.await("#why", "OverBudget", "when the month ends", "raises the queue's budget")
 }
 
-func packListsItsJobs(t *testing.T, c *harness.Chute, b tab) {
+func packListsItsJobs(_ *testing.T, c *harness.Chute, b tab) {
 	const fields = "pack: {size: 2, wait: 1h}"
 	good, bad := c.Submit(script(fields, "true")), c.Submit(script(fields, "exit 1"))
 	c.AwaitEnd(good, api.Succeeded, api.ReasonCompleted)

@@ -22,7 +22,8 @@ func TestJobsAreListedByStateAndLabelAndByNothingElse(t *testing.T) {
 			create(t, each.id, each.script, parts{job: announced + `"labels": {"team": "` + each.team + `"},`}),
 		)
 		expect.NoError(t, err)
-		for <-s.news != each.end {
+		for state := <-s.news; state != each.end; {
+			state = <-s.news
 		}
 	}
 	list := func(filter string) (ids string, _ error) {

@@ -33,6 +33,13 @@ func advise(r *job.Record, exceedsLimit bool) string {
 			"the operator must raise `maxPerHour` above the last hour's jobs."
 	case r.AwaitsPack() && r.PackSize() == 1:
 		return ""
+	}
+	return adviseOnReason(r)
+}
+
+// adviseOnReason suggests only settings that the job does not have yet.
+func adviseOnReason(r *job.Record) string {
+	switch {
 	case r.Reason == api.ReasonExitCode:
 		return "The program itself failed, so its log has the cause. " + adviseOnFailures(r)
 	case r.Reason == api.ReasonOutOfMemory && hasShape(r, func(s job.Shape) bool { return s.MemoryStep > 0 }):

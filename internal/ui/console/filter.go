@@ -65,8 +65,8 @@ func (s selection) withLabel(label string) selection {
 	if isPair {
 		label = key + strings.TrimSpace(value)
 	}
-	others := slices.DeleteFunc(slices.Clone(s.Labels), func(other string) bool { return strings.HasPrefix(other, key) })
-	s.Labels = append(others, label)
+	s.Labels = slices.DeleteFunc(slices.Clone(s.Labels), func(other string) bool { return strings.HasPrefix(other, key) })
+	s.Labels = append(s.Labels, label)
 	return s
 }
 
