@@ -9,7 +9,7 @@ import (
 
 func TestAPackedJobShowsItsPackItsLogAndWhatItUsed(t *testing.T) {
 	c, b := start(t, "")
-	const fields = "pack: {size: 2, wait: 1h}; resources: {memory: 8Gi}"
+	const fields = "pack: {size: 2, wait: 1h, parallel: 1}; resources: {memory: 8Gi}"
 	first := c.Submit(script(fields, "echo mine"))
 	b.visit("/jobs/" + first)
 	b.await("#why", "Packing", "Its pack closes, full or not")
@@ -20,7 +20,7 @@ func TestAPackedJobShowsItsPackItsLogAndWhatItUsed(t *testing.T) {
 	b.visit("/jobs/" + first)
 	b.await("#why", "of its 8.0 GiB of memory")
 	b.await("#log", "mine")
-	b.await("#facts", "CPU-seconds")
+	b.await("#facts", "CPU-seconds", "for 1 job at a time")
 	b.follow(`#attempts a[href*="/jobs/pack-"]`)
 	b.await("h1", record.Current().Pack)
 	b.visit("/")

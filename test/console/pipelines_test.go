@@ -49,4 +49,6 @@ steps:
 	b.lists(failed)
 	b.follow("#jobs .kind")
 	b.await("h1", id)
+	b.visit("/costs?by=name&search=" + id[:len(id)-1])
+	b.await("#costs", "check", "sum")
 }
