@@ -32,7 +32,8 @@ func bareLoop(b *testing.B, c *cluster.Cluster, access cluster.Access) func(int)
 		begun := time.Now()
 		for i := range n {
 			creators.Go(func() error {
-				_, err := client.Jobs(access.Namespace).Create(b.Context(), smallestJob(fmt.Sprint("bare-", i)), metav1.CreateOptions{})
+				_, err := client.Jobs(access.Namespace).
+					Create(b.Context(), smallestJob(fmt.Sprint("bare-", i)), metav1.CreateOptions{})
 				return err
 			})
 		}
