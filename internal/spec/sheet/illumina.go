@@ -14,6 +14,8 @@ const maxDataSections = 32
 
 var sectionLine = regexp.MustCompile(`^[\s\pZ,;"]*\[[\pZ]*([\w -]+?)[\pZ]*\][\s\pZ,;"]*$`)
 
+var quotedCell = regexp.MustCompile(`(^|[,;\t])"`)
+
 // section is the part of an Illumina sample sheet below a line such as "[Data]".
 type section struct {
 	name  string // in lower case
@@ -55,12 +57,14 @@ func dataTables(file document.Table) ([]document.Table, error) {
 }
 
 // sections goes by lines and not by cells, so that free text in one section cannot break another.
+// Above the first section, a line within a quoted cell starts none: the file may be a plain table.
 func sections(file document.Table) iter.Seq[section] {
 	return func(yield func(section) bool) {
 		var (
 			current    section
 			start, end int
 			number     = file.Line
+			inQuotes   bool
 		)
 		finish := func() bool {
 			current.table.Text = file.Text[start:end]
@@ -68,12 +72,15 @@ func sections(file document.Table) iter.Seq[section] {
 		}
 		for line := range strings.Lines(file.Text) {
 			number++
-			if name := sectionName(line); name != "" {
+			if name := sectionName(line); name != "" && !inQuotes {
 				if !finish() {
 					return
 				}
 				current = section{name: name, table: document.Table{File: file.File, Line: number}}
 				start = end + len(line)
+			}
+			if current.name == "" && strings.Count(line, `"`)%2 == 1 {
+				inQuotes = !inQuotes && quotedCell.MatchString(line)
 			}
 			end += len(line)
 		}
