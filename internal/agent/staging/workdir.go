@@ -2,6 +2,7 @@ package staging
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -22,14 +23,15 @@ func Unpack(archive, folder string) error {
 		return err
 	}
 	defer root.Close()
-	plain, err := gzip.NewReader(file)
+	// Some tar programs pad their output with zeros. With more added, a few are not taken for a header that was cut short.
+	plain, err := gzip.NewReader(io.MultiReader(file, bytes.NewReader(make([]byte, 16))))
 	if err != nil {
 		return fmt.Errorf("the workdir is not a .tar.gz file: %w", err)
 	}
 	for entries := tar.NewReader(plain); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return verifyChecksum(plain)
 		}
 		if err != nil {
 			return fmt.Errorf("the workdir is not a .tar.gz file: %w", err)
@@ -38,6 +40,14 @@ func Unpack(archive, folder string) error {
 			return fmt.Errorf("unpack %q from the workdir: %w", header.Name, err)
 		}
 	}
+}
+
+// verifyChecksum reads on to the checksum, which follows the last entry. The padding after that is no gzip header.
+func verifyChecksum(plain *gzip.Reader) error {
+	if _, err := io.Copy(io.Discard, plain); err != nil && !errors.Is(err, gzip.ErrHeader) {
+		return fmt.Errorf("the workdir is damaged: %w", err)
+	}
+	return nil
 }
 
 func extract(root *os.Root, header *tar.Header, content io.Reader) error {
