@@ -4,44 +4,28 @@
 package compat
 
 import (
-	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
-	"github.com/chutejobs/chute/internal/local/runner"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
 var newFixture = flag.String("capture", "", "first fill this folder of testdata, from its chute.yaml and requests")
-
-// byImage is a runner that does what a task's image is named after.
-type byImage struct{ endlessEnds bool }
-
-func (byImage) Notice() string { return "Tasks are played." }
-
-func (r byImage) Run(ctx context.Context, task runner.Task) (int, error) {
-	_, err := task.Stdout.Write([]byte("ran " + task.Image + "\n"))
-	switch {
-	case task.Image == "failing":
-		return 3, err
-	case task.Image == "endless" && !r.endlessEnds:
-		<-ctx.Done()
-		return 0, ctx.Err()
-	}
-	return 0, err
-}
 
 func read(t *testing.T, path ...string) string {
 	t.Helper()
@@ -86,6 +70,7 @@ func expectWhole[T any](t *testing.T, stored string, now T) {
 func TestEarlierFormatsOpenWhole(t *testing.T) {
 	for _, fixture := range glob(t, "testdata/*") {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			t.Parallel()
 			if filepath.Base(fixture) == *newFixture {
 				capture(t, fixture)
 			}
@@ -97,39 +82,79 @@ func TestEarlierFormatsOpenWhole(t *testing.T) {
 				expectWhole(t, string(event.Data), harness.Decode[api.Summary](t, string(event.Data)))
 			}
 
+			var stored state
+			if text, err := os.ReadFile(fixture + "/state.json"); !errors.Is(err, os.ErrNotExist) {
+				stored = harness.Decode[state](t, string(text))
+				withStore(t, dir, func(s *store.Store) { expectWhole(t, string(text), stateOf(t, s)) })
+			}
+
 			c := harness.Start(
 				t,
 				read(t, fixture, "chute.yaml"),
-				func(opts *dev.Options) { opts.Dir, opts.Runner = dir, byImage{endlessEnds: true} },
+				func(opts *dev.Options) { opts.Dir, opts.Runner = dir, newRunner(t, true) },
 			)
-			records := 0
+			for _, pause := range stored.Pauses {
+				c.AwaitState(api.JobID("member-held", "k"), api.Queued, api.ReasonPaused)
+				c.Run("resume", "--queue", pause.Queue)
+			}
+			var records []job.Record
 			for line := range strings.Lines(read(t, fixture, "records.jsonl")) {
-				records++
-				expectRecord(t, c, line)
+				records = append(records, expectRecord(t, c, line))
 			}
 			harness.Contains(t, c.Run("logs", api.JobID("plain", "k")), "ran alpine")
-			c.AwaitEnd(api.JobID("waiting", "k"), api.Succeeded, api.ReasonCompleted)
 
 			// What was sent before is still a duplicate: ids and fingerprints are as they were.
 			for _, path := range glob(t, fixture+"/requests/*") {
 				c.Submit(read(t, path))
 			}
+			c.AwaitQuiet(gcp.Requests)
 			harness.Contains(t, c.Try(0, "backfill", "gs://chute-inbox/").Stderr, "started 0 jobs; 2 existed already")
-			if now := c.AwaitJobs(store.Filter{}, records); len(now) != records {
-				t.Errorf("there are %d jobs, and there were %d", len(now), records)
-			}
+			expect.Equal(t, "jobs", requested(allRecords(t, c.Store)), requested(records))
 		})
 	}
 }
 
-func expectRecord(t *testing.T, c *harness.Chute, line string) {
+// requested returns the ids of the records, but for packs and schedules' jobs, which Chute makes as it goes.
+func requested(records []job.Record) (ids []string) {
+	for _, record := range records {
+		if !record.IsPack() && record.Source.Schedule == "" {
+			ids = append(ids, record.ID)
+		}
+	}
+	return slices.Sorted(slices.Values(ids))
+}
+
+// expectRecord checks that an ended job is as it was, and that one in flight succeeds.
+func expectRecord(t *testing.T, c *harness.Chute, line string) job.Record {
 	t.Helper()
 	stored := harness.Decode[job.Record](t, line)
 	expectWhole(t, line, stored)
-	if now := c.Await(stored.ID, func(r job.Record) bool { return !r.ExpireAt.IsZero() }); stored.State.Terminal() {
+	now := c.Await(stored.ID, func(r job.Record) bool { return !r.ExpireAt.IsZero() })
+	// A timeout goes on counting while the fixture ages.
+	timedOut := stored.State == api.Running && now.Reason == api.ReasonTimeout
+	switch {
+	case stored.State.Terminal():
 		expectWhole(t, line, now)
+	case !stored.IsPack() && !timedOut && now.State != api.Succeeded:
+		t.Errorf("%s has not succeeded:\n%s", stored.ID, harness.Story(now))
 	}
-	if len(c.Journal()[stored.ID]) == 0 {
-		t.Errorf("%s has no completion", stored.ID)
+	if !stored.IsPack() {
+		expectOneEvent(t, c, stored.ID)
+	}
+	return stored
+}
+
+// expectOneEvent allows identical copies.
+func expectOneEvent(t *testing.T, c *harness.Chute, id string) {
+	t.Helper()
+	harness.Eventually(t, func() error {
+		if len(c.Journal()[id]) == 0 {
+			return errors.New(id + " has no completion")
+		}
+		return nil
+	})
+	copies := c.Journal()[id]
+	for _, event := range copies[1:] {
+		expect.Equal(t, "a copy of the event of "+id, event, copies[0])
 	}
 }

@@ -1,0 +1,3 @@
+name: denied
+key: k
+image: busybox

@@ -1,0 +1,4 @@
+name: running
+key: k
+image: endless
+queue: single

@@ -1,0 +1,4 @@
+name: waiting
+key: k
+image: alpine
+queue: single
