@@ -5,7 +5,7 @@ PKG ?= ./...
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .PHONY: help build demo tools cluster test test-python bench soak lint lint-python generate package deploy destroy dist wheel
-.PHONY: check-infra check-install
+.PHONY: check-infra check-install fuzz
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,10 +43,18 @@ bench: tools ## Measure Chute against its targets, and write bench.json; BENCH= 
 soak: tools ## Try to lose or double a job, at a far larger size than the tests do
 	GOGC=800 go test ./test/sim -count 1 -timeout 3h -run TestPromises -seeds 250000
 	GOGC=800 go test ./test/sim -count 1 -timeout 1h -run 'Crash|Packers' -crashes 0 -seeds 10000
+	go test ./test/compat -count 1 -timeout 1h -v -tags release -run FirstRelease
 	go test ./test/soak -count 1 -timeout 1h -v -jobs 10000
 	go test ./test/queues -count 1 -timeout 1h -v -run Backlog -backlog 2000
 	go test ./test/rules -count 1 -timeout 1h -run BackfillingTwice -objects 10000
 	$(MAKE) test-python PYTEST='-s -k packed_map --calls 1000'
+
+fuzz: ## Run each fuzz target for FUZZTIME=, by default 30s; PKG= narrows
+	@for dir in $$(go list -f '{{.Dir}}' $(PKG)); do \
+		for target in $$(grep -hos '^func Fuzz[[:alnum:]]*' "$$dir"/*_test.go | cut -c6-); do \
+			echo $$target; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),30s) || exit; \
+		done; \
+	done
 
 lint: lint-python ## Run the linters, and check that go.mod is tidy
 	@command -v golangci-lint >/dev/null || { echo "golangci-lint is missing: see docs/contributing.md" >&2; exit 1; }
