@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/chutejobs/chute/api"
 )
 
@@ -67,8 +65,8 @@ func (r Run) AttemptOutcome(cause TaskFailure, failedTasks int) api.Outcome {
 		outcome.Message = name + ": " + outcome.Message
 	}
 	if r.Spec.Array != nil {
-		all := english.Plural(r.Indexes.Len(), "task", "")
-		outcome.Message = fmt.Sprintf("%d of %s failed; %s", failedTasks, all, outcome.Message)
+		// The wording is fixed, even for one task, since records of every release are read back by it.
+		outcome.Message = fmt.Sprintf("%d of %d tasks failed; %s", failedTasks, r.Indexes.Len(), outcome.Message)
 	}
 	return outcome
 }

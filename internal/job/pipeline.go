@@ -74,7 +74,7 @@ func Expand(pipeline Record, n int, now time.Time) Record {
 	r.Expanded += n
 	r.Deadline, r.DueAt = time.Time{}, now.Add(handoff)
 	if total := r.Spec.Pipeline.Jobs; r.Expanded < total {
-		message := fmt.Sprintf("has made %d of its %s", r.Expanded, english.Plural(total, "job", ""))
+		message := fmt.Sprintf("has made %d of its %d %s", r.Expanded, total, english.PluralWord(total, "job", ""))
 		r.enter(api.Running, api.ReasonExpanding, message, now)
 	} else {
 		r.enter(api.Running, api.ReasonStarted, "running its steps", now)

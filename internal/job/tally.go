@@ -63,7 +63,7 @@ func (t *Tally) outcome() api.Outcome {
 	for _, counts := range t.Steps {
 		jobs, succeeded = jobs+counts.Count, succeeded+counts.Succeeded
 	}
-	all := english.Plural(jobs, "job", "")
+	all := fmt.Sprint(jobs, " ", english.PluralWord(jobs, "job", ""))
 	if succeeded == jobs {
 		return api.Outcome{Reason: api.ReasonCompleted, Message: fmt.Sprintf("%d of %s succeeded", jobs, all)}
 	}

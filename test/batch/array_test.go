@@ -112,7 +112,7 @@ func TestATasksMissingFileFailsTheJob(t *testing.T) {
 		"task-1: input A: gs://chute-inbox/none does not exist",
 	)
 	expect.Equal(t, "message", c.AwaitEnd(noOutput, api.Failed, api.ReasonOutputMissing).Message,
-		"1 of 1 task failed; task-0: output B: gs://chute-results/none does not exist")
+		"1 of 1 tasks failed; task-0: output B: gs://chute-results/none does not exist")
 }
 
 func TestARetryDoesNotNeedTheInputsOfTasksThatAreDone(t *testing.T) {
