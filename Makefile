@@ -23,11 +23,14 @@ tools: ## Install the programs of the test cluster into .tools; needs micromamba
 cluster: tools ## Run a Kubernetes control plane on this machine, for `chute dev` to use
 	@go run ./test/cluster/up
 
+# -race also checks every unsafe pointer. Chute has none, and those of protobuf and reflect take much of the time.
+race := -race -gcflags=all=-d=checkptr=0
+
 test: ## Run the tests and list those skipped; RACE=1 adds the race detector, PKG= narrows
 	@test/cluster/install.sh || echo "The test cluster is not installed, so the tests that need it cannot run." >&2
 	@# Tests build the agent when they first need it. From an empty cache that takes longer than they wait.
 	@scripts/agents.sh .tools/agents linux/$$(go env GOARCH) $$(go env GOOS)/$$(go env GOARCH)
-	go run ./scripts/testreport -shuffle=on -timeout=20m $(if $(filter 1,$(RACE)),-race) $(PKG)
+	GORACE=atexit_sleep_ms=0 go run ./scripts/testreport -shuffle=on -timeout=20m $(if $(filter 1,$(RACE)),$(race)) $(PKG)
 	@$(if $(filter ./...,$(PKG)),$(MAKE) --no-print-directory test-python)
 
 # $(call if-installed,PROGRAM,COMMAND) runs a command. Without its program it says so, which under CI is a failure.

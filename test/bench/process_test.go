@@ -24,6 +24,7 @@ import (
 	"github.com/chutejobs/chute/test/deployed"
 	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
+	"github.com/chutejobs/chute/test/infra"
 	"github.com/chutejobs/chute/test/ports"
 )
 
@@ -101,9 +102,7 @@ func firstAnswer(b *testing.B, command func(port int) *exec.Cmd, event string) t
 func BenchmarkColdStart(b *testing.B) {
 	in := deployed.Start(b, "targets: [{name: batch, batch: {region: us-central1}}]", sweepAsDeployed, tasksTake(time.Hour))
 	empty := filepath.Join(b.TempDir(), "empty")
-	if output, err := exec.Command("go", "build", "-o", empty, "./testdata/empty").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, output)
-	}
+	infra.Run(b, ".", []string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-w", "-o", empty, "./testdata/empty")
 	var floor, chute []time.Duration
 	const trials = 21
 	for i := range trials {

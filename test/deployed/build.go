@@ -48,7 +48,8 @@ func build(tb testing.TB, archive string, variables map[string]string) string {
 	expect.NoError(tb, os.CopyFS(source, files))
 	checkRoot(tb, source)
 
-	env := []string{"GOWORK=off"}
+	// Without cgo and paths, the build finds what `make build` has compiled, though its folder is new each time.
+	env := []string{"GOWORK=off", "CGO_ENABLED=0"}
 	for name, value := range variables {
 		env = append(env, name+"="+value)
 	}
@@ -57,7 +58,7 @@ func build(tb testing.TB, archive string, variables map[string]string) string {
 	expect.NoError(tb, os.MkdirAll(main, 0o700))
 	expect.NoError(tb, os.WriteFile(filepath.Join(main, "main.go"), fmt.Appendf(nil, program, module), 0o600))
 	infra.Run(tb, source, env, "go", "mod", "tidy")
-	infra.Run(tb, source, env, "go", "build", "-buildvcs=false", "-o", binary, main)
+	infra.Run(tb, source, env, "go", "build", "-trimpath", "-ldflags=-w", "-buildvcs=false", "-o", binary, main)
 	return binary
 }
 

@@ -35,10 +35,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// compile builds as `make build` does, and so finds what that has compiled.
+func compile(output, folder string) *exec.Cmd {
+	return exec.Command(root+"/scripts/compile.sh", runtime.GOOS+"/"+runtime.GOARCH, "-o", output, root+"/"+folder)
+}
+
 // build puts the agent beside the command, as `make build` does. The examples run with an empty home
 // folder, where `chute dev` would have to fetch and compile all that the agent needs.
 var build = sync.OnceValue(func() error {
-	if out, err := exec.Command("go", "build", "-o", binDir, root+"/cmd/chute").CombinedOutput(); err != nil {
+	if out, err := compile(binDir, "cmd/chute").CombinedOutput(); err != nil {
 		return fmt.Errorf("build chute: %w\n%s", err, out)
 	}
 	for _, system := range []string{runtime.GOOS, "linux"} {

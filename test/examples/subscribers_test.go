@@ -42,7 +42,7 @@ func hear(t *testing.T, events int, subscriber ...string) string {
 
 func TestGoSubscriber(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "subscriber")
-	expectOutput(t, exec.Command("go", "build", "-o", program, root+"/examples/go-subscriber"))
+	expectOutput(t, compile(program, "examples/go-subscriber"))
 	heard := hear(t, 2, program)
 	if !strings.Contains(heard, "Succeeded: finished with exit code 0 (event good-") ||
 		!strings.Contains(heard, "Failed: failed with exit code 3 (event bad-") {

@@ -83,7 +83,11 @@ func build(ctx context.Context, name, system string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	arguments := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", file, "./cmd/chute-agent"}
+	// These are the flags of scripts/compile.sh, so that its work is found in the build cache.
+	arguments := []string{
+		"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags=disable_grpc_modules,grpcnotrace",
+		"-o", file, "./cmd/chute-agent",
+	}
 	cmd := exec.CommandContext(ctx, "go", arguments...)
 	cmd.Dir = source
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS="+system, "GOARCH="+runtime.GOARCH)
