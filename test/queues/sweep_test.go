@@ -73,7 +73,7 @@ func TestARecordThatCannotBeDecodedHoldsUpNothingElse(t *testing.T) {
 
 	pages := console.New(in.Client)
 	for path, want := range map[string]string{
-		"/": next, "/find?id=front": "left out", "/jobs/" + front: "cannot be read",
+		"/": next, "/?search=front": "left out", "/jobs/" + front: "cannot be read",
 	} {
 		page := httptest.NewRecorder()
 		pages.ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
