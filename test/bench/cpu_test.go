@@ -71,6 +71,7 @@ func reportCPU(b *testing.B, key string, c *cluster.Cluster, namespace string, r
 
 // BenchmarkCPUPerJob runs the deployed functions in processes of their own, so that their time can be told from the stand-ins'.
 func BenchmarkCPUPerJob(b *testing.B) {
+	keepDataInMemory(b)
 	b.Run("bare", func(b *testing.B) {
 		c := newCluster(b, 10, 0)
 		access := c.Join(b)

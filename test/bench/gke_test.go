@@ -96,6 +96,7 @@ func onNewCluster(b *testing.B, name string, prepare side, jobs int) func() time
 
 func BenchmarkGKEThroughput(b *testing.B) {
 	const jobs, trials = 1000, 3
+	keepDataInMemory(b)
 	times := alternate(b, trials, onNewCluster(b, "bare", bareLoop, jobs), onNewCluster(b, "chute", throughChute, jobs))
 	report("bareJobsPerSecondToPodEnd", jobs/percentile(times[0], 50).Seconds())
 	report("gkeJobsPerSecond", jobs/percentile(times[1], 50).Seconds())
@@ -104,6 +105,7 @@ func BenchmarkGKEThroughput(b *testing.B) {
 
 func BenchmarkGKELatency(b *testing.B) {
 	const trials = 15
+	keepDataInMemory(b)
 	c := newCluster(b, 10, 0)
 	oneJob := func(prepare side) func() time.Duration {
 		return func() time.Duration { return prepare(b, c, c.Join(b))(1) }

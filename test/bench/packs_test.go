@@ -38,6 +38,7 @@ const perClassA, perClassB = 0.005 / 1000, 0.0004 / 1000
 // BenchmarkPacks reports the counts and costs of its last trial.
 func BenchmarkPacks(b *testing.B) {
 	const bareJobs, trials = 1000, 3
+	keepDataInMemory(b)
 	bare := onNewCluster(b, "bare", bareLoop, bareJobs)
 	barePerJob := func() time.Duration { return bare() / bareJobs }
 	packedPerJob := func() (took time.Duration) {

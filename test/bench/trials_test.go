@@ -6,6 +6,13 @@ import (
 	"time"
 )
 
+// keepDataInMemory is for a comparison with the bare loop. The test cluster's etcd never waits for the disk,
+// while the stand-ins sync every write, so on a disk only Chute's side would pay for it. It needs Linux.
+func keepDataInMemory(b *testing.B) {
+	b.Helper()
+	b.Setenv("TMPDIR", "/dev/shm")
+}
+
 // alternate runs the sides in turn, so that a busy moment of the machine falls on all. It returns each side's times.
 func alternate(b *testing.B, trials int, sides ...func() time.Duration) [][]time.Duration {
 	b.Helper()
