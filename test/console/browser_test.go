@@ -97,9 +97,33 @@ func (b tab) visit(path string) int {
 	return b.load(chromedp.Navigate(b.base + path))
 }
 
-func (b tab) follow(selector string) {
+// clickScript clicks an element if a pointer could reach it, and says whether it did.
+const clickScript = `((element) => {
+	element?.scrollIntoViewIfNeeded();
+	const box = element?.getClientRects()[0];
+	if (!box || !element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) return false;
+	element.focus();
+	element.click();
+	return true;
+})(document.querySelector(%q))`
+
+// click aims and clicks in one script. chromedp's own click takes several calls, and misses if the live page changes between them.
+func (b tab) click(selector string) {
 	b.t.Helper()
-	b.load(chromedp.Click(chromedp.CSS(selector)))
+	harness.Eventually(b.t, func() error {
+		if !evaluate[bool](b, clickScript, selector) {
+			return fmt.Errorf("%s is missing, hidden or covered", selector)
+		}
+		return nil
+	})
+}
+
+func (b tab) follow(selector string) int {
+	b.t.Helper()
+	return b.load(chromedp.Func(func(context.Context, *chromedp.Target) error {
+		b.click(selector)
+		return nil
+	}))
 }
 
 func evaluate[T any](b tab, format string, args ...any) T {

@@ -117,7 +117,7 @@ func TestFinding(t *testing.T) {
 
 	run("between two times", func(t *testing.T, b tab) {
 		b.visit("/?since=today")
-		b.do(chromedp.Click(chromedp.CSS("#periods button")))
+		b.click("#periods button")
 		from, to := now.Add(-4*day).Format("2006-01-02T15:04"), now.Add(-2*day).Format("2006-01-02T15:04")
 		b.do(
 			chromedp.SetValue(chromedp.CSS("#range [name=since]"), from),

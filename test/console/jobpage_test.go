@@ -94,7 +94,7 @@ func failedArrayLeadsToLogsOutputsAndOneRetry(t *testing.T, c *harness.Chute, b 
 	retry, err := c.Retry(t.Context(), id)
 	expect.NoError(t, err)
 	c.Await(id, func(r job.Record) bool { return r.RetriedAs != "" })
-	b.do(chromedp.Click(chromedp.CSS("#retry")))
+	b.click("#retry")
 	b.follow("#confirm-retry [type=submit]")
 	b.await("h1", retry.ID)
 	b.visit("/jobs/" + id)
@@ -149,7 +149,7 @@ func liveLogStaysStillWhileRead(t *testing.T, c *harness.Chute, b tab) {
 	if b.text("#lines") != before || evaluate[int](b, "lines.scrollTop") != 200 {
 		t.Error("the log has moved under its reader")
 	}
-	b.do(chromedp.Click(chromedp.CSS("#follow")))
+	b.click("#follow")
 	b.await("#lines", "1000\n")
 }
 
@@ -260,7 +260,7 @@ steps:
 
 	b.await("#confirm-retry", "3 of its 55 jobs did not succeed")
 	expect.NoError(t, os.WriteFile(mended, []byte("yes"), 0o600))
-	b.do(chromedp.Click(chromedp.CSS("#retry")))
+	b.click("#retry")
 	b.follow("#confirm-retry [type=submit]")
 	b.await("#why .lead", "Succeeded")
 	b.await("#grid", "Done earlier")

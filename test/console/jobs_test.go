@@ -133,7 +133,7 @@ func TestAFailedJobSaysWhyAndRunsAgain(t *testing.T) {
 	b.await("body", "--- attempt 1 ---\ntry 1\n", "--- attempt 2 ---\ntry 2\n")
 
 	b.visit("/jobs/" + id)
-	b.do(chromedp.Click(chromedp.CSS("#retry")))
+	b.click("#retry")
 	b.follow("#confirm-retry [type=submit]")
 	harness.Contains(t, b.text("#facts"), "Retry of"+id)
 	if jobs := c.AwaitJobs(store.Filter{}, 2); len(jobs) != 2 || jobs[0].RetryOf != id {

@@ -95,7 +95,7 @@ func TestOnlyTheConsolesOwnPagesAct(t *testing.T) {
 		}))
 		t.Cleanup(other.Close)
 		b.load(chromedp.Navigate(other.URL))
-		if status := b.load(chromedp.Click(chromedp.CSS("button"))); status != http.StatusForbidden {
+		if status := b.follow("button"); status != http.StatusForbidden {
 			t.Errorf("another site's form got the status %d from %s", status, console)
 		}
 	}
@@ -104,7 +104,7 @@ func TestOnlyTheConsolesOwnPagesAct(t *testing.T) {
 	}
 
 	b.visit("/jobs/" + id)
-	b.do(chromedp.Click(chromedp.CSS("#cancel")))
+	b.click("#cancel")
 	b.follow("#confirm-cancel [type=submit]")
 	c.AwaitEnd(id, api.Cancelled, api.ReasonCancelled)
 }

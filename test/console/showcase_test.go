@@ -170,7 +170,7 @@ func TestEveryPageWithADaysWork(t *testing.T) {
 	b.checkPage("rejected", "/jobs/"+rejected, "#why", "did you mean")
 	b.checkPage("pending", "/jobs/"+pending.ID, "#log", "No output so far")
 	b.checkPage("queued", "/jobs/"+queued, "#why", "needs 2 l4")
-	b.do(chromedp.Click(chromedp.CSS("#cancel")))
+	b.click("#cancel")
 	b.fits("question")
 	b.checkPage("found", "/find?id=train", "#jobs", queued)
 	b.checkPage("missing", "/find?id=nothing", "main", "No such job")
@@ -230,7 +230,7 @@ func TestRolesAndNodesOnACluster(t *testing.T) {
 	id := c.Submit(script(fields, command))
 	b.checkPage("roles", "/jobs/"+id, "main", "3 running", "1 running", "worker: 4 CPU", "worker-2 rank", "ps-0 rank")
 	b.checkPage("clusters", "/queues", "#cluster-gke-main > .gauges", "nvidia.com/gpu", "13 used", "32")
-	b.do(chromedp.Click(chromedp.CSS("#clusters summary")))
+	b.click("#clusters summary")
 	b.await("#clusters details[open]", "2 nodes", "gpu-1")
 	b.fits("nodes")
 }
