@@ -23,7 +23,7 @@ tools: ## Install the programs of the test cluster into .tools; needs micromamba
 cluster: tools ## Run a Kubernetes control plane on this machine, for `chute dev` to use
 	@go run ./test/cluster/up
 
-# -race also checks every unsafe pointer. Chute has none, and those of protobuf and reflect take much of the time.
+# -race also checks every unsafe pointer. Chute has none, so that time would go to its libraries alone.
 race := -race -gcflags=all=-d=checkptr=0
 
 test: ## Run the tests and list those skipped; RACE=1 adds the race detector, PKG= narrows
