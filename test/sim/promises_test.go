@@ -87,9 +87,17 @@ func (w *world) checkAnnounced(r *job.Record) {
 	}
 }
 
+// mayBeCancelled reports whether a user asked for it, or the job's pipeline gave up. A pack follows its members.
+func (w *world) mayBeCancelled(r *job.Record) bool {
+	if r.IsPack() {
+		return slices.ContainsFunc(r.Spec.Pack.Members, func(id string) bool { return w.mayBeCancelled(w.store.peek(id)) })
+	}
+	return w.orderOfRecord(r).cancelSent || w.store.peek(r.Pipeline).Reason == api.ReasonInfrastructure
+}
+
 // checkTruth holds a record against what its attempts really did, storm or not.
 func (w *world) checkTruth(r *job.Record) {
-	if r.State == api.Cancelled && !w.orderOfRecord(r).cancelSent && w.store.peek(r.Pipeline).Reason != api.ReasonInfrastructure {
+	if r.State == api.Cancelled && !w.mayBeCancelled(r) {
 		w.violate(recordIsTrue, "%s is Cancelled, which nobody asked for", r.ID)
 	}
 	if r.Reason == api.ReasonExitCode && !strings.HasSuffix(r.LogTail, lastWords) {

@@ -77,6 +77,14 @@ func TestPromisesHoldInAStorm(t *testing.T) {
 	}
 }
 
+// In these seeds a pipeline gives up while a pack has only its jobs, which few seeds bring about.
+func TestAPackMayEndWithAPipelineThatGaveUp(t *testing.T) {
+	cfg := parseConfig(t)
+	for _, seed := range []uint64{12923, 157278} {
+		requirePromises(t, simulate(cfg, setup{seed: seed, stormy: true}), fmt.Sprint("-run TestPromises -seed ", seed))
+	}
+}
+
 func TestACrashAtAnyCallLeavesTheEndingAsItWas(t *testing.T) {
 	cfg := parseConfig(t)
 	for _, s := range stories {
