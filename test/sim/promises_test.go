@@ -87,12 +87,12 @@ func (w *world) checkAnnounced(r *job.Record) {
 	}
 }
 
-// mayBeCancelled reports whether a user asked for it, or the job's pipeline gave up. A pack follows its members.
+// mayBeCancelled reports whether a user asked for it, or the job's pipeline gave up. A pack follows its first member.
 func (w *world) mayBeCancelled(r *job.Record) bool {
 	if r.IsPack() {
-		return slices.ContainsFunc(r.Spec.Pack.Members, func(id string) bool { return w.mayBeCancelled(w.store.peek(id)) })
+		r = w.store.peek(r.Spec.Pack.Members[0])
 	}
-	return w.orderOfRecord(r).cancelSent || w.store.peek(r.Pipeline).Reason == api.ReasonInfrastructure
+	return w.orderOf(r.Labels).cancelSent || w.store.peek(r.Pipeline).Reason == api.ReasonInfrastructure
 }
 
 // checkTruth holds a record against what its attempts really did, storm or not.
