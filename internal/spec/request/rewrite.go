@@ -2,10 +2,7 @@ package request
 
 import (
 	"maps"
-	"path"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/spec/document"
@@ -144,28 +141,4 @@ func (e editor) commandLine(command, args, runs []string, at document.Position) 
 		newArgs[i] = e(kinds[len(runs)+i], at.Field("args").Index(i), word)
 	}
 	return newCommand, newArgs
-}
-
-var (
-	interpreter = regexp.MustCompile(`^((ba|da|a|z|k|c|tc|fi)?sh|python[\d.]*|perl|ruby|node|Rscript|g?awk)$`)
-	codeOption  = regexp.MustCompile(`^(-[a-zA-Z]*[ce]|--eval|--command)$`)
-)
-
-// wordKinds finds the code in a command line: its program, and what an interpreter
-// gets first or after -c or -e. Without a command, the image's own may be a shell.
-func wordKinds(command, args []string) []Kind {
-	words := slices.Concat(command, args)
-	kinds := make([]Kind, len(words))
-	interpreted, codeIsNext := len(command) == 0, len(command) > 0
-	for i, word := range words {
-		switch isOption := strings.HasPrefix(word, "-"); {
-		case interpreter.MatchString(path.Base(word)) && !strings.Contains(word, "{{"):
-			interpreted, codeIsNext = true, true
-		case interpreted && codeOption.MatchString(word):
-			codeIsNext = true
-		case codeIsNext:
-			kinds[i], codeIsNext = Code, isOption
-		}
-	}
-	return kinds
 }
