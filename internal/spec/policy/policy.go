@@ -125,7 +125,7 @@ func (c checker) workdir() {
 	if workdir == nil || workdir.URI.Bucket == c.spec.Agent.Bucket && strings.HasPrefix(workdir.URI.Name, request.CodeFolder) {
 		return
 	}
-	c.allow(c.Buckets, c.req.At.Field("workdir"), "bucket", workdir.URI.Bucket)
+	c.bucket(c.req.At.Field("workdir"), workdir.URI.Bucket)
 }
 
 // hardware checks every machine that an attempt could get, on any target and after any retry.
@@ -206,5 +206,9 @@ func (c checker) extent() {
 	}
 	formatDuration := func(n int64) string { return job.FormatDuration(time.Duration(n)) }
 	c.atMost(int64(c.Max.Timeout), int64(c.spec.Timeout), c.req.At.Field("timeout"), formatDuration)
-	c.atMost(int64(c.Max.Memory), int64(c.req.Retry.MaxMemory), c.req.At.Field("retry").Field("maxMemory"), job.FormatBytes)
+	mostMemory := int64(c.req.Retry.MaxMemory)
+	if c.spec.Packing != nil {
+		mostMemory *= int64(c.spec.Packing.Parallel)
+	}
+	c.atMost(int64(c.Max.Memory), mostMemory, c.req.At.Field("retry").Field("maxMemory"), job.FormatBytes)
 }

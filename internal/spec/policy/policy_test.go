@@ -37,6 +37,11 @@ func parse(t *testing.T, text string) *config.Config {
 	return cfg
 }
 
+func withAgent(cfg *config.Config) *config.Config {
+	cfg.Agent = func() (job.Agent, error) { return job.Agent{Bucket: "work"}, nil }
+	return cfg
+}
+
 func preview(cfg *config.Config, fields string) job.Record {
 	if !strings.HasPrefix(fields, "image:") {
 		fields = "image: acme.io/team/safe:1, " + fields
@@ -112,10 +117,10 @@ func TestAMachineTypeIsCheckedByTheMachineThatItGives(t *testing.T) {
 func TestAJobFileMayUseItsOwnBucket(t *testing.T) {
 	t.Parallel()
 	file := intake.FromJobFile(
-		[]byte("{image: acme.io/team/a, inputs: {A: data.txt}}"),
+		[]byte("{image: acme.io/team/a, inputs: {A: data.txt}, script: x, workdir: gs://inbox/code.tar.gz}"),
 		rule.Object{Bucket: "inbox", Name: "run/a.job.yaml"},
 	)
-	if got := file.Preview(parse(t, installation)); got.State != api.Queued {
+	if got := file.Preview(withAgent(parse(t, installation))); got.State != api.Queued {
 		t.Error(got.Message)
 	}
 }
@@ -172,10 +177,20 @@ func TestTheMaximumChecksWhatATaskTakesFromItsMachine(t *testing.T) {
 	}
 }
 
+func TestAPacksRetriesAreBoundedByTheirWholeMachine(t *testing.T) {
+	t.Parallel()
+	cfg := withAgent(parse(t, installation))
+	for maxMemory, want := range map[string]api.Reason{"8Gi": api.ReasonAccepted, "9Gi": api.ReasonDenied} {
+		got := preview(cfg, "pack: {parallel: 4}, resources: {cpu: 1, memory: 1Gi}, retry: {maxMemory: "+maxMemory+"}")
+		if got.Reason != want {
+			t.Errorf("%s: %s: %s; want %s", maxMemory, got.Reason, got.Message, want)
+		}
+	}
+}
+
 func TestOnlyTheWorkBucketsOwnFoldersNeedNoMention(t *testing.T) {
 	t.Parallel()
-	cfg := parse(t, installation)
-	cfg.Agent = func() (job.Agent, error) { return job.Agent{Bucket: "work"}, nil }
+	cfg := withAgent(parse(t, installation))
 	for fields, want := range map[string]api.Reason{
 		`inputs: {A: "gs://work/code/a"}, outputs: {B: "gs://work/results/b/"}`: api.ReasonAccepted,
 		`inputs: {A: "gs://work/manifests/a"}`:                                  api.ReasonDenied,
