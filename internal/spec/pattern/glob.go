@@ -51,7 +51,7 @@ func (g Glob) MarshalText() ([]byte, error) { return []byte(g.text), nil }
 
 func (g Glob) String() string { return g.text }
 
-// Equal reports whether two globs are written alike.
+// Equal reports whether two globs are written alike. It lets go-cmp compare configurations.
 func (g Glob) Equal(other Glob) bool { return g.text == other.text }
 
 type globParser struct {
@@ -134,7 +134,8 @@ func simplePart(token string) (globPart, error) {
 	return globPart{expression: regexp.QuoteMeta(literal), literal: literal}, nil
 }
 
-var classItem = regexp.MustCompile(`(?s)\\.|[^-]`)
+// classItem matches all but the dashes that make ranges.
+var classItem = regexp.MustCompile(`(?s)^-|\\.|[^-]`)
 
 func class(items string) string {
 	opening := "["

@@ -9,7 +9,9 @@ import (
 // LiteralBraces is how a template writes two opening braces.
 const LiteralBraces = `{{"{{"}}`
 
-var placeholder = regexp.MustCompile(regexp.QuoteMeta(LiteralBraces) + `|\{\{[^{}]*\}\}|\{\{\s*(?:object|match|schedule)\.`)
+var placeholder = regexp.MustCompile(
+	regexp.QuoteMeta(LiteralBraces) + `|\{\{\s*[^{}\s][^{}]*\}\}|\{\{\s*(?:object|match|schedule|item)\.`,
+)
 
 // Piece is a run of a template: text as written, or one variable.
 type Piece struct{ Text, Variable string }
