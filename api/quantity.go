@@ -56,7 +56,9 @@ func (c CPU) MarshalText() ([]byte, error) {
 type Bytes int64
 
 // UnmarshalText reads forms such as 32Gi, 32GiB, 32G and "32 GB".
-func (b *Bytes) UnmarshalText(text []byte) error {
+func (b *Bytes) UnmarshalText(text []byte) error { return b.read(text, humanize.MiByte, "1Mi") }
+
+func (b *Bytes) read(text []byte, least float64, leastText string) error {
 	quoted := document.Quote(string(text))
 	if _, err := strconv.ParseFloat(string(text), 64); err == nil {
 		return fmt.Errorf("%s is ambiguous without a unit; write one such as 512Mi or 32Gi", quoted)
@@ -69,8 +71,8 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 	count, countErr := strconv.ParseFloat(string(text[:unitAt]), 64)
 	unit, unitErr := humanize.ParseBytes("1" + string(text[unitAt:]))
 	size := math.Round(count * float64(unit))
-	if countErr != nil || unitErr != nil || size < humanize.MiByte || size > 1024*humanize.TiByte {
-		return fmt.Errorf("%s must be between 1Mi and 1024Ti", quoted)
+	if countErr != nil || unitErr != nil || size < least || size > 1024*humanize.TiByte {
+		return fmt.Errorf("%s must be between %s and 1024Ti", quoted, leastText)
 	}
 	*b = Bytes(size)
 	return nil
@@ -88,6 +90,15 @@ func (b Bytes) MarshalText() ([]byte, error) {
 	}
 	return fmt.Appendf(nil, "%dB", b), nil
 }
+
+// ObjectSize is the size of a file, which can be far below any amount of memory or disk. Zero means not given.
+type ObjectSize Bytes
+
+// UnmarshalText reads forms such as 100B, 1Ki and 2GB.
+func (s *ObjectSize) UnmarshalText(text []byte) error { return (*Bytes)(s).read(text, 1, "1B") }
+
+// MarshalText writes the size exactly.
+func (s ObjectSize) MarshalText() ([]byte, error) { return Bytes(s).MarshalText() }
 
 // Duration is a length of time. Zero means not given.
 type Duration time.Duration

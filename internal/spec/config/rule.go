@@ -35,9 +35,9 @@ type Rule struct {
 	// The content type that objects must have, such as "image/*".
 	ContentType string `json:"contentType,omitempty"`
 	// The size of the smallest object to take.
-	MinSize api.Bytes `json:"minSize,omitempty"`
+	MinSize api.ObjectSize `json:"minSize,omitempty"`
 	// The size of the largest object to take.
-	MaxSize api.Bytes `json:"maxSize,omitempty"`
+	MaxSize api.ObjectSize `json:"maxSize,omitempty"`
 	// Takes empty objects too. A glob that spells out a file's name always does.
 	Empty bool `json:"empty,omitempty"`
 	// The rule is paused once it has started more jobs in an hour. The default is 50000, and 0 holds every job.

@@ -92,7 +92,7 @@ func (c *Config) validateSchedules(errs *document.Errors) {
 		errs.Check(at.Field("name"), names.Claim(s.Name))
 		s.Job.At = at.Field("job") // A job that was left out has no position yet.
 		s.validate(at, errs)
-		c.WithLocalTarget().TargetsFor(s.Job, errs)
+		c.checkTargetsOf(s.Job, errs)
 	}
 }
 

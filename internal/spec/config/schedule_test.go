@@ -18,6 +18,7 @@ func TestAFaultyScheduleIsRefused(t *testing.T) {
 		`cron: "@daily", overlap: queue, job: {image: a}`:                               "`skip` or `allow`",
 		`cron: "@daily", job: {image: a, key: k}`:                                       "each tick is a job of its own",
 		`cron: "@daily", job: {image: a, queue: q}`:                                     "there is no queue",
+		`cron: "@daily", job: {image: a, steps: {a: {queue: q}}}`:                       "steps.a.queue: there is no queue",
 		`cron: "@daily", job: {image: a, script: "echo {{schedule.date}}"}`:             "put the template in `env`",
 		`cron: "@daily", job: {image: a, env: {A: "{{schedule.day}}"}}`:                 "there is no variable",
 		`cron: "@daily", job: {image: a, outputs: {A: "gs://b-{{schedule.date}}/out"}}`: "a bucket's name",
@@ -26,5 +27,16 @@ func TestAFaultyScheduleIsRefused(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", fields, err, want)
 		}
+	}
+}
+
+func TestAStepMayUseATargetThatOnlyItsOwnQueueHas(t *testing.T) {
+	const text = `
+targets: [{name: us, batch: {region: us-central1}}, {name: eu, batch: {region: europe-west4}}]
+queues: {default: {targets: [us]}, big: {targets: [eu]}}
+schedules: [{name: s, cron: "@daily", job: {image: a, targets: [eu], steps: {a: {queue: big}}}}]
+`
+	if _, err := config.Parse("chute.yaml", []byte(text)); err != nil {
+		t.Error(err)
 	}
 }

@@ -49,7 +49,14 @@ func (c *Config) validate(errs *document.Errors) {
 		errs.Check(at.Field("name"), rules.Claim(rule.Name))
 		rule.Job.At = at.Field("job") // A job that was left out has no position yet.
 		rule.validate(at, errs)
-		c.WithLocalTarget().TargetsFor(rule.Job, errs)
+		c.checkTargetsOf(rule.Job, errs)
+	}
+}
+
+// checkTargetsOf checks the queue and the targets that a job names or, in a pipeline, each step.
+func (c *Config) checkTargetsOf(job request.Request, errs *document.Errors) {
+	for _, template := range job.Templates() {
+		c.WithLocalTarget().TargetsFor(template, errs)
 	}
 }
 

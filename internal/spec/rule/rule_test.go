@@ -80,6 +80,8 @@ func TestARuleSaysWhyItDoesNotMatch(t *testing.T) {
 		{`match: "*", minSize: 3Mi`, "a.jpg", "it has 2.0 MiB, less than minSize"},
 		{`match: "*", maxSize: 1Mi`, "a.jpg", "it has 2.0 MiB, more than maxSize"},
 		{`match: "*", minSize: 2Mi, maxSize: 2Mi`, "a.jpg", ""},
+		{`match: "*", minSize: 1Ki`, "a.jpg", ""},
+		{`match: "*", maxSize: 100B`, "a.jpg", "it has 2.0 MiB, more than maxSize"},
 		{`match: "*", bucket: other`, "a.jpg", "it watches gs://other"},
 	} {
 		cfg := parse(t, "rules: [{name: r, job: {image: a}, "+tc.fields+"}]")
@@ -141,7 +143,18 @@ func TestATemplateIsRefusedWhereANameWouldBeCode(t *testing.T) {
 		`image: a, env: {A: "{{object.stemm}}"}`:                     "did you mean `object.stem`?",
 		`image: a, env: {A: "{{match.sample}}"}`:                     "there is no variable `match.sample`",
 		`image: a, command: [sh, -c, 'cat "$0"', "{{object.name}}"]`: "",
-		`image: a, script: "docker inspect -f {{.Id}}"`:              "",
+
+		`image: a, command: [awk, -F, ",", '$1=="{{object.stem}}"']`:                           "put the template in `env`",
+		`image: a, command: [gawk, -v, n=1, '$n=="{{object.stem}}"']`:                          "put the template in `env`",
+		`image: a, command: [bash, -c, -o, pipefail, "cat {{object.name}}"]`:                   "put the template in `env`",
+		`image: a, command: [bash, -euo, pipefail, "{{object.name}}"]`:                         "put the template in `env`",
+		`image: a, command: [python3, -W, ignore, "{{object.name}}"]`:                          "put the template in `env`",
+		`image: a, command: [node, -r, "{{object.name}}", a.js]`:                               "put the template in `env`",
+		`image: a, command: [awk, -F, ",", -v, "s={{object.stem}}", $1==s, "{{object.name}}"]`: "",
+		`image: a, command: [python3, -O, a.py, "{{object.name}}", -W, "{{object.stem}}"]`:     "",
+
+		`image: a, steps: {a: {queue: nosuch}}`:         "steps.a.queue: there is no queue `nosuch`",
+		`image: a, script: "docker inspect -f {{.Id}}"`: "",
 	} {
 		_, err := config.Parse("", []byte(`rules: [{name: r, match: "*", job: {`+job+`}}]`))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

@@ -58,7 +58,7 @@ func inputScalar(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "string", Examples: []any{"l4", "a100-80gb:8", "v5e-8", "v6e-4x4"}}
 	case reflect.TypeFor[pattern.Glob]():
 		return &jsonschema.Schema{Type: "string"}
-	case reflect.TypeFor[api.Bytes]():
+	case reflect.TypeFor[api.Bytes](), reflect.TypeFor[api.ObjectSize]():
 		return &jsonschema.Schema{Type: "string", Pattern: api.BytesPattern}
 	case reflect.TypeFor[api.Duration]():
 		return &jsonschema.Schema{Type: "string", Pattern: api.DurationPattern, MinLength: new(uint64(1))}
