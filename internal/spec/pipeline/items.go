@@ -19,7 +19,7 @@ type Item struct {
 	From string `json:"from,omitempty"`
 }
 
-// maxValuesSize leaves half of a plan's room for the results that go with its items.
+// maxValuesSize leaves half of a plan's room for its keys, its steps and what a resume keeps.
 const maxValuesSize = MaxPlanSize / 2
 
 // collector gathers items, and refuses one that cannot be told from the others.

@@ -11,7 +11,7 @@ import (
 	"github.com/chutejobs/chute/internal/spec/request"
 )
 
-// MaxPlanSize bounds a plan, and the file of items that a step which runs once gets.
+// MaxPlanSize bounds a plan, and the results that a step which runs once gets with its items.
 const MaxPlanSize = 64 << 20
 
 // Plan is what a pipeline runs. It is written once, before the pipeline is recorded.

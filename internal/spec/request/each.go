@@ -65,6 +65,8 @@ func ParseFiles(text string) (bucket string, glob pattern.Glob, _ error) {
 		if err := CheckBucket(bucket); err != nil {
 			return "", glob, err
 		}
+	} else if err := checkRelative(text); err != nil {
+		return "", glob, err
 	}
 	if names == "" || strings.HasSuffix(names, "/") {
 		return "", glob, fmt.Errorf("matches only a folder; for the objects in it, write %s",

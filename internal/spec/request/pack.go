@@ -27,7 +27,7 @@ func (r Request) validatePack(errs *document.Errors) {
 	case r.Staging == api.StagingMount:
 		errs.Add(at, "cannot be used with `staging: mount`, since each job gets copies of its own files")
 	case r.Script == "" && len(r.Command) == 0:
-		errs.Add(at, "needs `command` or `script`, since Chute's agent takes the place of the image's ENTRYPOINT")
+		errs.Add(at, needsCommandForAgent)
 	}
 	if time.Duration(r.Timeout) > job.MaxMemberTimeout {
 		errs.Add(r.At.Field("timeout"), "can be at most 3d with `pack`, since a pack runs its jobs in turn within 7 days")

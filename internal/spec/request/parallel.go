@@ -39,7 +39,7 @@ func (r Request) Role(name string) api.Role {
 	return role
 }
 
-const needsCommand = "needs `command` or `script`, since a prologue sets each container's variables before it runs them"
+const needsCommandForPrologue = "needs `command` or `script`, since a prologue sets each container's variables before it runs them"
 
 func (r Request) validateArray(shared variables, errs *document.Errors) {
 	array, at := r.Array, r.At.Field("array")
@@ -50,7 +50,7 @@ func (r Request) validateArray(shared variables, errs *document.Errors) {
 	case len(r.Roles) > 0:
 		errs.Add(at, "cannot be used with `roles`; keep one or the other")
 	case r.Script == "" && len(r.Command) == 0:
-		errs.Add(at, needsCommand)
+		errs.Add(at, needsCommandForPrologue)
 	case array.Count != 0 && len(array.Tasks) > 0:
 		errs.Add(at.Field("count"), "cannot be used with `tasks`, which are counted for you")
 	case count < 1 || count > MaxTasks:
@@ -76,7 +76,7 @@ func (r Request) validateRoles(shared variables, errs *document.Errors) {
 		case !roleForm.MatchString(name):
 			errs.Add(at, "is not a role's name: up to 20 lower-case letters, digits and inner dashes, starting with a letter")
 		case role.Script == "" && len(role.Command) == 0:
-			errs.Add(at, needsCommand)
+			errs.Add(at, needsCommandForPrologue)
 		case own.Script == "" && role.Script != "" && len(own.Args) > 0:
 			errs.Add(at.Field("args"), "cannot be used with the job's `script`; give this role a `command` too")
 		}

@@ -32,11 +32,8 @@ func ParsePath(text string) (Path, error) {
 		}
 		return Path{bucket, object}, CheckObject(object)
 	}
-	switch first, _, _ := strings.Cut(text, "/"); {
-	case notRelative.MatchString(first):
-		return Path{}, fmt.Errorf("%s is neither gs://BUCKET/PATH nor a path relative to the job file", document.Quote(text))
-	case text == ".":
-		return Path{}, nil
+	if err := checkRelative(text); err != nil || text == "." {
+		return Path{}, err
 	}
 	object := strings.TrimPrefix(text, "./")
 	return Path{Object: object}, CheckObject(object)
@@ -44,6 +41,13 @@ func ParsePath(text string) (Path, error) {
 
 // notRelative matches the first segment of a URL or of a path on the user's own machine.
 var notRelative = regexp.MustCompile(`(?i)^~?$|:$|^gs:|^[a-z]:\\`)
+
+func checkRelative(text string) error {
+	if first, _, _ := strings.Cut(text, "/"); notRelative.MatchString(first) {
+		return fmt.Errorf("%s is neither gs://BUCKET/PATH nor a path relative to the job file", document.Quote(text))
+	}
+	return nil
+}
 
 var bucketForm = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]+[a-z0-9]$`)
 

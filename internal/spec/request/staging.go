@@ -22,14 +22,15 @@ func (r Request) NeedsAgent() bool {
 	return slices.ContainsFunc(r.Templates(), func(each Request) bool { return each.Copies() || each.Workdir != "" })
 }
 
+const needsCommandForAgent = "needs `command` or `script`, since Chute's agent takes the place of the image's ENTRYPOINT"
+
 func (r Request) validateStaging(errs *document.Errors) {
-	const needsCommand = "needs `command` or `script`, since Chute's agent takes the place of the image's ENTRYPOINT"
 	// Each role is checked for a command of its own.
 	hasCommand := r.Script != "" || len(r.Command) > 0 || len(r.Roles) > 0
 	at := r.At.Field("staging")
 	CheckChoice(string(r.Staging), []string{string(api.StagingMount), string(api.StagingCopy)}, at, errs)
 	if r.Staging == api.StagingCopy && !hasCommand {
-		errs.Add(at, needsCommand)
+		errs.Add(at, needsCommandForAgent)
 	}
 	if r.Workdir == "" {
 		return
@@ -45,7 +46,7 @@ func (r Request) validateStaging(errs *document.Errors) {
 	case !strings.HasSuffix(workdir.URI.Name, ".tar.gz") && !strings.HasSuffix(workdir.URI.Name, ".tgz"):
 		errs.Add(at, "must name a .tar.gz archive")
 	case !hasCommand:
-		errs.Add(at, needsCommand)
+		errs.Add(at, needsCommandForAgent)
 	}
 }
 

@@ -77,7 +77,7 @@ func (r Request) inherit(step api.Step, at document.Position) Request {
 	// Reflection keeps a new field of the request from being forgotten here.
 	own, all := reflect.ValueOf(step.Request), reflect.ValueOf(&merged).Elem()
 	for i := range own.NumField() {
-		if !own.Field(i).IsZero() {
+		if !isEmpty(own.Field(i)) {
 			all.Field(i).Set(own.Field(i))
 		}
 	}
@@ -88,6 +88,23 @@ func (r Request) inherit(step api.Step, at document.Position) Request {
 	merged.Labels = addUp(r.Labels, step.Labels, step.Once)
 	merged.Name, merged.Key, merged.After, merged.Each, merged.Steps = "", "", nil, nil, nil
 	return Request{Request: merged, At: at}
+}
+
+// isEmpty reports whether a field of a request says nothing once it has been written as JSON and read again.
+func isEmpty(field reflect.Value) bool {
+	switch field.Kind() {
+	case reflect.Slice, reflect.Map:
+		return field.Len() == 0
+	case reflect.Struct:
+		for _, inner := range field.Fields() {
+			if !isEmpty(inner) {
+				return false
+			}
+		}
+		return true
+	default:
+		return field.IsZero()
+	}
 }
 
 // addUp merges a step's entries into the pipeline's. A step that runs once has no item, so it inherits none that uses one.
@@ -165,11 +182,28 @@ func (r Request) validateStep(name string, at document.Position, errs *document.
 	case step.Steps != nil:
 		errs.Add(at.Field("steps"), onlyAtTop)
 	}
+	r.checkNothingIsEmptied(step, at, errs)
 	CheckDistinct(step.Needs, at.Field("needs"), errs)
 	for i, needed := range step.Needs {
 		if _, exists := r.Steps[needed]; !exists {
 			errs.Add(at.Field("needs").Index(i), "there is no step %s; %s",
 				document.Quote(needed), document.Suggest(needed, slices.Sorted(maps.Keys(r.Steps))))
+		}
+	}
+}
+
+// checkNothingIsEmptied refuses a field such as `args: []`, with which the step would still inherit the pipeline's.
+func (r Request) checkNothingIsEmptied(step api.Step, at document.Position, errs *document.Errors) {
+	merged := reflect.ValueOf(r.inherit(step, at).Request)
+	for field, own := range reflect.ValueOf(step.Request).Fields() {
+		addsUp := field.Type == reflect.TypeFor[map[string]string]()
+		if !addsUp && !own.IsZero() && isEmpty(own) && !isEmpty(merged.FieldByIndex(field.Index)) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			errs.Add(
+				at.Field(name),
+				"is empty, which cannot take away the pipeline's `%s`; set that only in the steps that need it",
+				name,
+			)
 		}
 	}
 }

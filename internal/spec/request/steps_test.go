@@ -65,6 +65,16 @@ func TestAFaultyPipelineIsRefusedWithItsLine(t *testing.T) {
 		`each: {files: "gs://acme/{name:*}"}`:        "captures name, which every file has already",
 		`each: {files: "gs://acme/{id:*}", key: di}`: "each.key: an item has no value `di`",
 
+		"args: [--delete]\nsteps: {a: {args: []}}":                         "p.yaml:3: steps.a.args: is empty, which cannot take away the pipeline's `args`",
+		"command: [x]\nroles: {w: {replicas: 2}}\nsteps: {a: {roles: {}}}": "steps.a.roles: is empty",
+		"retry: {failures: 1}\nsteps: {a: {retry: {exitCodes: []}}}":       "steps.a.retry: is empty",
+
+		`each: {files: "s3://acme/*.fq"}`: "each.files: `s3://acme/*.fq` is neither gs://",
+		`each: {files: "/data/*.fq"}`:     "each.files: `/data/*.fq` is neither gs://",
+		`each: {files: "~/*.fq"}`:         "each.files: `~/*.fq` is neither gs://",
+
+		values + `outputs: {A: "gs://acme/{{item.value}/"}`:                "outputs.A: {{item. lacks its closing }}",
+		values + `command: [awk, -F, ",", '$1=="{{item.value}}"']`:         "command[3]: cannot hold a template",
 		values + `env: {A: "{{item.valeu}}"}`:                              "did you mean `value`?",
 		values + `env: {A: "{{object.name}}"}`:                             "there is no variable `object.name`",
 		values + `script: "echo {{item.value}}"`:                           "p.yaml:3: script: cannot hold a template",
@@ -83,6 +93,13 @@ func TestAFaultyPipelineIsRefusedWithItsLine(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got: %v\nwant: %s", text, err, want)
 		}
+	}
+}
+
+func TestAnEmptyFieldThatTakesNothingAwayIsAccepted(t *testing.T) {
+	const pipeline = "{image: alpine, command: [x], args: [y], env: {A: a}, steps: {a: {script: z, args: [], env: {}, targets: []}}}"
+	if _, err := request.Parse("", []byte(pipeline)); err != nil {
+		t.Error(err)
 	}
 }
 
