@@ -19,6 +19,9 @@ func SlotOf(id string) Slot { return Slot(crc32.ChecksumIEEE([]byte(id)) % slots
 // SlotAt returns the slot whose turn it is. Each has a minute.
 func SlotAt(t time.Time) Slot { return Slot(t.Unix() / 60 % slots) }
 
+// RoundAt numbers the rounds, in each of which every slot has one turn.
+func RoundAt(t time.Time) int64 { return t.Unix() / 60 / slots }
+
 // ListableSettings are the TargetSettings of a backend that can list its live attempts.
 type ListableSettings interface {
 	// ListKey is the same for targets that one listing covers.

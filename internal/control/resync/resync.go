@@ -60,7 +60,7 @@ func (r *Resyncer) Resync(ctx context.Context, now time.Time) error {
 	defer cancel()
 	var stale []string
 	for _, key := range slices.Sorted(maps.Keys(scopes)) {
-		stale = append(stale, r.findStale(listCtx, slot, scopes[key])...)
+		stale = append(stale, r.findStale(listCtx, now, scopes[key])...)
 	}
 	if len(stale) == 0 {
 		return readErr
@@ -85,8 +85,8 @@ func (r *Resyncer) readScopes(ctx context.Context, slot job.Slot, before time.Ti
 	return scopes, nil
 }
 
-func (r *Resyncer) findStale(ctx context.Context, slot job.Slot, s *scope) (ids []string) {
-	listing, err := r.Backends.ListLive(ctx, s.target, slot)
+func (r *Resyncer) findStale(ctx context.Context, now time.Time, s *scope) (ids []string) {
+	listing, err := r.Backends.ListLive(ctx, s.target, job.SlotAt(now))
 	for _, attempt := range s.expected {
 		if !attempt.IsIn(listing) {
 			ids = append(ids, attempt.JobID)
@@ -94,7 +94,16 @@ func (r *Resyncer) findStale(ctx context.Context, slot job.Slot, s *scope) (ids 
 	}
 	if err != nil {
 		r.Log.WarnContext(ctx, "cannot list the live attempts", "target", s.target.Name, "unlisted", len(ids), "error", err)
-		return ids[:min(len(ids), mostUnlisted)]
+		return portionAt(now, ids)
 	}
 	return ids
+}
+
+// portionAt picks other jobs at each of a slot's turns, so that all are read even if listings keep failing.
+func portionAt(now time.Time, ids []string) []string {
+	portions := slices.Collect(slices.Chunk(ids, mostUnlisted))
+	if len(portions) == 0 {
+		return nil
+	}
+	return portions[job.RoundAt(now)%int64(len(portions))]
 }

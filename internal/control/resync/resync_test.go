@@ -27,6 +27,7 @@ type world struct {
 	listings map[string]map[string]job.Listed
 	listed   []string
 	enqueued []string
+	minute   int64
 }
 
 func (w *world) add(id, where string, state api.State, replicas int) {
@@ -64,7 +65,7 @@ func (w *world) Enqueue(_ context.Context, ids []string) error {
 func (w *world) resync(t *testing.T) {
 	t.Helper()
 	r := Resyncer{Store: w, Backends: w, Enqueuer: w, Log: slog.New(slog.DiscardHandler)}
-	expect.NoError(t, r.Resync(t.Context(), time.Now()))
+	expect.NoError(t, r.Resync(t.Context(), time.Unix(w.minute*60, 0)))
 }
 
 func TestOnlyJobsWithNewsAreEnqueued(t *testing.T) {
@@ -100,6 +101,19 @@ func TestAFailedListingCostsABoundedNumberOfReadsAndSparesOtherRegions(t *testin
 	w.add("ended", "us", api.Running, 1)
 	w.resync(t)
 	expect.Equal(t, "enqueued last", w.enqueued[mostUnlisted-1:], []string{fmt.Sprint(mostUnlisted - 1), "ended"})
+}
+
+func TestEveryJobIsReadInTurnWhileListingsFail(t *testing.T) {
+	var w world
+	var all []string
+	for i := range 2*mostUnlisted + 1 {
+		all = append(all, fmt.Sprint(i))
+		w.add(all[i], "eu", api.Running, 1)
+	}
+	for _, w.minute = range []int64{5, 17, 29} {
+		w.resync(t)
+	}
+	expect.Equal(t, "enqueued", w.enqueued, all)
 }
 
 func TestNoBackendIsCalledWithoutJobs(t *testing.T) {
