@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// temporaryName matches the files that sidecars, and the objects of earlier releases, are renamed from.
-var temporaryName = regexp.MustCompile(`^\..+[0-9]{9}$`)
+// temporaryName matches the files that sidecars are renamed from.
+var temporaryName = regexp.MustCompile(`^\..+` + regexp.QuoteMeta(sidecarSuffix) + `[0-9]{9,}$`)
 
 // repair gives attributes to the files that lack them: those that were copied
 // in by hand or without their extended attributes, or whose write a kill interrupted.

@@ -283,16 +283,16 @@ func TestRestartRepairsInterruptedWritesAndRescanRepeatsGenerations(t *testing.T
 	f := start(t, t.TempDir())
 	kept := f.put(t, "a", "kept")
 	expect.NoError(t, f.server.Close())
-	for _, name := range []string{"b", ".c1234567890123"} {
+	for _, name := range []string{".checkpoint-1735689600", ".c.metadata1234567890123"} {
 		expect.NoError(t, os.WriteFile(filepath.Join(f.dir, "data", name), []byte("no metadata"), 0o600))
 	}
 
 	f = start(t, f.dir)
-	repaired, err := f.Object("b").Attrs(t.Context())
+	repaired, err := f.Object(".checkpoint-1735689600").Attrs(t.Context())
 	expect.NoError(t, err)
 	expect.NoError(t, f.server.Rescan(t.Context(), "data"))
-	expect.Equal(t, "announced", f.announced(), []string{id(kept), id(repaired)})
-	expect.Equal(t, "content", f.get(t, "b"), "no metadata")
+	expect.Equal(t, "announced", f.announced(), []string{id(repaired), id(kept)})
+	expect.Equal(t, "content", f.get(t, repaired.Name), "no metadata")
 }
 
 func TestRefusedRequests(t *testing.T) {
