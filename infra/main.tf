@@ -46,4 +46,6 @@ locals {
   email        = { for key, account in google_service_account.this : key => "${account.account_id}@${var.project}.iam.gserviceaccount.com" }
   member       = { for key, email in local.email : key => "serviceAccount:${email}" }
   account_name = { for key, email in local.email : key => "projects/${var.project}/serviceAccounts/${email}" }
+
+  function_members = [for topic in keys(local.functions) : local.member[topic]]
 }

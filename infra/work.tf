@@ -11,8 +11,7 @@ locals {
   retention_parts = regexall("([0-9.]+)(ms|[wdhms])", try(coalesce(local.config.retention), "30d"))
   retention_days  = ceil(try(sum([for part in local.retention_parts : part[0] * local.unit_seconds[part[1]]]), 30 * 86400) / 86400)
 
-  function_members = [for topic in keys(local.functions) : local.member[topic]]
-  job_members      = concat([local.member["workload"]], [for email in local.target_accounts : "serviceAccount:${email}"])
+  job_members = concat([local.member["workload"]], [for email in local.target_accounts : "serviceAccount:${email}"])
 
   # Nobody may replace or delete an object. Without folders, a grant is for the whole bucket.
   work_duties = [
