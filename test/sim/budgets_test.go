@@ -69,16 +69,21 @@ func (b *books) Uncounted(_ context.Context, queues []string) iter.Seq2[job.Reco
 	}
 }
 
-func (b *books) SaveLedger(_ context.Context, ledger *job.Ledger, counted []string) error {
+func (b *books) SaveLedger(_ context.Context, ledger *job.Ledger, counted []job.Record) error {
 	return b.w.call(storeService, "save the ledger", func() (err error) {
 		if !ledger.Version.Equal(b.version) && !b.dropsPrecondition {
 			return job.ErrConflict
 		}
+		for _, record := range counted {
+			if !b.w.store.peek(record.ID).Version.Equal(record.Version) {
+				return job.ErrConflict
+			}
+		}
 		b.w.store.writes++
 		b.version = epoch.Add(b.w.store.writes)
 		ledger.Version = b.version
-		for _, id := range counted {
-			b.counted[id] = true
+		for _, record := range counted {
+			b.counted[record.ID] = true
 		}
 		b.ledger, err = json.Marshal(ledger)
 		return err

@@ -1,7 +1,7 @@
 // Package budgets adds up what queues spend, holds those that have spent their budgets, and warns of both.
 //
 // A record is marked as counted in the same write that adds its cost to the ledger, and that write fails if the ledger
-// has changed since before the record was read. So no cost is lost or added twice, however sweeps repeat, overlap or die.
+// or the record has changed meanwhile. So no cost is lost or added twice, however sweeps repeat, overlap or die.
 package budgets
 
 import (
@@ -27,8 +27,8 @@ type Store interface {
 	// Uncounted yields the queues' records that have a cost which is not counted yet.
 	Uncounted(ctx context.Context, queues []string) iter.Seq2[job.Record, error]
 	// SaveLedger stores the ledger, updates its version and marks the jobs as counted, in one write.
-	// It returns job.ErrConflict unless the ledger's version is the stored one.
-	SaveLedger(ctx context.Context, ledger *job.Ledger, counted []string) error
+	// It returns job.ErrConflict unless the ledger's version and each record's are the stored ones.
+	SaveLedger(ctx context.Context, ledger *job.Ledger, counted []job.Record) error
 }
 
 // Holds makes new attempts wait.
@@ -83,7 +83,7 @@ func (a *Accountant) count(ctx context.Context) (job.Ledger, error) {
 	if err != nil {
 		return job.Ledger{}, err
 	}
-	var counted []string
+	var counted []job.Record
 	now, open := a.Now(), job.QueueCosts{}
 	for record, err := range a.Store.Uncounted(ctx, a.queues()) {
 		if err != nil {
@@ -95,7 +95,7 @@ func (a *Accountant) count(ctx context.Context) (job.Ledger, error) {
 			continue
 		}
 		ledger.Counted.Add(&record, now)
-		counted = append(counted, record.ID)
+		counted = append(counted, record)
 		if len(counted) == jobsPerCommit {
 			if err := a.Store.SaveLedger(ctx, &ledger, counted); err != nil {
 				return job.Ledger{}, err

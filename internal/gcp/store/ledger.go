@@ -33,9 +33,9 @@ func (s *Store) Ledger(ctx context.Context) (job.Ledger, error) {
 	return ledger, nil
 }
 
-// SaveLedger stores the ledger and marks the jobs as counted, in one write on the same condition as Save.
+// SaveLedger stores the ledger and marks the jobs as counted, in one write on the same condition as Save for each.
 // The mark gives each record a new version, so a copy from before it cannot be saved and undo it.
-func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []string) error {
+func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []job.Record) error {
 	encoded, err := json.Marshal(ledger)
 	if err != nil {
 		return err
@@ -43,8 +43,8 @@ func (s *Store) SaveLedger(ctx context.Context, ledger *job.Ledger, counted []st
 	writes, doc := s.newBatch(), ledgerDocument{string(encoded)}
 	put(writes, s.ledgerRef(), ledger.Version, doc, []firestore.Update{{Path: "json", Value: doc.JSON}})
 	mark := []firestore.Update{{Path: "counted", Value: true}, {Path: "costKey", Value: firestore.Delete}}
-	for _, id := range counted {
-		writes.Update(s.jobs.Doc(id), mark)
+	for _, record := range counted {
+		writes.Update(s.jobs.Doc(record.ID), mark, firestore.LastUpdateTime(record.Version))
 	}
 	results, err := commitWithResults(ctx, writes)
 	if err != nil {

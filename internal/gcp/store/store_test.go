@@ -41,7 +41,7 @@ func start(t *testing.T) fixture {
 	if emulator.FirestoreChosen() {
 		return connect(t, emulator.Firestore(t))
 	}
-	server, err := localfirestore.Start(filepath.Join(t.TempDir(), "db"), infra.FirestoreIndexes)
+	server, err := localfirestore.Start(0, filepath.Join(t.TempDir(), "db"), infra.FirestoreIndexes)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
 	f := connect(t, server.Addr())
@@ -217,8 +217,9 @@ func TestListReadsOnlyWhatIsAsked(t *testing.T) {
 func TestTheMarkOfACountedCostStaysWithItsJob(t *testing.T) {
 	t.Parallel()
 	f, ctx := start(t), t.Context()
-	expect.NoError(t, f.Save(ctx, record(1)))
-	expect.NoError(t, f.SaveLedger(ctx, new(job.NewLedger()), ids(1)))
+	first, ledger := record(1), new(job.NewLedger())
+	expect.NoError(t, f.Save(ctx, first))
+	expect.NoError(t, f.SaveLedger(ctx, ledger, []job.Record{*first}))
 	counted := must(f.Get(ctx, id(1)))
 	counted.Message = "finalized"
 	expect.NoError(t, f.Save(ctx, &counted))
@@ -227,5 +228,7 @@ func TestTheMarkOfACountedCostStaysWithItsJob(t *testing.T) {
 	replacement := record(1)
 	replacement.Version = counted.Version
 	expect.NoError(t, f.Save(ctx, replacement))
+	err := f.SaveLedger(ctx, ledger, []job.Record{counted})
+	expect.Equal(t, "marking the earlier job conflicts", errors.Is(err, job.ErrConflict), true)
 	expect.Equal(t, "the mark of a job that took the id", must(f.Get(ctx, id(1))).Counted, false)
 }
