@@ -48,7 +48,7 @@ func stateOf(t *testing.T, s *store.Store) state {
 // withStore opens the store of a stopped installation, where no function changes it.
 func withStore(t *testing.T, dir string, use func(*store.Store)) {
 	t.Helper()
-	server, err := localfirestore.Start(filepath.Join(dir, "firestore.db"), infra.FirestoreIndexes)
+	server, err := localfirestore.Start(0, filepath.Join(dir, "firestore.db"), infra.FirestoreIndexes)
 	expect.NoError(t, err)
 	defer server.Close()
 	database := gcp.Settings{Installation: "chute"}.Database()

@@ -23,7 +23,7 @@ type arrayLog struct {
 
 func startArrayLog(t *testing.T, printed map[int64]string) arrayLog {
 	t.Helper()
-	server, err := locallogging.Start(t.TempDir())
+	server, err := locallogging.Start(0, t.TempDir())
 	expect.NoError(t, err)
 	client, err := logging.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)
 	expect.NoError(t, err)

@@ -55,7 +55,7 @@ type scripted struct {
 func (s *scripted) serve(t *testing.T, fields string) *batch.Backend {
 	t.Helper()
 	s.run = firstRun(t, fields)
-	server, err := loopback.ServeGRPC(func(g *grpc.Server) {
+	server, err := loopback.ServeGRPC(0, func(g *grpc.Server) {
 		batchpb.RegisterBatchServiceServer(g, s)
 		loggingpb.RegisterLoggingServiceV2Server(g, s)
 	})

@@ -10,6 +10,9 @@ import (
 	"github.com/chutejobs/chute/internal/job"
 )
 
+// FolderPrefix starts the variables that an array has for each folder that its tasks' files share.
+const FolderPrefix = "CHUTE_FOLDER_"
+
 // arrayPrologue turns the backend's number for a task, in CHUTE_AT, into its index, and picks
 // its values from the arguments. Those are, up to each "--":
 //
@@ -30,7 +33,7 @@ while [ "$1" != -- ]; do
   "$CHUTE_TASK_INDEX":*) export "${1#*:}" ;;
   "$CHUTE_TASK_INDEX"[/+]*)
     CHUTE_AT=${1%%:*} CHUTE_VALUE=${1#*:}
-    eval "CHUTE_FOLDER=\$CHUTE_FOLDER_${CHUTE_AT#*[/+]}"
+    eval "CHUTE_FOLDER=\$` + FolderPrefix + `${CHUTE_AT#*[/+]}"
     case $CHUTE_AT in
     */*) export "${CHUTE_VALUE%%=*}=$CHUTE_FOLDER${CHUTE_VALUE#*=}" ;;
     *) mkdir -p "$CHUTE_FOLDER$CHUTE_VALUE" ;;
@@ -67,7 +70,7 @@ func (c *Container) taskValues(tasks []job.Task, indexes []int) (arguments []str
 		if folder.writable {
 			mount = c.writable
 		}
-		c.Env["CHUTE_FOLDER_"+strconv.Itoa(i)] = mount(folder.Location).pathOf(folder.Location)
+		c.Env[FolderPrefix+strconv.Itoa(i)] = mount(folder.Location).pathOf(folder.Location)
 	}
 	for _, index := range indexes {
 		task, prefix := tasks[index], strconv.Itoa(index)

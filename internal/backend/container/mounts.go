@@ -104,6 +104,9 @@ func (c *Container) mount(wanted Mount) Mount {
 	return m
 }
 
+// MkdirPrefix starts the variables that name folders to make, whose content the task has not asked for.
+const MkdirPrefix = "CHUTE_MKDIR_"
+
 // makeFolders has a shell make the output folders that are not a mount's root.
 // Nothing can run before an image's own command, so that one must make them itself.
 func (c *Container) makeFolders() {
@@ -112,7 +115,7 @@ func (c *Container) makeFolders() {
 	}
 	script := "mkdir -p"
 	for i, folder := range slices.Sorted(maps.Keys(c.foldersToMake)) {
-		variable := "CHUTE_MKDIR_" + strconv.Itoa(i)
+		variable := MkdirPrefix + strconv.Itoa(i)
 		c.Env[variable] = folder
 		script += ` "$` + variable + `"`
 	}

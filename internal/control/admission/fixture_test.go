@@ -51,7 +51,7 @@ type fixture struct {
 
 func start(t *testing.T, limits quota.Limits) *fixture {
 	t.Helper()
-	server, err := localfirestore.Start(filepath.Join(t.TempDir(), "db"), infra.FirestoreIndexes)
+	server, err := localfirestore.Start(0, filepath.Join(t.TempDir(), "db"), infra.FirestoreIndexes)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
 	f := &fixture{t: t, server: server, limits: limits}

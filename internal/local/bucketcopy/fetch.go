@@ -10,15 +10,14 @@ import (
 
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/iterator"
+
+	"github.com/chutejobs/chute/internal/backend/container"
 )
 
 const (
 	// The metadata by which gcsfuse knows an object for a symbolic link.
 	linkTargetKey = "gcsfuse_symlink_target"
 	isLinkKey     = "goog-reserved-file-is-symlink"
-
-	// mkdirVariable starts the variables that name folders to make, whose content the task has not asked for.
-	mkdirVariable = "CHUTE_MKDIR_"
 
 	// maxCompanions keeps the job for part.0001 from getting a copy of every other part.
 	maxCompanions = 32
@@ -27,7 +26,7 @@ const (
 // Fetch adds to a filled volume what further variables point at.
 func (v Volume) Fetch(ctx context.Context, env map[string]string) error {
 	for name, value := range env {
-		if rel, inside := v.Rel(value); inside && v.Bucket != nil && !strings.HasPrefix(name, mkdirVariable) {
+		if rel, inside := v.Rel(value); inside && v.Bucket != nil && !strings.HasPrefix(name, container.MkdirPrefix) {
 			if err := v.fetch(ctx, rel); err != nil {
 				return err
 			}

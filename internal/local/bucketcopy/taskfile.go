@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chutejobs/chute/internal/backend/container"
 )
 
-// An array with a task file has a variable for each folder that its tasks' files share. The container's
-// first script picks a task's own paths from its arguments, which package container lays out.
-const folderVariable = "CHUTE_FOLDER_"
-
+// The container's first script picks a task's own paths from its arguments, which package container lays out.
 var (
 	indexRange = regexp.MustCompile(`^(\d+)-(\d+)$`)
 	taskPath   = regexp.MustCompile(`(?s)^(\d+)/(\d+):([^=]+)=(.*)$`)
@@ -46,11 +45,11 @@ func ReadTaskFile(env map[string]string, arguments []string, tasks int) TaskFile
 		if match == nil || byIndex[match[1]] == nil {
 			continue
 		}
-		index, folder, name, path := match[1], folderVariable+match[2], match[3], match[4]
+		index, folder, name, path := match[1], container.FolderPrefix+match[2], match[3], match[4]
 		byIndex[index][name] = env[folder] + path
 	}
 	if len(file.own) > 0 {
-		maps.DeleteFunc(file.Shared, func(name, _ string) bool { return strings.HasPrefix(name, folderVariable) })
+		maps.DeleteFunc(file.Shared, func(name, _ string) bool { return strings.HasPrefix(name, container.FolderPrefix) })
 	}
 	return file
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/spec/rule"
 )
 
@@ -126,4 +127,13 @@ func (in *Installation) every(ctx context.Context, period time.Duration, work fu
 			return
 		}
 	}
+}
+
+// push subscribes a function to a topic.
+func (in *Installation) push(topic, function string) error {
+	return in.PubSub.Push(localpubsub.PushSubscription{
+		Name: in.Settings.TopicID(topic), Topic: in.Settings.TopicID(topic), URL: in.functionsURL + "/" + function,
+		DeadLetterTopic: in.Settings.TopicID(gcp.DeadLetters), MaxAttempts: cmp.Or(in.opts.Deliveries, 20),
+		MaxBackoff: 10 * time.Second, AckDeadline: ackDeadline,
+	})
 }

@@ -1,17 +1,14 @@
 package dev
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/chutejobs/chute/internal/gcp"
-	"github.com/chutejobs/chute/internal/local/localpubsub"
 	"github.com/chutejobs/chute/internal/spec/config"
 )
 
@@ -31,13 +28,4 @@ func (in *Installation) pushQueueTopics(ctx context.Context, clients *gcp.Client
 		}
 	}
 	return nil
-}
-
-// push subscribes a function to a topic.
-func (in *Installation) push(topic, function string) error {
-	return in.PubSub.Push(localpubsub.PushSubscription{
-		Name: in.Settings.TopicID(topic), Topic: in.Settings.TopicID(topic), URL: in.functionsURL + "/" + function,
-		DeadLetterTopic: in.Settings.TopicID(gcp.DeadLetters), MaxAttempts: cmp.Or(in.opts.Deliveries, 20),
-		MaxBackoff: 10 * time.Second, AckDeadline: ackDeadline,
-	})
 }

@@ -108,7 +108,7 @@ func (in *Installation) startFirestore(context.Context) (err error) {
 	if in.opts.FirestoreEmulator != "" {
 		return nil
 	}
-	in.Firestore, err = localfirestore.StartAt(in.lastPorts.Firestore, in.path("firestore.db"), infra.FirestoreIndexes)
+	in.Firestore, err = localfirestore.Start(in.lastPorts.Firestore, in.path("firestore.db"), infra.FirestoreIndexes)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (in *Installation) startFirestore(context.Context) (err error) {
 }
 
 func (in *Installation) startBatch(ctx context.Context) error {
-	logging, err := locallogging.StartAt(in.lastPorts.Logging, in.path("logs"))
+	logging, err := locallogging.Start(in.lastPorts.Logging, in.path("logs"))
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func Start(opts Options) (*Server, error) {
 	}
 	s.running, s.stop = context.WithCancel(context.Background())
 	if err = s.resume(); err == nil {
-		s.grpc, err = loopback.ServeGRPCAt(
+		s.grpc, err = loopback.ServeGRPC(
 			opts.Port,
 			func(g *grpc.Server) { batchpb.RegisterBatchServiceServer(g, &service{Server: s}) },
 			grpc.ChainUnaryInterceptor(s.faults.intercept),

@@ -32,12 +32,9 @@ type Server struct {
 	close func() error
 }
 
-// Start opens or creates the file at path and serves it on a free loopback
-// port. indexes is the content of a firestore.indexes.json.
-func Start(path string, indexes []byte) (*Server, error) { return StartAt(0, path, indexes) }
-
-// StartAt is Start, on the given port if that is free.
-func StartAt(port int, path string, indexes []byte) (*Server, error) {
+// Start opens or creates the file at path, and serves it on the given loopback port if that is free, and otherwise on any.
+// indexes is the content of a firestore.indexes.json.
+func Start(port int, path string, indexes []byte) (*Server, error) {
 	schema, err := parseSchema(indexes)
 	if err != nil {
 		return nil, fmt.Errorf("read the Firestore indexes: %w", err)
@@ -47,7 +44,7 @@ func StartAt(port int, path string, indexes []byte) (*Server, error) {
 		return nil, fmt.Errorf("start local Firestore: %w", err)
 	}
 	s := &Server{db: db}
-	s.grpc, err = loopback.ServeGRPCAt(
+	s.grpc, err = loopback.ServeGRPC(
 		port,
 		func(g *grpc.Server) { firestorepb.RegisterFirestoreServer(g, &service{db: db}) },
 		grpc.MaxRecvMsgSize(2*maxRequestBytes), // Past the limit, so that the refusal is Firestore's.

@@ -54,7 +54,7 @@ func start(t testing.TB) fixture {
 
 func startAt(t testing.TB, path, indexes string) fixture {
 	t.Helper()
-	server, err := localfirestore.Start(path, []byte(indexes))
+	server, err := localfirestore.Start(0, path, []byte(indexes))
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
 	return fixture{connect(t, server, "chute"), server, path}
@@ -134,7 +134,7 @@ func TestAFaultyIndexFileIsRefusedWithItsCause(t *testing.T) {
 		`{"indexes": [{"queryScope": "COLLECTION_GROUP", "fields": [{"fieldPath": "a"}]}]}`:      "only COLLECTION",
 		`{"fieldOverrides": [{"fieldPath": "a", "ttl": true}, {"fieldPath": "b", "ttl": true}]}`: "one TTL field",
 	} {
-		_, err := localfirestore.Start(filepath.Join(t.TempDir(), "db"), []byte(text))
+		_, err := localfirestore.Start(0, filepath.Join(t.TempDir(), "db"), []byte(text))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Start with %s: got %v, want %q", text, err, want)
 		}
@@ -143,7 +143,7 @@ func TestAFaultyIndexFileIsRefusedWithItsCause(t *testing.T) {
 
 func TestAFileInUseIsRefused(t *testing.T) {
 	t.Parallel()
-	_, err := localfirestore.Start(start(t).path, []byte(testIndexes))
+	_, err := localfirestore.Start(0, start(t).path, []byte(testIndexes))
 	if err == nil || !strings.Contains(err.Error(), "another process is using the file") {
 		t.Errorf("got %v, want to hear that the file is in use", err)
 	}

@@ -52,18 +52,15 @@ type Lag struct {
 // SetLag applies to every later call, and to the entries that are already written.
 func (s *Server) SetLag(lag Lag) { s.lag.Store(&lag) }
 
-// Start serves the logs kept in dir on a free loopback port.
-func Start(dir string) (*Server, error) { return StartAt(0, dir) }
-
-// StartAt is Start, on the given port if that is free.
-func StartAt(port int, dir string) (*Server, error) {
+// Start serves the logs kept in dir, on the given loopback port if that is free, and otherwise on any.
+func Start(port int, dir string) (*Server, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("starting local logging: %w", err)
 	}
 	logs := &store{dir: dir, unwritten: map[string]*backlog{}}
 	lag := new(atomic.Pointer[Lag])
 	lag.Store(&Lag{})
-	server, err := loopback.ServeGRPCAt(port, func(g *grpc.Server) {
+	server, err := loopback.ServeGRPC(port, func(g *grpc.Server) {
 		loggingpb.RegisterLoggingServiceV2Server(g, &service{store: logs, lag: lag})
 	})
 	if err != nil {

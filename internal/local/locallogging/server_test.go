@@ -33,7 +33,7 @@ type fixture struct {
 
 func start(t *testing.T, dir string) fixture {
 	t.Helper()
-	server, err := locallogging.Start(dir)
+	server, err := locallogging.Start(0, dir)
 	expect.NoError(t, err)
 	t.Cleanup(func() { expect.NoError(t, server.Close()) })
 	client, err := logging.NewClient(t.Context(), gcp.EmulatorOptions(server.Addr())...)

@@ -84,7 +84,7 @@ func Start(opts Options) (*Server, error) {
 			return nil, fmt.Errorf("create topic %s: %w", topic, err)
 		}
 	}
-	s.grpc, err = loopback.ServeGRPCAt(opts.Port, func(g *grpc.Server) {
+	s.grpc, err = loopback.ServeGRPC(opts.Port, func(g *grpc.Server) {
 		pubsubpb.RegisterPublisherServer(g, topics)
 		pubsubpb.RegisterSubscriberServer(g, subscriber{&fake.GServer, s})
 	}, grpc.MaxRecvMsgSize(2*maxRequestBytes)) // Past the limit, so that the refusal is Pub/Sub's.

@@ -51,14 +51,9 @@ type GRPCServer struct {
 	unavailable atomic.Bool
 }
 
-// ServeGRPC serves, on a free port, the services that register adds. The guard
-// runs before the interceptors that opts chains.
-func ServeGRPC(register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCServer, error) {
-	return ServeGRPCAt(0, register, opts...)
-}
-
-// ServeGRPCAt is ServeGRPC, on the given port if that is free.
-func ServeGRPCAt(port int, register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCServer, error) {
+// ServeGRPC serves the services that register adds, on the given port if that is free, and otherwise on any.
+// The guard runs before the interceptors that opts chains.
+func ServeGRPC(port int, register func(*grpc.Server), opts ...grpc.ServerOption) (*GRPCServer, error) {
 	listener, err := ListenAt(port)
 	if err != nil {
 		return nil, err

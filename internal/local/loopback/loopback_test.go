@@ -51,7 +51,7 @@ func TestGuard(t *testing.T) {
 
 func TestServeGRPCGuardsCallsAndStreams(t *testing.T) {
 	t.Parallel()
-	server, err := loopback.ServeGRPC(func(g *grpc.Server) { grpc_health_v1.RegisterHealthServer(g, health.NewServer()) })
+	server, err := loopback.ServeGRPC(0, func(g *grpc.Server) { grpc_health_v1.RegisterHealthServer(g, health.NewServer()) })
 	if err != nil {
 		t.Fatal(err)
 	}

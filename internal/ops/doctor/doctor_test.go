@@ -99,7 +99,7 @@ func TestAWrongInstallationIsToldWithoutAWait(t *testing.T) {
 func TestMissingIndexesAndASilentSweepAreNamed(t *testing.T) {
 	t.Parallel()
 	bare, err := localfirestore.Start(
-		filepath.Join(t.TempDir(), "db"),
+		0, filepath.Join(t.TempDir(), "db"),
 		[]byte(`{"fieldOverrides": [{"collectionGroup": "jobs", "fieldPath": "*", "indexes": []}]}`),
 	)
 	expect.NoError(t, err)
