@@ -72,6 +72,81 @@ def test_a_script_sends_what_its_function_uses_and_does_not_run_again(run_script
     assert run_script(script, files) == "[211, 149, 107, 105] a base+ FAST! Pair(left=1, right=9)\n"
 
 
+def test_classes_behave_in_the_job_as_they_do_here(run_script: RunScript) -> None:
+    script = """
+        import dataclasses, enum, typing
+        import chute
+
+        @dataclasses.dataclass(frozen=True)
+        class Point:
+            x: int
+            def cost(self): return COSTS.get(self, -1)
+        COSTS = {Point(1): 10}
+
+        class Word:
+            def __init__(self, text): self.text = text
+            def is_known(self): return self in KNOWN
+            def __eq__(self, other): return isinstance(other, Word) and self.folded == other.folded
+            def __hash__(self): return hash(self.folded)
+            @property
+            def folded(self): return self.text.lower()
+        KNOWN = {Word("a")}
+
+        @dataclasses.dataclass(frozen=True, slots=True)
+        class Size:
+            n: int
+            def over(self): return Size(self.n - LEAST.n)
+        LEAST = Size(1)
+
+        class Level(enum.Enum):
+            def __new__(cls, value, label):
+                member = object.__new__(cls)
+                member._value_, member.label = value, label
+                return member
+            LOW = 1, "low"
+
+        class Planet(enum.Enum):
+            EARTH = 6, 1
+            def __init__(self, mass, moons): self.moons = moons
+
+        class Outer:
+            class Inner(typing.NamedTuple):
+                n: int
+        Inner = Outer.Inner
+        UserID = typing.NewType("UserID", int)
+
+        @chute.function
+        def work():
+            enums = Level(1).label, Planet.EARTH.moons
+            return Point(1).cost(), Word("A").is_known(), Size(3).over(), *enums, Inner(4), UserID(5)
+
+        value = work.submit().result()
+        assert value == work(), value
+        print(*value)
+    """
+    assert run_script(script) == "10 True Size(n=2) low 1 Inner(n=4) 5\n"
+
+
+def test_a_script_that_is_run_again_finds_the_job_of_its_key(run_script: RunScript) -> None:
+    script = """
+        import dataclasses
+        import chute
+
+        @dataclasses.dataclass
+        class Config:
+            rate: float
+
+        @chute.function(key="once")
+        def work(config): return isinstance(config, Config)
+
+        job = work.submit(Config(0.1))
+        print(job.result(), job.id)
+    """
+    first = run_script(script)
+    assert first.startswith("True work-")
+    assert run_script(script) == first
+
+
 def test_a_package_under_src_is_imported_as_it_is_here(run_script: RunScript) -> None:
     script = """
         import pathlib, sys

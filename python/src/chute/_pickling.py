@@ -4,10 +4,8 @@ They are restored into the job's own `__main__`. So a value of such a class is p
 instance of the sender's class. Each is made empty first and filled afterwards, which lets it refer to itself.
 """
 
-import abc
 import dataclasses
 import dis
-import enum
 import functools
 import importlib
 import io
@@ -17,8 +15,9 @@ import pickle
 import sys
 import types
 from collections.abc import Callable, Iterator
-from typing import Any, TypedDict, TypeVar, is_typeddict
+from typing import Any, NewType, TypeVar
 
+from chute import _classes
 from chute._errors import ChuteError
 from chute._runner import PROTOCOL
 
@@ -26,17 +25,11 @@ _VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 _CACHED_FUNCTION = type(functools.cache(len))
 
-# Python makes these anew with each class.
-_CLASS_MACHINERY = ("__dict__", "__weakref__", "_abc_impl")
-
 # The module dataclasses compares these by identity.
 _DATACLASS_MARKERS = {
     id(getattr(dataclasses, name)): name
     for name in ("MISSING", "_HAS_DEFAULT_FACTORY", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
 }
-
-# The function and its arguments are separate pickles, and must agree on a class. The keys are the sender's ids.
-_restored_classes: dict[int, type] = {}
 
 
 def dumps(value: object) -> bytes:
@@ -82,7 +75,7 @@ class _Pickler(pickle.Pickler):
         if isinstance(obj, types.FunctionType) and not is_importable(obj):
             return self._reduce_function(obj)
         if isinstance(obj, type) and (obj.__module__ == "__main__" or "<locals>" in obj.__qualname__):
-            return _reduce_class(obj)
+            return _classes.reduce(obj, find(obj) is obj)
         if isinstance(obj, types.ModuleType):
             return importlib.import_module, (obj.__name__,)
         if isinstance(obj, types.CellType):
@@ -99,6 +92,8 @@ class _Pickler(pickle.Pickler):
             return _new_cached_function, (obj.__wrapped__, obj.cache_parameters())
         if isinstance(obj, TypeVar):
             return TypeVar, (obj.__name__,)
+        if isinstance(obj, NewType) and not is_importable(obj):
+            return NewType, (vars(obj)["__name__"], obj.__supertype__)
         if id(obj) in _DATACLASS_MARKERS:
             return getattr, (dataclasses, _DATACLASS_MARKERS[id(obj)])
         return NotImplemented
@@ -187,45 +182,3 @@ def _new_mapping_proxy(content: dict[object, object]) -> object:
 
 def _new_cached_function(plain: Callable[..., object], parameters: dict[str, Any]) -> object:
     return functools.lru_cache(**parameters)(plain)
-
-
-def _reduce_class(cls: type) -> tuple[object, ...]:
-    body: dict[str, object] = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
-    attributes = {
-        name: value
-        for name, value in vars(cls).items()
-        if name not in _CLASS_MACHINERY and not isinstance(value, types.MemberDescriptorType)
-    }
-    # These take effect while the class is made.
-    body |= {name: attributes.pop(name) for name in ("__slots__", "__orig_bases__") if name in attributes}
-    if isinstance(cls, enum.EnumMeta):
-        members: dict[str, enum.Enum] = dict(cls.__members__)
-        body |= {name: member.value for name, member in members.items()}
-        if "__init__" in attributes:
-            body["__init__"] = attributes["__init__"]
-        attributes = {name: value for name, value in attributes.items() if name not in members and not _is_enum_own(name, value)}
-    # A TypedDict shows dict as its base, and refuses to be made from that.
-    bases = (TypedDict,) if is_typeddict(cls) else cls.__bases__
-    return _new_class, (id(cls), type(cls), cls.__name__, bases, body), attributes, None, None, _fill_class
-
-
-def _is_enum_own(name: str, value: object) -> bool:
-    return name.startswith("_") and (name == "__new__" or getattr(value, "__module__", None) != "__main__")
-
-
-def _new_class(sender_id: int, metaclass: type, name: str, bases: tuple[type, ...], body: dict[str, object]) -> type:
-    def fill(namespace: dict[str, object]) -> None:
-        for key, value in body.items():
-            namespace[key] = value  # An enum's namespace must see each assignment.
-
-    if sender_id not in _restored_classes:
-        cls = _restored_classes[sender_id] = types.new_class(name, bases, {"metaclass": metaclass}, fill)
-        if cls.__module__ == "__main__" and cls.__qualname__ == name:
-            setattr(sys.modules["__main__"], name, cls)
-    return _restored_classes[sender_id]
-
-
-def _fill_class(cls: type, attributes: dict[str, object]) -> None:
-    for name, value in attributes.items():
-        setattr(cls, name, value)
-    abc.update_abstractmethods(cls)
