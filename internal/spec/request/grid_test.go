@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/test/expect"
@@ -55,6 +56,17 @@ func TestAWorkdirCountsByItsDigestInAStepToo(t *testing.T) {
 	}
 	expect.Equal(t, "the same on another day", fingerprint("1", "0") == fingerprint("2", "0"), true)
 	expect.Equal(t, "the same with other code", fingerprint("1", "0") == fingerprint("1", "1"), false)
+}
+
+func TestAFunctionsCallCountsByItsContent(t *testing.T) {
+	fingerprint := func(day int, arguments string) string {
+		at := request.PlaceCall("work", []byte(arguments), time.Date(2026, time.May, day, 0, 0, 0, 0, time.UTC))
+		req, err := request.Parse("", fmt.Appendf(nil, "{image: a, inputs: {A: %q}}", at))
+		expect.NoError(t, err)
+		return req.Fingerprint()
+	}
+	expect.Equal(t, "the same on another day", fingerprint(1, "a") == fingerprint(2, "a"), true)
+	expect.Equal(t, "the same with other arguments", fingerprint(1, "a") == fingerprint(1, "b"), false)
 }
 
 func TestGPUsPointToTheAccelerator(t *testing.T) {

@@ -79,6 +79,16 @@ func PlaceCode(workBucket string, archive []byte, now time.Time) job.Object {
 	return place(workBucket, CodeFolder, ".tar.gz", archive, now)
 }
 
+const callsFolder = CodeFolder + "calls/"
+
+// PlaceCall returns the place in the work bucket for a Python function's code or arguments.
+func PlaceCall(workBucket string, pickled []byte, now time.Time) api.Location {
+	return place(workBucket, callsFolder, "", pickled, now).URI
+}
+
+// callDay matches an address from PlaceCall, up to the digest that ends it.
+var callDay = regexp.MustCompile(`^gs://[^/]+/` + callsFolder + `[0-9-]+/`)
+
 // place names an object by its content. The day is in the name because an object expires by its age,
 // and a submitter cannot renew one.
 func place(workBucket, folder, extension string, content []byte, now time.Time) job.Object {
@@ -97,7 +107,7 @@ func (r Request) withWorkdirs(edit func(string) string) Request {
 	return r
 }
 
-// Fingerprint is the same for requests that mean the same. An object with a digest counts by that, wherever it is kept.
+// Fingerprint is the same for requests that mean the same. An object with a digest counts by that, whatever day it was sent.
 func (r Request) Fingerprint() string {
 	content := func(text string) string {
 		if _, digest, hasDigest := strings.Cut(text, digestMark); hasDigest {
@@ -106,6 +116,10 @@ func (r Request) Fingerprint() string {
 		return text
 	}
 	r = r.withWorkdirs(content)
+	r.Inputs = maps.Clone(r.Inputs)
+	for name, address := range r.Inputs {
+		r.Inputs[name] = callDay.ReplaceAllString(address, callsFolder)
+	}
 	if r.Array != nil {
 		r.Array = new(*r.Array)
 		r.Array.Table = content(r.Array.Table)

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
@@ -37,8 +36,6 @@ func (c *cli) work() *cobra.Command {
 }
 
 func (c *cli) uploadPickles(ctx context.Context, chute *remote.Client, files []string) error {
-	// The day is in the name because an object expires by its age, and a submitter cannot renew one.
-	folder := request.CodeFolder + "calls/" + time.Now().UTC().Format(time.DateOnly) + "/"
 	addresses := make([]api.Location, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelCalls)
@@ -48,7 +45,7 @@ func (c *cli) uploadPickles(ctx context.Context, chute *remote.Client, files []s
 			if err != nil {
 				return err
 			}
-			addresses[i] = api.Location{Bucket: chute.Cloud.Settings.WorkBucket(), Name: folder + job.SHA256(content)}
+			addresses[i] = request.PlaceCall(chute.Cloud.Settings.WorkBucket(), content, time.Now())
 			return chute.Files.Create(ctx, addresses[i], content)
 		})
 	}
