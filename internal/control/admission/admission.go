@@ -200,7 +200,7 @@ func (b *batch) fill(ctx context.Context, pass *quota.AdmissionPass) (bool, erro
 			line = line[1:]
 			continue
 		case quota.Admit:
-			if record, err = b.assignTarget(ctx, record); err != nil {
+			if record, err = b.assignTarget(ctx, pass, record); err != nil {
 				return false, err
 			}
 			b.admitted = append(b.admitted, record)

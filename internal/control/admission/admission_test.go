@@ -127,6 +127,20 @@ func TestWhatWasSentToAClusterCountsAgainstItsRoom(t *testing.T) {
 	expect.Equal(t, "later targets", f.targetsOf(f.sweep()), []string{"gke", "batch"})
 }
 
+func TestAJobThatIsLargerOnItsNextTargetGoesThereOnlyWithinTheLimits(t *testing.T) {
+	t.Parallel()
+	for name, larger := range map[string]job.Resources{
+		"in CPU":          {MilliCPU: 4000},
+		"in accelerators": {MilliCPU: 1000, Accelerator: job.Accelerator{Type: "l4", Count: 1}},
+	} {
+		f := start(t, quota.Limits{"cpu": 10_000, "l4": 2})
+		f.Survey = func(context.Context, job.Target) (backend.Room, error) { return new(roomFor(0)), nil }
+		onBatch := func(s *job.Spec) { s.Targets[1].Shapes = []job.Shape{{Machines: []job.Machine{{Resources: larger}}}} }
+		f.save(times(3, func(int) job.Record { return f.waiting(1000, firstOn("gke"), onBatch) })...)
+		expect.Equal(t, "the targets of jobs that are larger "+name, f.targetsOf(f.sweep()), []string{"batch", "batch", "gke"})
+	}
+}
+
 func TestAPassCommitsBeforeItWaitsForAThirdCluster(t *testing.T) {
 	t.Parallel()
 	f := start(t, nil)

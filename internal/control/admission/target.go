@@ -6,6 +6,7 @@ import (
 
 	"github.com/chutejobs/chute/internal/backend"
 	"github.com/chutejobs/chute/internal/job"
+	"github.com/chutejobs/chute/internal/job/quota"
 )
 
 // Survey takes a snapshot of a cluster.
@@ -18,7 +19,7 @@ type room struct {
 }
 
 // assignTarget begins the job's attempt on the first of its targets that is not full.
-func (b *batch) assignTarget(ctx context.Context, record job.Record) (job.Record, error) {
+func (b *batch) assignTarget(ctx context.Context, pass *quota.AdmissionPass, record job.Record) (job.Record, error) {
 	var full []string
 	for {
 		admitted := job.Admit(record, full, b.Now())
@@ -38,7 +39,15 @@ func (b *batch) assignTarget(ctx context.Context, record job.Record) (job.Record
 		case room.Reserve(run):
 			return admitted, nil
 		}
+		// The job can be larger on its next target, where it may name a machine.
 		record.Next = overflow
+		if !pass.Exchange(admitted.Claim(), record.Claim()) {
+			admitted.Warn(
+				fmt.Sprintf("sent to %s though it is full, since the queue has no room for what the job would take on %s",
+					run.Target.Name, overflow.Target),
+			)
+			return admitted, nil
+		}
 		full = append(full, run.Target.Name)
 	}
 }

@@ -135,3 +135,18 @@ func (p *AdmissionPass) Offer(claim job.Amounts) Verdict {
 	p.held.Add(claim, 1)
 	return Admit
 }
+
+// Exchange gives a job that this pass has just admitted another claim, and reports whether that fits too.
+// If it does not, the job keeps the first.
+func (p *AdmissionPass) Exchange(admitted, other job.Amounts) bool {
+	held := maps.Clone(p.held)
+	held.Add(admitted, -1)
+	_, isShort := p.limits.short(other, held, other.Resources())
+	isReserved := func(name string) bool { return slices.Contains(p.reserved, name) }
+	if isShort || slices.ContainsFunc(other.Accelerators(), isReserved) {
+		return false
+	}
+	held.Add(other, 1)
+	p.held = held
+	return true
+}
