@@ -48,7 +48,8 @@ func (h Holds) Of(r *Record) Hold {
 			return Hold{Key: pause.Key(), Reason: api.ReasonPaused, Message: pause.Describe()}
 		}
 	}
-	if message, isOver := h.OverBudget[r.Queue]; isOver {
+	// A pipeline spends nothing itself, and its jobs may be in other queues.
+	if message, isOver := h.OverBudget[r.Queue]; isOver && !r.IsPipeline() {
 		return Hold{Key: BudgetKey(r.Queue), Reason: api.ReasonOverBudget, Message: message}
 	}
 	return Hold{}
@@ -103,6 +104,14 @@ func (h Holds) With(order PauseOrder) (Holds, bool) {
 	others := slices.DeleteFunc(slices.Clone(h.Pauses), func(old PauseOrder) bool { return old.Scope == order.Scope })
 	h.Pauses = slices.Concat(others, []PauseOrder{order})
 	return h, true
+}
+
+// Rule returns the rule that started a job, its pipeline, or the pipeline of the job that it runs again.
+func (r *Record) Rule() string {
+	if !r.IsPack() && len(r.ForRules) > 0 {
+		return r.ForRules[0]
+	}
+	return r.Source.Rule
 }
 
 // rules returns the rules whose pause holds the job.

@@ -99,7 +99,8 @@ func TestRunningWorkSpendsABudgetAndRaisingItReleasesTheQueue(t *testing.T) {
 	c = c.Restart("queues: {web: {budget: {monthlyUsd: 0.0001}}}")
 	held := c.Submit("image: alpine\nqueue: web\nscript: 'true'")
 	harness.Contains(t, c.AwaitState(held, api.Queued, api.ReasonOverBudget).Message, "the queue web has spent its budget")
-	c.AwaitEnd(c.Submit("image: alpine\nscript: 'true'"), api.Succeeded, api.ReasonCompleted)
+	elsewhere := c.Submit("{image: alpine, script: 'true', queue: web, steps: {a: {queue: default}}}")
+	c.AwaitEnd(elsewhere, api.Succeeded, api.ReasonCompleted)
 
 	c = c.Restart("queues: {web: {budget: {monthlyUsd: 500}}}")
 	second := c.AwaitEnd(held, api.Succeeded, api.ReasonCompleted)
