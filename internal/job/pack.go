@@ -107,6 +107,8 @@ func (r *Record) Suspects(unreported map[string]bool) []string {
 func LeavePack(member Record, pack *Record, isSuspect bool, now time.Time) Record {
 	d := decider{Record: member.clone(), before: &member, now: now}
 	d.notePack(pack)
+	// Whoever cancels a pack cancels its jobs, and a pipeline names those among the causes of its failure.
+	d.CancelRequested = d.CancelRequested || pack.CancelRequested
 	return d.decideUntilWait(d.leavePack(pack, isSuspect))
 }
 
@@ -117,7 +119,7 @@ func (d *decider) leavePack(pack *Record, isSuspect bool) Action {
 	case launched != nil && launched.FinishedAt.IsZero():
 		// Nobody has seen the machine stop, so the job may be running, and must not run again.
 		return d.finish(outcome)
-	case d.CancelRequested, pack.CancelRequested, pack.State == api.Cancelled:
+	case d.CancelRequested, pack.State == api.Cancelled:
 		return d.endAttempt(cancelled)
 	case slices.Contains(failuresToStart, pack.Reason):
 		return d.endAttempt(outcome)
