@@ -43,6 +43,8 @@ type Arrival struct {
 	// Pipeline, Step, Item and Gather are for a pipeline's job.
 	Pipeline, Step, Item string
 	Gather               *Gather
+	// ForRules is for such a job and its retries, if a rule started the pipeline.
+	ForRules []string
 }
 
 func (a Arrival) record(now time.Time) Record {
@@ -59,9 +61,10 @@ func (a Arrival) record(now time.Time) Record {
 			},
 			Request: a.Request,
 		},
-		Digest: a.Digest,
-		Nonce:  a.Nonce,
-		DueAt:  now,
+		Digest:   a.Digest,
+		Nonce:    a.Nonce,
+		DueAt:    now,
+		ForRules: a.ForRules,
 	}
 }
 

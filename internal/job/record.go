@@ -37,7 +37,7 @@ type Record struct {
 	PackLogs []PackLog `json:"packLogs,omitempty"`
 	// HeldBy is the key of the hold that the job waits for. It is empty if that is a trigger's.
 	HeldBy string `json:"heldBy,omitempty"`
-	// ForRules names the rule that started the job's pipeline, or those of a pack's members.
+	// ForRules names the rule that started the pipeline of the job or of the one that it retries, or those of a pack's members.
 	ForRules []string `json:"forRules,omitempty"`
 	// Next is the placement of the attempt to come.
 	Next   api.Placement `json:"next,omitzero"`

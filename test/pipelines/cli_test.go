@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -176,4 +177,14 @@ func TestBackfillAndDownstreamResumeAPipeline(t *testing.T) {
 	started := strings.Fields(c.Run("retry", "--pipeline", redone, "--downstream", "--wait"))
 	expect.Equal(t, "jobs started", len(started), 2)
 	expect.Equal(t, "the job downstream", c.AwaitEnd(started[1], api.Succeeded, api.ReasonCompleted).RetryOf, next)
+}
+
+func TestAResumeIsRefusedIfTheRuleHasLostItsItems(t *testing.T) {
+	t.Parallel()
+	const rules = `rules: [{name: one, match: "*.go", job: {image: alpine, script: "false", %s}}]`
+	c := harness.Start(t, fmt.Sprintf(rules, "each: {values: [a, b]}"))
+	c.Upload("gs://chute-inbox/a.go", "start")
+	id := c.AwaitEnd(c.AwaitJobs(store.Filter{}, 1)[0].ID, api.Failed, api.ReasonStepFailed).ID
+	c = c.Restart(fmt.Sprintf(rules, "steps: {main: {}}"))
+	harness.Contains(t, c.Try(1, "retry", id, "--current-rule").Stderr, "gained or lost `each`")
 }

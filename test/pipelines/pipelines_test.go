@@ -119,6 +119,8 @@ func failAndResume(t *testing.T, c *harness.Chute) {
 	event := c.Journal()[good.ID][0].Job
 	expect.Equal(t, "a job's event", []string{event.Pipeline, event.Step, event.Item}, []string{id, "count", "007"})
 	expect.Equal(t, "the pipeline's event", c.Journal()[second.ID][0].Job.Steps, second.Steps)
+
+	harness.Contains(t, c.Try(1, "retry", id).Stderr, "already resumed, as "+second.ID)
 }
 
 func TestAJobFileRunsOverTheFilesBesideIt(t *testing.T) {
@@ -191,6 +193,18 @@ steps: {first: {}, second: {needs: [first]}, last: {needs: [second], once: true,
 		map[string]api.StepCounts{"first": half, "second": half, "last": {Count: 1, Cancelled: 1}},
 	)
 	expect.Equal(t, "failures", len(record.Failures), 0)
+}
+
+func TestAPipelineNamesTheJobsOfAPackThatWasCancelled(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	id := c.Submit(`{image: alpine, script: sleep 600, pack: {size: 1}, each: {values: [a]}}`)
+	member := c.AwaitState(c.AwaitJobs(store.Filter{Pipeline: id}, 1)[0].ID, api.Pending, api.ReasonPacked)
+	c.Run("cancel", member.InPack())
+	failures := c.AwaitEnd(id, api.Failed, api.ReasonStepFailed).Failures
+	if len(failures) != 1 || failures[0].JobID != member.ID {
+		t.Errorf("the causes are %+v, want %s", failures, member.ID)
+	}
 }
 
 func TestALargePipelineIsMadeInBatchesAndHonoursAnEarlyCancel(t *testing.T) {

@@ -98,8 +98,13 @@ rules:
 		order(t, c, job.PauseOrder{Scope: job.Scope{Rule: rule}, Serial: 1, Paused: true})
 		harness.Contains(t, c.AwaitState(id, api.Queued, api.ReasonPaused).Message, "the rule "+rule)
 	}
+	c.Run("cancel", step)
+	c.AwaitEnd(step, api.Cancelled, api.ReasonCancelled)
+	retry := c.Run("retry", step)
+	c.AwaitState(retry, api.Queued, api.ReasonPaused)
+	harness.Contains(t, c.Run("list", "--rule", "flow"), retry)
 	c.Run("resume", "--rule", "flow")
-	c.AwaitState(step, api.Queued, api.ReasonInLine)
+	c.AwaitState(retry, api.Queued, api.ReasonInLine)
 }
 
 func TestAPauseOfSomethingUnknownIsRefused(t *testing.T) {

@@ -130,9 +130,17 @@ func (in *Intake) resumedPlan(ctx context.Context, s Submission) (*pipeline.Plan
 	if err != nil {
 		return nil, err
 	}
+	if oldPlan.HasItems() != (s.Request.Each != nil) {
+		const format = "%s %w by its current rule, which has gained or lost `each`; upload its file again"
+		return nil, invalid(fmt.Errorf(format, old.ID, ErrCannotRetry))
+	}
 	plan := pipeline.NewPlan(s.Request, oldPlan.Items)
 	if old.State == api.Succeeded {
 		return plan, nil
+	}
+	// The old pipeline's jobs do not show what its first resume has done.
+	if old.RetriedAs != "" && old.RetriedAs != s.ID() {
+		return nil, invalid(fmt.Errorf("%s %w: it was already resumed, as %s; retry that", old.ID, ErrCannotRetry, old.RetriedAs))
 	}
 	endings := map[string]pipeline.Ending{}
 	for ids := range slices.Chunk(oldPlan.IDs(old.ID), readBatch) {

@@ -62,7 +62,7 @@ func (in *Intake) retry(ctx context.Context, id string, m Message) (job.Receipt,
 // configuration. Of an array it runs the unfinished tasks, and of a pipeline the jobs that did not succeed.
 func (in *Intake) retrySubmission(ctx context.Context, old *job.Record, key string, currentRule bool) (Submission, error) {
 	s := Parse(old.ID, old.Request, "")
-	s.Request.Key, s.RetryOf = key, old.ID
+	s.Request.Key, s.RetryOf, s.forRules = key, old.ID, old.ForRules
 	// The digest leaves out what can change between two deliveries: the rule, and the retries of dependencies.
 	s.Digest = job.Digest(append([]byte(old.ID), s.Request.JSON()...))
 	if old.Source.Rule != "" {

@@ -34,6 +34,8 @@ type Submission struct {
 
 	// id, unless empty, is the id that the request had when it was rejected.
 	id string
+	// forRules keeps the retry of a pipeline's job under the pause of that pipeline's rule.
+	forRules []string
 	// submittedBy is no part of the digest, so two people who send one request get one job.
 	submittedBy string
 	// sentAt is when a message was published.
@@ -93,6 +95,7 @@ func (s Submission) arrival(nonce string) job.Arrival {
 	a := job.Arrival{
 		ID: s.ID(), Name: s.Request.Name, Key: s.Request.Key, Labels: s.Request.OwnLabels(),
 		Source: s.Source, Digest: s.Digest, Nonce: nonce, RetryOf: s.RetryOf, Tasks: s.Tasks, SubmittedBy: s.submittedBy,
+		ForRules: s.forRules,
 	}
 	// Like the key, the queue becomes an attribute of the event.
 	if request.CheckKey(s.Request.Queue) == nil {

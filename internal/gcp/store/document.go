@@ -156,7 +156,10 @@ func tags(r *job.Record) []string {
 	var all [][]string
 	// A pack is in no list and no count of jobs.
 	if !r.IsPack() {
-		own := Filter{Queue: r.Queue, Rule: r.Source.Rule, Labels: r.Labels, Pipeline: r.Pipeline, Step: r.Step}
+		own := Filter{Queue: r.Queue, Labels: r.Labels, Pipeline: r.Pipeline, Step: r.Step}
+		if r.Pipeline == "" { // Under a rule, a pipeline stands for its jobs.
+			own.Rule = r.Rule()
+		}
 		own.States = []api.State{r.State}
 		all = own.tagGroups()
 		all = append(all, searchTags(r), pipelineSearchTags(r))

@@ -85,6 +85,14 @@ func TestAResumeWaitsForAJobThatIsRunAgainOnItsOwn(t *testing.T) {
 	expect.Equal(t, "error", fmt.Sprint(err), "qc of 2 is being run again as qc-retry; cancel that, or wait for its end")
 }
 
+func TestAResumeThatMadeNoJobPassesOnTheTasksThatWereLeft(t *testing.T) {
+	left := pipeline.Earlier{ID: "index-first", Tasks: "2"}
+	old, resumed := chainPlan(t), chainPlan(t)
+	old.Earlier = map[string]map[string]pipeline.Earlier{"index": {"": left}}
+	expect.NoError(t, resumed.Resume(id, old, nil, true))
+	expect.Equal(t, "what is kept of the array", resumed.Earlier["index"][""], left)
+}
+
 func TestAChangedPlanIsNotUsed(t *testing.T) {
 	content := chainPlan(t).Encode()
 	stored := job.Object{SHA256: job.SHA256(content)}

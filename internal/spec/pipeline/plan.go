@@ -47,6 +47,9 @@ func NewPlan(req request.Request, items []Item) *Plan {
 	return plan
 }
 
+// HasItems reports whether the pipeline has an `each`.
+func (p *Plan) HasItems() bool { return len(p.Items) != 1 || p.Items[0].Key != "" }
+
 // Encode returns the plan as JSON.
 func (p *Plan) Encode() []byte {
 	content, _ := json.Marshal(p) // Every field can be encoded.

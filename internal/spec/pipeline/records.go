@@ -110,11 +110,10 @@ func (m *Maker) Record(j Job, now time.Time) job.Record {
 	}
 	a.Labels, a.Queue, a.Request = req.Labels, req.Queue, req.JSON()
 	a.Digest = job.Digest(a.Request)
-	record := policy.FirstRecord(a, req, m.cfg, origin, now)
 	if rule := m.pipeline.Source.Rule; rule != "" {
-		record.ForRules = []string{rule}
+		a.ForRules = []string{rule}
 	}
-	return record
+	return policy.FirstRecord(a, req, m.cfg, origin, now)
 }
 
 // request returns the ordinary request that a job amounts to.

@@ -60,7 +60,11 @@ func (p *Plan) Resume(oldID string, old *Plan, endings map[string]Ending, keepsT
 			case ending.State != "" && !ending.State.Terminal():
 				return fmt.Errorf("%s is being run again as %s; cancel that, or wait for its end",
 					job.StepTitle(step.Name, j.Item.Key), ending.ID)
-			case !ending.Ran || slices.ContainsFunc(p.needed(j), runsAgain):
+			case slices.ContainsFunc(p.needed(j), runsAgain):
+			case ending.State == "" && keepsTasks && old.earlier(j).ID != "" && !old.earlier(j).Succeeded:
+				// The old pipeline was itself a resume, and ended before it made this job.
+				p.Earlier[step.Name][j.Item.Key] = old.earlier(j)
+			case !ending.Ran:
 			case ending.State == api.Succeeded:
 				p.Earlier[step.Name][j.Item.Key] = Earlier{ID: ending.ID, Succeeded: true}
 			case keepsTasks:

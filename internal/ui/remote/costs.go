@@ -40,7 +40,7 @@ func (by Grouping) groupOf(r *job.Record) string {
 	case ByQueue:
 		return r.Queue
 	case ByRule:
-		return ruleOf(r)
+		return r.Rule()
 	case ByName:
 		return r.Name
 	default:
@@ -112,7 +112,7 @@ func (c *Client) Costs(ctx context.Context, filter store.Filter, by Grouping, li
 		if err != nil {
 			return Costs{}, err
 		}
-		if !record.IsPipeline() && (rule == "" || ruleOf(&record) == rule) {
+		if !record.IsPipeline() && (rule == "" || record.Rule() == rule) {
 			name := by.groupOf(&record)
 			group := groups[name]
 			group.add(&record, now)
@@ -153,14 +153,6 @@ func dearestFirst(groups map[string]CostGroup) (sorted []CostGroup) {
 		func(a, b CostGroup) int { return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.Group, b.Group)) },
 	)
 	return sorted
-}
-
-// ruleOf returns the rule that started a job or its pipeline.
-func ruleOf(r *job.Record) string {
-	if r.Pipeline != "" && len(r.ForRules) > 0 {
-		return r.ForRules[0]
-	}
-	return r.Source.Rule
 }
 
 // budgets also returns the retention. An installation that has not shared its configuration yet has the defaults.
