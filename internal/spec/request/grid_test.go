@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/test/expect"
 )
@@ -61,12 +62,23 @@ func TestAWorkdirCountsByItsDigestInAStepToo(t *testing.T) {
 func TestAFunctionsCallCountsByItsContent(t *testing.T) {
 	fingerprint := func(day int, arguments string) string {
 		at := request.PlaceCall("work", []byte(arguments), time.Date(2026, time.May, day, 0, 0, 0, 0, time.UTC))
-		req, err := request.Parse("", fmt.Appendf(nil, "{image: a, inputs: {A: %q}}", at))
+		req, err := request.Parse("", fmt.Appendf(nil, "{image: a, inputs: {CALL_CODE: %q, CALL_ARGUMENTS: %[1]q}}", at))
 		expect.NoError(t, err)
 		return req.Fingerprint()
 	}
 	expect.Equal(t, "the same on another day", fingerprint(1, "a") == fingerprint(2, "a"), true)
 	expect.Equal(t, "the same with other arguments", fingerprint(1, "a") == fingerprint(1, "b"), false)
+}
+
+func TestAnInputThatOnlyLooksLikeACallCountsByItsAddress(t *testing.T) {
+	for name, object := range map[string]string{"DATA": strings.Repeat("a", 64), "CALL_CODE": "monday.csv"} {
+		req, err := request.Parse(
+			"",
+			fmt.Appendf(nil, "{image: a, inputs: {%s: gs://mine/code/calls/2026-05-01/%s}}", name, object),
+		)
+		expect.NoError(t, err)
+		expect.Equal(t, name, req.Fingerprint(), job.Digest(req.JSON()))
+	}
 }
 
 func TestGPUsPointToTheAccelerator(t *testing.T) {

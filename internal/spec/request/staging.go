@@ -86,8 +86,11 @@ func PlaceCall(workBucket string, pickled []byte, now time.Time) api.Location {
 	return place(workBucket, callsFolder, "", pickled, now).URI
 }
 
-// callDay matches an address from PlaceCall, up to the digest that ends it.
-var callDay = regexp.MustCompile(`^gs://[^/]+/` + callsFolder + `[0-9-]+/`)
+// callInputs are the inputs in which the Python package gives addresses from PlaceCall.
+var callInputs = []string{"CALL_CODE", "CALL_ARGUMENTS"}
+
+// callPlace matches an address from PlaceCall, and captures its digest.
+var callPlace = regexp.MustCompile(`^gs://[^/]+/` + callsFolder + `\d{4}-\d\d-\d\d/([0-9a-f]{64})$`)
 
 // place names an object by its content. The day is in the name because an object expires by its age,
 // and a submitter cannot renew one.
@@ -117,8 +120,10 @@ func (r Request) Fingerprint() string {
 	}
 	r = r.withWorkdirs(content)
 	r.Inputs = maps.Clone(r.Inputs)
-	for name, address := range r.Inputs {
-		r.Inputs[name] = callDay.ReplaceAllString(address, callsFolder)
+	for _, name := range callInputs {
+		if match := callPlace.FindStringSubmatch(r.Inputs[name]); match != nil {
+			r.Inputs[name] = callsFolder + match[1]
+		}
 	}
 	if r.Array != nil {
 		r.Array = new(*r.Array)
