@@ -90,7 +90,11 @@ def test_classes_behave_in_the_job_as_they_do_here(run_script: RunScript) -> Non
             def __hash__(self): return hash(self.folded)
             @property
             def folded(self): return self.text.lower()
-        KNOWN = {Word("a")}
+        class Stem(Word):
+            def is_known(self): return self in STEMS
+            @property
+            def folded(self): return self.text[0]
+        KNOWN, STEMS = {Word("a")}, {Stem("runs")}
 
         @dataclasses.dataclass(frozen=True, slots=True)
         class Size:
@@ -118,7 +122,7 @@ def test_classes_behave_in_the_job_as_they_do_here(run_script: RunScript) -> Non
         @chute.function
         def work():
             enums = Level(1).label, Planet.EARTH.moons
-            return Point(1).cost(), Word("A").is_known(), Size(3).over(), *enums, Inner(4), UserID(5)
+            return Point(1).cost(), Word("A").is_known() and Stem("ran").is_known(), Size(3).over(), *enums, Inner(4), UserID(5)
 
         value = work.submit().result()
         assert value == work(), value

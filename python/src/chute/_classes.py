@@ -10,7 +10,7 @@ import weakref
 from typing import TypedDict, is_typeddict
 
 # Python makes these anew with each class.
-_MACHINERY = ("__dict__", "__weakref__", "_abc_impl")
+_MACHINERY = ("__dict__", "__weakref__", "__slotnames__", "_abc_impl")
 
 # Unpickling an instance needs these, and any other method may use a global that holds instances.
 _NEEDED_FIRST = ("__hash__", "__setstate__", "__dataclass_fields__")
@@ -52,7 +52,7 @@ def reduce(cls: type, has_its_name: bool) -> tuple[object, ...]:
     elif "__hash__" in attributes:
         # To hash an instance too early is then an error, and not a key that can never be found.
         body["__hash__"] = None
-    assignments = _assign_to_members(members) + [_Assignment(cls, name, attributes[name]) for name in _in_order(attributes)]
+    assignments = _assign_to_members(members) + [_Assignment(cls, name, attributes[name]) for name in _in_order(cls, attributes)]
 
     outermost, is_nested, _ = cls.__qualname__.partition(".")
     enclosing = getattr(sys.modules[cls.__module__], outermost) if has_its_name and is_nested else None
@@ -84,9 +84,9 @@ def _assign_to_members(members: dict[str, enum.Enum]) -> list[_Assignment]:
     ]
 
 
-def _in_order(attributes: dict[str, object]) -> list[str]:
-    """Puts first what unpickling needs, and then the attributes that its methods name."""
-    methods = [attributes.get(name) for name in _NEEDED_FIRST]
+def _in_order(cls: type, attributes: dict[str, object]) -> list[str]:
+    """Puts first what unpickling needs, and then the attributes that its methods name, even inherited ones."""
+    methods = [getattr(cls, name, None) for name in _NEEDED_FIRST]
     named = {name for method in methods if isinstance(method, types.FunctionType) for name in method.__code__.co_names}
     return sorted(attributes, key=lambda name: (name not in _NEEDED_FIRST, name not in named))
 
