@@ -209,6 +209,31 @@ script: mkdir -p "$OUT/$CHUTE_TASK_INDEX"; cp "$GATE" "$OUT/$CHUTE_TASK_INDEX/RE
 	expect.Equal(t, "the files", filesIn(t, dir), map[string]string{"OUT/0/RESULT": "0", "OUT/1/RESULT": "1"})
 }
 
+func TestFetchHasTheFilesOfEveryRunOrSaysWhichItLacks(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, config)
+	c.Upload("gs://chute-inbox/gate/open", "2")
+	task := func(n int, folder string) string {
+		return fmt.Sprintf("{outputs: {OUT: gs://chute-inbox/%s/, OWN: gs://chute-inbox/own/%d}}", folder, n)
+	}
+	first := c.Submit(`image: alpine
+inputs: {GATE: gs://chute-inbox/gate/open}
+array: {tasks: [` + strings.Join([]string{task(0, "a"), task(1, "a"), task(2, "b"), task(3, "b")}, ", ") + `]}
+script: n=$CHUTE_TASK_INDEX; test $n -lt "$(cat "$GATE")" && echo $n | tee "$OWN" >"$OUT/$((n % 2))"
+`)
+	c.AwaitEnd(first, api.Failed, api.ReasonExitCode)
+	c.Upload("gs://chute-inbox/gate/open", "4")
+	retry, dir := c.Run("retry", first, "--wait"), t.TempDir()
+	c.Run("fetch", retry, dir)
+	expect.Equal(t, "the files", len(filesIn(t, dir)), 8)
+
+	c.Upload("gs://chute-inbox/own/0", "of a later job")
+	harness.Contains(t, c.Try(1, "fetch", retry, dir).Stderr, "something else has since written 1 output")
+	c.Run("fetch", retry, dir, "--all")
+	expect.NoError(t, c.Cloud.Storage.Bucket("chute-inbox").Object("own/0").Delete(t.Context()))
+	harness.Contains(t, c.Try(1, "fetch", retry, dir).Stderr, "has since lost 1 output")
+}
+
 func TestTasksThatHaveEndedShowWhileOthersRun(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, config)

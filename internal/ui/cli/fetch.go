@@ -54,7 +54,7 @@ func (c *cli) fetch() *cobra.Command {
 			return err
 		}
 		if *all {
-			outputs.Files, outputs.Foreign = slices.Concat(outputs.Files, outputs.Foreign), nil
+			outputs.Files, outputs.Foreign, outputs.Replaced = slices.Concat(outputs.Files, outputs.Foreign), nil, nil
 		}
 		dir := work.Record.ID
 		if len(args) > 1 {
@@ -99,6 +99,9 @@ func incomplete(r *job.Record, outputs remote.Outputs) error {
 	case len(outputs.Missing) > 0:
 		return refused(fmt.Errorf("the job succeeded, but has since lost %s, such as %s",
 			english.Plural(len(outputs.Missing), "output", ""), outputs.Missing[0]))
+	case len(outputs.Replaced) > 0:
+		return refused(fmt.Errorf("the job succeeded, but something else has since written %s, such as %s",
+			english.Plural(len(outputs.Replaced), "output", ""), outputs.Replaced[0]))
 	}
 	return nil
 }

@@ -31,6 +31,8 @@ type Outputs struct {
 	Foreign []OutputFile
 	// Missing has the files that a job wrote before it succeeded, and that are gone.
 	Missing []api.Location
+	// Replaced has those that something else has written since. What is there now is among Foreign.
+	Replaced []api.Location
 }
 
 // output is one output of a job or of a task.
@@ -77,15 +79,20 @@ func sortOut(outputs []output, filesOf func(output) []gcs.Version) Outputs {
 	all, taken := Outputs{Declared: len(outputs) > 0}, map[api.Location]bool{}
 	writers := map[string]string{}
 	for _, o := range outputs {
-		if len(filesOf(o)) == 0 && o.required {
+		switch isOwn := func(v gcs.Version) bool { return o.written.has(v.Written) }; {
+		case !o.required:
+		case len(filesOf(o)) == 0:
 			all.Missing = append(all.Missing, o.at)
+		case !slices.ContainsFunc(filesOf(o), isOwn):
+			all.Replaced = append(all.Replaced, o.at)
 		}
 		for _, v := range filesOf(o) {
 			if !o.written.has(v.Written) {
 				continue
 			}
 			file := o.file(v)
-			key := strings.Join(file.Path, "\x00")
+			// A retry's file stands for an earlier one only if their addresses differ in nothing but the job's id.
+			key := strings.Join(file.Path, "\x00") + "\x00" + strings.ReplaceAll(v.String(), o.job, "")
 			if writer, isWritten := writers[key]; !isWritten || writer == o.job {
 				all.Files, writers[key] = append(all.Files, file), o.job
 			}
@@ -123,7 +130,8 @@ func (j workJob) outputs() (outputs []output) {
 					wildcard: slices.Contains(wildcards, variable),
 					written:  j.period(),
 				}
-				o.required, o.path = r.State == api.Succeeded && !o.at.IsFolder(), slices.Concat(base, []string{variable})
+				o.required = j.last().State == api.Succeeded && !o.at.IsFolder()
+				o.path = slices.Concat(base, []string{variable})
 				if task != "" && r.writers[o.at] == 1 {
 					o.path = append(o.path, task)
 				}
