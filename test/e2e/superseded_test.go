@@ -39,6 +39,29 @@ func TestASelectorRunsAnObjectThatWasUploadedTwiceOnce(t *testing.T) {
 	expect.Equal(t, "a second retry", c.Run("retry", "--rule", "r", "--current-rule"), "")
 }
 
+func TestASelectorPassesOverAFailureThatALaterUploadHasCorrected(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, `rules: [{name: r, match: "*.txt", job: {image: alpine, script: 'grep good "$CHUTE_PAYLOAD"'}}]`)
+	c.AwaitConfig()
+	c.Try(1, "drop", harness.WriteFile(t, "a.txt", "bad"), inbox, "--wait")
+	c.Run("drop", harness.WriteFile(t, "a.txt", "good"), inbox, "--wait")
+	expect.Equal(t, "new jobs", c.Run("retry", "--rule", "r"), "")
+	c.Run("wait", "--rule", "r")
+}
+
+func TestAnEmptyFlagDoesNotWidenASelectionOrDropADependency(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	for _, args := range [][]string{
+		{"cancel", "--state", "running", "--rule", ""},
+		{"cancel", "--queue", "default", "--state", ""},
+		{"retry", "--step", "align", "--pipeline", ""},
+		{"run", "--image", "alpine", "--script", "true", "--after", ""},
+	} {
+		harness.Contains(t, c.Try(2, args...).Stderr, args[len(args)-2]+" is empty")
+	}
+}
+
 func TestDownstreamFindsWhatFailedForARejectionThatWasCorrected(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, "")

@@ -19,7 +19,7 @@ func (c *cli) cancel() *cobra.Command {
 		Long: "Cancels the named jobs, or every unfinished job that the flags select. It returns once each\n" +
 			"cancel is recorded; `chute wait` returns once the job has stopped. Jobs are cancelled before those\n" +
 			"in their `after`, so that each ends as Cancelled.\n\n" +
-			"Cancelling a pipeline cancels its jobs, and so does --pipeline with no other flag.",
+			"Cancelling a pipeline cancels all its jobs, whatever their labels, and so does --pipeline with no other flag.",
 		Example:           "  chute cancel align-3f9a\n  chute cancel --rule thumbnails --state queued",
 		ValidArgsFunction: c.completeIDs,
 	}

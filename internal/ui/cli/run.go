@@ -28,6 +28,7 @@ func (c *cli) run() *cobra.Command {
 	cmd.Flags().VarP(output, "format", "o", "text or json")
 	completeFlag(cmd, "format", formatText, formatJSON)
 	detach := cmd.Flags().BoolP("detach", "d", false, "return once the job is recorded")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return refuseEmpty(cmd, "after") }
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, command []string) error {
 		composer := c.composer(flags.added, chute.Cloud.Settings.WorkBucket())
 		req, err := flags.compose(ctx, chute, composer, command)

@@ -44,6 +44,16 @@ func addSelection(cmd *cobra.Command) *selection {
 	return s
 }
 
+// refuseEmpty is for flags that narrow what a command does. An unset shell variable would silently lift them.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && slices.Contains([]string{"", "[]"}, flag.Value.String()) {
+			return misused(fmt.Errorf("--%s is empty; give it a value, or leave it out", name))
+		}
+	}
+	return nil
+}
+
 func (s *selection) isEmpty() bool {
 	return len(s.states)+len(s.labels) == 0 && s.queue+s.rule+s.pack+s.pipeline+s.step+s.since+s.until == ""
 }
@@ -56,7 +66,10 @@ func (s *selection) isWholePipeline() bool {
 }
 
 // orIDs checks the arguments of a command that takes either ids or a selection.
-func (s *selection) orIDs(_ *cobra.Command, ids []string) error {
+func (s *selection) orIDs(cmd *cobra.Command, ids []string) error {
+	if err := refuseEmpty(cmd, "state", "queue", "rule", "pack", "pipeline", "step", "since", "until"); err != nil {
+		return err
+	}
 	if s.isEmpty() == (len(ids) == 0) {
 		return errors.New("either name jobs, or select them with " +
 			"--state, --label, --queue, --rule, --pack, --pipeline, --step, --since or --until")

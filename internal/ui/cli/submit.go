@@ -22,7 +22,7 @@ func (c *cli) submit() *cobra.Command {
 		Short: "Publish job requests",
 		Long: "Publishes each file as a request, waits until it is recorded, and prints the job ids.\n" +
 			"A request without a key gets a random one. The file - is standard input.\n" +
-			"--env, --label and --workdir override what the files say.",
+			"--env, --label and --workdir override what the files say at the top, but not in a step, role or task.",
 		Example: "  chute submit align.job.yaml --wait\n  id=$(chute submit train.job.yaml -e EPOCHS=3)\n" +
 			"  chute submit train.job.yaml --workdir . --grid LR=.01,.1 --grid WD=0,.01",
 		Args: cobra.MinimumNArgs(1),

@@ -51,9 +51,8 @@ func (c *Client) Retryable(ctx context.Context, filter store.Filter) ([]job.Reco
 			records[i] = found[record.RetryOf]
 		}
 	}
-	return slices.DeleteFunc(distinct(records), func(r job.Record) bool {
-		return !r.State.Terminal() || r.RetriedAs != ""
-	}), nil
+	records = slices.DeleteFunc(distinct(records), func(r job.Record) bool { return !r.State.Terminal() || r.RetriedAs != "" })
+	return c.withoutReplacedUploads(ctx, records)
 }
 
 func distinct(records []job.Record) []job.Record {

@@ -47,6 +47,31 @@ func (c *Client) listCurrent(ctx context.Context, filter store.Filter) ([]job.Re
 	return current, nil
 }
 
+// withoutReplacedUploads leaves out a rule's job if the rule has a later one for the same object.
+// A selection can lack that one, as a selection of failures does once a corrected upload has succeeded.
+func (c *Client) withoutReplacedUploads(ctx context.Context, records []job.Record) ([]job.Record, error) {
+	isReplaced := make([]bool, len(records))
+	err := inParallel(ctx, len(records), func(ctx context.Context, i int) error {
+		old := &records[i]
+		of := subjectOf(old)
+		if of.rule == "" {
+			return nil
+		}
+		since, err := c.List(ctx, store.Filter{Search: of.object.String(), Since: old.CreatedAt}, 0)
+		isReplaced[i] = slices.ContainsFunc(since, func(r job.Record) bool {
+			return subjectOf(&r) == of && r.CreatedAt.After(old.CreatedAt)
+		})
+		return err
+	})
+	var current []job.Record
+	for i, record := range records {
+		if !isReplaced[i] {
+			current = append(current, record)
+		}
+	}
+	return current, err
+}
+
 // isFurtherRejection reports whether a request was rejected under another id, since an earlier rejection had its own.
 func isFurtherRejection(r *job.Record) bool {
 	return r.ConflictsWith != "" && r.Reason != api.ReasonKeyConflict
