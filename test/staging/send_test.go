@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/chutejobs/chute/api"
@@ -102,6 +103,21 @@ func TestDropLeavesOutGitAndSendsMarkersLast(t *testing.T) {
 		}
 	}
 	expect.Equal(t, "uploads", order, []string{"z/data", "a/_DONE", "READY"})
+}
+
+func TestDropUploadsNothingOfAFolderThatItCannotSendWhole(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	for kind, create := range map[string]func(path string) error{
+		"a link to a folder": func(path string) error { return os.Symlink(".", path) },
+		"a broken link":      func(path string) error { return os.Symlink("nowhere", path) },
+		"a pipe":             func(path string) error { return syscall.Mkfifo(path, 0o600) },
+	} {
+		folder := project(t, map[string]string{"data": "", "_SUCCESS": ""})
+		expect.NoError(t, create(filepath.Join(folder, "odd")))
+		harness.Contains(t, c.Try(1, "drop", folder, "gs://chute-inbox/").Stderr, "odd is neither a file nor a link to one")
+		expect.Equal(t, "the uploads beside "+kind, names(t, c, "chute-inbox", ""), nil)
+	}
 }
 
 func TestRunWaitsForAnotherJobAndPrintsItsEndAsJSON(t *testing.T) {

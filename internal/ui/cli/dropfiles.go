@@ -98,7 +98,7 @@ func listFolder(folder string) (found listing, _ error) {
 		}
 		if !isFolder {
 			found.addFile(name)
-			return nil
+			return checkIsFile(file)
 		}
 		if err := own.Enter(name); err != nil {
 			return err
@@ -106,6 +106,16 @@ func listFolder(folder string) (found listing, _ error) {
 		return git.Enter(name)
 	})
 	return found, err
+}
+
+// checkIsFile refuses what cannot be uploaded. To leave it out would let a marker vouch for a folder that is not whole.
+func checkIsFile(file string) error {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is neither a file nor a link to one; remove it, or list it in %s",
+			cell(filepath.Clean(file)), snapshot.ChuteIgnore)
+	}
+	return nil
 }
 
 func (l *listing) addFile(name string) {
