@@ -67,10 +67,11 @@ func TestPromisesHoldInAStorm(t *testing.T) {
 		return
 	}
 	shards := uint64(runtime.GOMAXPROCS(0))
+	anyFailed := t.Failed // A long run shows a failure only once every shard has stopped.
 	for shard := range shards {
 		t.Run(fmt.Sprint("shard ", shard), func(t *testing.T) {
 			t.Parallel()
-			for i := shard; i < *seedCount; i += shards {
+			for i := shard; i < *seedCount && !anyFailed(); i += shards {
 				run(t, *firstSeed+i)
 			}
 		})
