@@ -82,25 +82,32 @@ func publisher(b *testing.B, chute *harness.Chute) func(n int) time.Duration {
 	}
 }
 
+const throughputJobs = 1000
+
 // onNewCluster times a side on a cluster that ends with the trial, so that nothing it leaves slows the next.
-func onNewCluster(b *testing.B, name string, prepare side, jobs int) func() time.Duration {
+func onNewCluster(b *testing.B, name string, prepare side) func() time.Duration {
 	b.Helper()
 	return func() (took time.Duration) {
 		b.Run(name, func(b *testing.B) {
 			c := newCluster(b, 10, 0)
-			took = prepare(b, c, c.Join(b))(jobs)
+			took = prepare(b, c, c.Join(b))(throughputJobs)
 		})
 		return took
 	}
 }
 
 func BenchmarkGKEThroughput(b *testing.B) {
-	const jobs, trials = 1000, 3
+	const trials = 3
 	keepDataInMemory(b)
-	times := alternate(b, trials, onNewCluster(b, "bare", bareLoop, jobs), onNewCluster(b, "chute", throughChute, jobs))
-	report("bareJobsPerSecondToPodEnd", jobs/percentile(times[0], 50).Seconds())
-	report("gkeJobsPerSecond", jobs/percentile(times[1], 50).Seconds())
+	times := alternate(b, trials,
+		onNewCluster(b, "bare", bareLoop),
+		onNewCluster(b, "chute", throughChute),
+		onNewCluster(b, "driver", driverAlone),
+	)
+	report("bareJobsPerSecondToPodEnd", throughputJobs/percentile(times[0], 50).Seconds())
+	report("gkeJobsPerSecond", throughputJobs/percentile(times[1], 50).Seconds())
 	reportRatio("gkeThroughputRatioToPodEnd", times[0], times[1])
+	reportRatio("gkeThroughputCeiling", times[0], times[2])
 }
 
 func BenchmarkGKELatency(b *testing.B) {

@@ -112,6 +112,11 @@ func subscribe(b *testing.B, c *harness.Chute) *stamps {
 	return announced
 }
 
+func smallRequest(key, image string) []byte {
+	const format = `{"key": %q, "image": %q, "command": ["true"], "resources": {"cpu": "10m", "memory": "16Mi"}}`
+	return fmt.Appendf(nil, format, key, image)
+}
+
 // publish sends the requests with the keys from first on, and stamps each.
 func publish(c *harness.Chute, published *stamps, image string, first, n int) {
 	const perCall = 100
@@ -119,8 +124,7 @@ func publish(c *harness.Chute, published *stamps, image string, first, n int) {
 		var messages []*pubsubpb.PubsubMessage
 		for i := range min(perCall, n-done) {
 			key := fmt.Sprint("k", first+done+i)
-			messages = append(messages, &pubsubpb.PubsubMessage{Data: fmt.Appendf(nil,
-				`{"key": %q, "image": %q, "command": ["true"], "resources": {"cpu": "10m", "memory": "16Mi"}}`, key, image)})
+			messages = append(messages, &pubsubpb.PubsubMessage{Data: smallRequest(key, image)})
 			published.mark(api.JobID("", key))
 		}
 		c.Publish(gcp.Requests, messages...)
