@@ -20,6 +20,7 @@ import (
 	"github.com/chutejobs/chute/internal/agent/objects"
 	"github.com/chutejobs/chute/internal/agent/process"
 	"github.com/chutejobs/chute/internal/agent/protocol"
+	"github.com/chutejobs/chute/internal/agent/staging"
 )
 
 // agent is what a single job and a pack both need.
@@ -85,6 +86,9 @@ func (a *agent) read(ctx context.Context, object protocol.Object, use func(io.Re
 		return err
 	}
 	content, err := a.client.Open(ctx, at, 0)
+	if objects.IsRefusal(err) {
+		return badInput(err)
+	}
 	if err != nil {
 		return err
 	}
@@ -95,9 +99,14 @@ func (a *agent) read(ctx context.Context, object protocol.Object, use func(io.Re
 		return err
 	}
 	if found := hex.EncodeToString(digest.Sum(nil)); object.SHA256 != "" && !strings.EqualFold(found, object.SHA256) {
-		return fmt.Errorf("%s has the SHA-256 %s, and not %s", at, found, object.SHA256)
+		return badInput(fmt.Errorf("%s has the SHA-256 %s, and not %s", at, found, object.SHA256))
 	}
 	return useErr
+}
+
+// badInput is for a fault of an object, which another attempt would meet too.
+func badInput(err error) error {
+	return &staging.Failure{Reason: protocol.InputMissing, Message: err.Error()}
 }
 
 // makeFolder makes the agent's folder, and downloads the workdir's archive into it.

@@ -141,8 +141,8 @@ func (m *member) stageAndRun(ctx context.Context) error {
 	if err := outputs.Upload(ctx); err != nil {
 		return err
 	}
-	if skipped := outputs.Skipped; len(skipped) > 0 {
-		m.warn(fmt.Sprintf("only files and links to files are uploaded, which left out %d, such as %s", len(skipped), skipped[0]))
+	if warning := outputs.Warning(); warning != "" {
+		m.warn(warning)
 	}
 	result, noResult := outputs.Result(ctx)
 	if noResult != nil {

@@ -32,26 +32,9 @@ func (a *agent) runSingle(ctx context.Context, arguments []string) (int, error) 
 	if err != nil {
 		return 0, err
 	}
-	job, err := a.jobOfTask(ctx, task)
-	if err != nil {
-		return 0, err
-	}
-	if len(arguments) > 0 {
-		job.Command = arguments
-	}
-	if a.manifest.Workdir != nil || len(job.Inputs)+len(job.Outputs) > 0 {
-		if err := a.makeFolder(ctx); err != nil {
-			return 0, err
-		}
-	}
-	area := staging.Area{Client: a.client, Folder: a.folder, Job: job}
-	paths, err := area.Prepare(ctx)
+	area, command, err := a.prepare(ctx, task, arguments)
 	if err != nil {
 		a.writeAccount(ctx, task, protocol.Usage{}, err)
-		return 0, err
-	}
-	command, err := a.commandOf(job, paths)
-	if err != nil {
 		return 0, err
 	}
 	running, err := a.signals.passTo(ctx, a.reaper, command)
@@ -69,10 +52,36 @@ func (a *agent) runSingle(ctx context.Context, arguments []string) (int, error) 
 	return code, err
 }
 
+// prepare fetches all that a task needs. Any arguments take the place of its command.
+func (a *agent) prepare(ctx context.Context, task int, arguments []string) (area staging.Area, _ process.Command, _ error) {
+	job, err := a.jobOfTask(ctx, task)
+	if err != nil {
+		return area, process.Command{}, err
+	}
+	if len(arguments) > 0 {
+		job.Command = arguments
+	}
+	if a.manifest.Workdir != nil || len(job.Inputs)+len(job.Outputs) > 0 {
+		if err := a.makeFolder(ctx); err != nil {
+			return area, process.Command{}, err
+		}
+	}
+	area = staging.Area{Client: a.client, Folder: a.folder, Job: job}
+	paths, err := area.Prepare(ctx)
+	if err != nil {
+		return area, process.Command{}, err
+	}
+	command, err := a.commandOf(job, paths)
+	return area, command, err
+}
+
 func uploadOutputs(ctx context.Context, area staging.Area) error {
 	outputs, err := area.Collect(ctx)
 	if err != nil {
 		return err
+	}
+	if warning := outputs.Warning(); warning != "" {
+		fmt.Fprintln(os.Stderr, "chute-agent:", oneLine(warning))
 	}
 	return outputs.Upload(ctx)
 }
@@ -89,7 +98,11 @@ func (a *agent) commandOf(job protocol.Job, paths map[string]string) (process.Co
 	if err := os.Mkdir(command.Dir, 0o777); err != nil {
 		return command, err
 	}
-	return command, staging.Unpack(a.archive(), command.Dir)
+	err := staging.Unpack(a.archive(), command.Dir)
+	if err != nil && !errors.Is(err, syscall.ENOSPC) {
+		err = badInput(err)
+	}
+	return command, err
 }
 
 func sampleUntilExit(running *process.Process) {

@@ -100,6 +100,16 @@ func TestAJobsFilesAreCopiedInAndOut(t *testing.T) {
 	expect.Equal(t, "folders left", len(left), 0)
 }
 
+func TestAJobFileGoesLastAndALinkedFolderIsReported(t *testing.T) {
+	t.Parallel()
+	m := New(t)
+	job := with(script("j", `cd "$OUT"; touch a.job.yaml _SUCCESS data; ln -s .. linked`), nil, Files("OUT", "next/"))
+	warning := "chute-agent: only files and links to files are uploaded, which left out 1, such as " + URI("next/linked") + "\n"
+	expect.Equal(t, "exit", m.Start(single(job)).Exit(), Exit{Stderr: warning})
+	written := m.Written()
+	expect.Equal(t, "the last objects", written[len(written)-3:], []string{"next/data", "next/_SUCCESS", "next/a.job.yaml"})
+}
+
 func TestAJobThatFailsLeavesNoOutputButItsUsage(t *testing.T) {
 	t.Parallel()
 	m := New(t)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/spec/rule"
@@ -72,7 +73,7 @@ func TestSamplesParse(t *testing.T) {
 	}
 	for name, text := range readAll(t) {
 		switch {
-		case request.IsJobFile(name):
+		case protocol.IsJobFile(name):
 			check("request", name, text)
 		case path.Ext(name) == ".yaml" || path.Ext(name) == ".yml":
 			check("config", name, text)

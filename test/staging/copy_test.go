@@ -52,6 +52,8 @@ func TestAFailedJobLeavesNoOutputAndNamesItsCause(t *testing.T) {
 			reason           api.Reason
 			message, request string
 		}
+		const workdir = "workdir: gs://chute-inbox/a.tar.gz"
+		c.Upload("gs://chute-inbox/a.tar.gz", "no archive")
 		submitted := map[string]failure{}
 		for _, f := range []failure{
 			{api.ReasonExitCode, "code 3", copying(`touch "$OUT"; exit 3`) + out + "}"},
@@ -59,6 +61,7 @@ func TestAFailedJobLeavesNoOutputAndNamesItsCause(t *testing.T) {
 			{api.ReasonOutputMissing, "output X: ", copying(`touch "$OUT"`) + out + ", X: gs://chute-results/x}"},
 			{api.ReasonOutputMissing, "matches gs://chute-results/*.x", copying(`touch "$OUT"`) + out + ", X: gs://chute-results/*.x}"},
 			{api.ReasonInputMissing, "input IN: ", copying(`touch "$OUT"`) + out + "}\ninputs: {IN: gs://chute-inbox/none*}"},
+			{api.ReasonInputMissing, "not a .tar.gz file", copying("true") + workdir},
 		} {
 			submitted[c.Submit(f.request)] = f
 		}
@@ -97,7 +100,7 @@ func TestAWorkdirWithMountedFiles(t *testing.T) {
 			t.Error("the group has no usage")
 		}
 		expect.Equal(t, "the second replica's output", c.Read("gs://chute-results/out/1-worker"), "1 1 b\n")
-		harness.Contains(t, c.AwaitEnd(forged, api.Failed, api.ReasonExitCode).LogTail, "has the SHA-256")
+		harness.Contains(t, c.AwaitEnd(forged, api.Failed, api.ReasonInputMissing).Message, "has the SHA-256")
 		harness.Contains(t, c.AwaitEnd(absent, api.Failed, api.ReasonInputMissing).Message, "workdir: ")
 	})
 }

@@ -27,8 +27,8 @@ type Outputs struct {
 	files map[api.Location]outputFile
 	// reused has the objects that stand for files which the command did not write.
 	reused map[api.Location]bool
-	// Skipped has the entries of folders that are neither files nor links to files.
-	Skipped []api.Location
+	// skipped has the entries of folders that are neither files nor links to files.
+	skipped []api.Location
 }
 
 type outputFile struct{ variable, path string }
@@ -129,7 +129,7 @@ func (o *Outputs) addFolder(variable string, folder api.Location) error {
 			return err
 		}
 		if at := within(folder, strings.TrimPrefix(path, root)); !o.add(variable, at, path) {
-			o.Skipped = append(o.Skipped, at)
+			o.skipped = append(o.skipped, at)
 		}
 		return nil
 	})
@@ -139,13 +139,16 @@ func (o *Outputs) addFolder(variable string, folder api.Location) error {
 	return nil
 }
 
-// Upload writes the markers last, so that whatever they start finds the rest.
+// Upload writes the markers and then the job files last, so that whatever they start finds the rest.
 func (o *Outputs) Upload(ctx context.Context) error {
-	var data, markers []api.Location
+	var data, markers, jobFiles []api.Location
 	for at := range o.files {
-		if protocol.IsMarker(at.Name) {
+		switch {
+		case protocol.IsJobFile(at.Name):
+			jobFiles = append(jobFiles, at)
+		case protocol.IsMarker(at.Name):
 			markers = append(markers, at)
-		} else {
+		default:
 			data = append(data, at)
 		}
 	}
@@ -159,7 +162,15 @@ func (o *Outputs) Upload(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return transferAll(ctx, jobFiles, o.upload)
+}
+
+// Warning says what the upload leaves out. It is empty if that is nothing.
+func (o *Outputs) Warning() string {
+	if len(o.skipped) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("only files and links to files are uploaded, which left out %d, such as %s", len(o.skipped), o.skipped[0])
 }
 
 func (o *Outputs) upload(ctx context.Context, at api.Location) error {

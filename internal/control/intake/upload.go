@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/spec/rule"
@@ -13,7 +14,7 @@ import (
 
 // Upload takes a new object: a job file, a payload for some rules, or neither.
 func (in *Intake) Upload(ctx context.Context, o rule.Object) error {
-	if o.Bucket == in.Inbox && request.IsJobFile(o.Name) && !rule.Ignored(o) {
+	if o.Bucket == in.Inbox && protocol.IsJobFile(o.Name) && !rule.Ignored(o) {
 		return in.jobFile(ctx, o)
 	}
 	return in.applyRules(ctx, o, "", false)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/spec/pattern"
 	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/spec/rule"
@@ -48,7 +49,7 @@ func (s *Search) Add(o rule.Object) error {
 	}
 	name := strings.TrimPrefix(o.Name, s.base.Name)
 	values, matches := s.glob.Match(name)
-	if !matches || rule.Ignored(o) || request.IsJobFile(o.Name) || rule.IsUnfinished(s.glob, name) {
+	if !matches || rule.Ignored(o) || protocol.IsJobFile(o.Name) || rule.IsUnfinished(s.glob, name) {
 		return nil
 	}
 	at := o.Location()

@@ -5,7 +5,6 @@ package request
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/spec/document"
@@ -49,10 +48,4 @@ func (r Request) JSON() []byte {
 		panic(err) // Every field can be encoded.
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
-
-// IsJobFile reports whether an object of this name in the inbox is a request.
-func IsJobFile(objectName string) bool {
-	name := strings.ToLower(objectName)
-	return strings.HasSuffix(name, ".job.yaml") || strings.HasSuffix(name, ".job.yml") || strings.HasSuffix(name, ".job.json")
 }

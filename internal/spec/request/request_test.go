@@ -179,18 +179,6 @@ func TestARejectionKeepsOnlyTheValidIdentity(t *testing.T) {
 	}
 }
 
-func TestJobFilesAreKnownByTheirEndingInAnyCase(t *testing.T) {
-	t.Parallel()
-	for name, want := range map[string]bool{
-		"a.job.yaml": true, "run/a.job.yml": true, "a.job.json": true, "A.JOB.YAML": true,
-		"job.yaml": false, "a.yaml": false, "a.job.yaml.bak": false, "a.job.yaml/": false,
-	} {
-		if got := request.IsJobFile(name); got != want {
-			t.Errorf("IsJobFile(%q) = %v, want %v", name, got, want)
-		}
-	}
-}
-
 func FuzzCanonicalFormReadsBack(f *testing.F) {
 	for _, text := range savedForms(f) {
 		f.Add(text)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/document"
@@ -63,7 +64,7 @@ func outOfReach(r *config.Rule, inbox string, o Object) string {
 		return "it watches gs://" + watched(*r, inbox)
 	case Ignored(o):
 		return "folder markers and temporary upload parts start nothing"
-	case o.Bucket == inbox && request.IsJobFile(o.Name):
+	case o.Bucket == inbox && protocol.IsJobFile(o.Name):
 		return "a job file in the inbox is a request of its own"
 	}
 	return ""

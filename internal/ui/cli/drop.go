@@ -14,6 +14,7 @@ import (
 	"cloud.google.com/go/storage"
 	"github.com/spf13/cobra"
 
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
@@ -69,7 +70,7 @@ type upload struct {
 func (c *cli) sendWorkdirs(ctx context.Context, chute *remote.Client, uploads []*upload) error {
 	composer := c.composer(new(additions), chute.Cloud.Settings.WorkBucket())
 	for _, u := range uploads {
-		if !request.IsJobFile(u.object.Name) || u.object.Bucket != chute.Cloud.Settings.Inbox {
+		if !protocol.IsJobFile(u.object.Name) || u.object.Bucket != chute.Cloud.Settings.Inbox {
 			continue
 		}
 		body, err := c.readRequest(u.file)

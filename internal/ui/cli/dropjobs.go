@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/chutejobs/chute/api"
+	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/pattern"
-	"github.com/chutejobs/chute/internal/spec/request"
 	"github.com/chutejobs/chute/internal/spec/rule"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
@@ -118,7 +118,7 @@ func (c *cli) submissionsOf(
 			}
 		}
 		switch {
-		case !request.IsJobFile(u.object.Name) || rule.Ignored(u.object):
+		case !protocol.IsJobFile(u.object.Name) || rule.Ignored(u.object):
 		case u.object.Bucket != inbox:
 			c.warn("%s starts nothing: job files belong in the inbox, gs://%s/", u.object.Location(), inbox)
 		case u.completed != nil:

@@ -11,7 +11,6 @@ import (
 	"github.com/chutejobs/chute/internal/agent/protocol"
 	"github.com/chutejobs/chute/internal/spec/config"
 	"github.com/chutejobs/chute/internal/spec/pattern"
-	"github.com/chutejobs/chute/internal/spec/request"
 )
 
 // stage orders uploads, so that whatever a file starts finds the rest.
@@ -27,7 +26,7 @@ const (
 
 func stageOf(at api.Location, rules []config.Rule, inbox string) stage {
 	switch {
-	case request.IsJobFile(at.Name):
+	case protocol.IsJobFile(at.Name):
 		return stageJobFile
 	case protocol.IsMarker(at.Name):
 		return stageMarker
