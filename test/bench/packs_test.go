@@ -37,10 +37,10 @@ const perClassA, perClassB = 0.005 / 1000, 0.0004 / 1000
 
 // BenchmarkPacks reports the counts and costs of its last trial.
 func BenchmarkPacks(b *testing.B) {
-	const bareJobs, trials = 1000, 3
+	const trials = 3
 	keepDataInMemory(b)
-	bare := onNewCluster(b, "bare", bareLoop, bareJobs)
-	barePerJob := func() time.Duration { return bare() / bareJobs }
+	bare := onNewCluster(b, "bare", bareLoop)
+	barePerJob := func() time.Duration { return bare() / throughputJobs }
 	packedPerJob := func() (took time.Duration) {
 		b.Run("packed", func(b *testing.B) { took = runPacked(b) })
 		return took / time.Duration(*packedFiles)
