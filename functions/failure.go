@@ -16,6 +16,7 @@ import (
 	"github.com/chutejobs/chute/internal/app"
 	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/topics"
 	"github.com/chutejobs/chute/internal/job"
 )
 
@@ -87,7 +88,7 @@ func (f Function) handleFailure(ctx context.Context, a *app.App, message intake.
 func keepDeadLetter(ctx context.Context, clients *gcp.Clients, topic string, message intake.Message) error {
 	attributes := map[string]string{}
 	maps.Copy(attributes, message.Attributes)
-	attributes["CloudPubSubDeadLetterSourceSubscription"] = clients.Settings.TopicID(topic)
+	attributes[topics.AttrDeadLetterSource] = clients.Settings.TopicID(topic)
 	_, err := clients.PubSub.TopicAdminClient.Publish(ctx, &pubsubpb.PublishRequest{
 		Topic:    clients.Settings.TopicName(gcp.DeadLetters),
 		Messages: []*pubsubpb.PubsubMessage{{Data: message.Data, Attributes: attributes}},

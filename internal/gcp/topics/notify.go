@@ -53,16 +53,12 @@ type Pulled struct {
 
 // PullDigest returns some of the events that wait for an entry's digest, or none if Pub/Sub offers none within wait.
 func (p *Publisher) PullDigest(ctx context.Context, entry string, wait time.Duration) (pulled []Pulled, _ error) {
-	// A deadline would reach the server, whose error can arrive a moment before the context ends.
-	call, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer time.AfterFunc(wait, cancel).Stop()
 	request := &pubsubpb.PullRequest{Subscription: p.digestName(entry), MaxMessages: pullSize}
-	reply, err := p.clients.PubSub.SubscriptionAdminClient.Pull(call, request)
-	if err != nil && (call.Err() == nil || ctx.Err() != nil) {
+	messages, err := Pull(ctx, p.clients, request, wait)
+	if err != nil {
 		return nil, fmt.Errorf("read the events that wait: %w", err)
 	}
-	for _, received := range reply.GetReceivedMessages() {
+	for _, received := range messages {
 		pulled = append(pulled, Pulled{AckID: received.GetAckId(), Event: received.GetMessage().GetData()})
 	}
 	return pulled, nil

@@ -36,6 +36,9 @@ const (
 	// CurrentRule is the one value of AttrRule.
 	CurrentRule = "current"
 
+	// AttrDeadLetterSource is Pub/Sub's own: the subscription that gave up on a dead letter.
+	AttrDeadLetterSource = "CloudPubSubDeadLetterSourceSubscription"
+
 	// ActionCancel is the action that cancels a job.
 	ActionCancel = "cancel"
 	// ActionRetry is the action that runs a finished job again, as a new one.

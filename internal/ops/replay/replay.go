@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/functions"
@@ -48,18 +50,19 @@ func readLetter(settings gcp.Settings, received *pubsubpb.ReceivedMessage) Lette
 	attributes := map[string]string{}
 	maps.Copy(attributes, m.GetAttributes())
 	letter := Letter{ID: m.GetMessageId(), DiedAt: m.GetPublishTime().AsTime(), ackID: received.GetAckId()}
+	source := attributes[topics.AttrDeadLetterSource]
 	for _, f := range functions.All() {
-		if path.Base(attributes[addedPrefix+"SourceSubscription"]) == path.Base(settings.SubscriptionName(f.Topic)) {
+		if path.Base(source) == path.Base(settings.SubscriptionName(f.Topic)) {
 			letter.Topic = f.Topic
 		}
 	}
 	isRequest := letter.Topic == gcp.Requests
-	if queue := settings.QueueOfSubscription(attributes[addedPrefix+"SourceSubscription"]); queue != "" {
+	if queue := settings.QueueOfSubscription(source); queue != "" {
 		letter.Topic, isRequest = gcp.RequestsTopic(queue), true
 	}
 	notified := attributes[topics.AttrNotify]
 	// The subscription is the proof: any submitter can put that attribute on a request.
-	if path.Base(attributes[addedPrefix+"SourceSubscription"]) == settings.TopicID(gcp.NotifySubscription(notified)) {
+	if path.Base(source) == settings.TopicID(gcp.NotifySubscription(notified)) {
 		letter.Topic = gcp.Notify
 	}
 	maps.DeleteFunc(attributes, func(key, _ string) bool { return strings.HasPrefix(key, addedPrefix) })
@@ -122,16 +125,12 @@ func (b *Box) Letters(ctx context.Context, quiet time.Duration) iter.Seq2[Letter
 }
 
 func (b *Box) pull(ctx context.Context, until time.Time) (letters []Letter, _ error) {
-	// The context's own deadline would reach the server, whose error can arrive a moment before the context ends.
-	call, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer time.AfterFunc(time.Until(until), cancel).Stop()
 	request := &pubsubpb.PullRequest{Subscription: b.name, MaxMessages: pullSize}
-	reply, err := b.clients.PubSub.SubscriptionAdminClient.Pull(call, request)
-	if err != nil && (call.Err() == nil || ctx.Err() != nil) {
+	messages, err := topics.Pull(ctx, b.clients, request, time.Until(until))
+	if err != nil {
 		return nil, fmt.Errorf("read the dead letters: %w", err)
 	}
-	for _, received := range reply.GetReceivedMessages() {
+	for _, received := range messages {
 		letter := readLetter(b.clients.Settings, received)
 		b.held[letter.ID] = letter.ackID
 		letters = append(letters, letter)
@@ -139,19 +138,22 @@ func (b *Box) pull(ctx context.Context, until time.Time) (letters []Letter, _ er
 	return letters, nil
 }
 
-// ErrNoTopic means that a letter did not come from one of the installation's subscriptions.
-var ErrNoTopic = errors.New("it did not come from a function's subscription, so it can only be discarded")
+// ErrNoTopic means that a letter has no topic to go back to.
+var ErrNoTopic = errors.New("it can only be discarded")
 
 // Send publishes a letter to its topic, and only then takes it out of the box.
 func (b *Box) Send(ctx context.Context, letter Letter) error {
 	if letter.Topic == "" {
-		return fmt.Errorf("dead letter %s: %w", letter.ID, ErrNoTopic)
+		return fmt.Errorf("dead letter %s: it did not come from a function's subscription, so %w", letter.ID, ErrNoTopic)
 	}
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	_, err := b.clients.PubSub.TopicAdminClient.Publish(call, &pubsubpb.PublishRequest{
 		Topic: b.clients.Settings.TopicName(letter.Topic), Messages: []*pubsubpb.PubsubMessage{letter.message},
 	})
+	if status.Code(err) == codes.NotFound {
+		return fmt.Errorf("dead letter %s: its topic %s is gone, so %w", letter.ID, letter.Topic, ErrNoTopic)
+	}
 	if err != nil {
 		return fmt.Errorf("send dead letter %s back: %w", letter.ID, err)
 	}
