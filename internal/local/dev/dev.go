@@ -85,7 +85,9 @@ type Installation struct {
 	current   atomic.Pointer[app.App]
 	lastPorts ports
 	uploads   *uploadMark
-	closers   []func() error
+	// hasDeadUpload is set once Pub/Sub has given up on an upload.
+	hasDeadUpload atomic.Bool
+	closers       []func() error
 	// functionsURL serves each function under its name.
 	functionsURL string
 }

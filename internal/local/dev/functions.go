@@ -109,8 +109,9 @@ func (in *Installation) startScheduler(context.Context) error {
 	return nil
 }
 
+// markUploads stops at an upload's dead letter. That does not outlive the process, so the next start must announce the upload.
 func (in *Installation) markUploads(context.Context) error {
-	if now := time.Now(); in.PubSub.Backlog(in.Settings.TopicID(gcp.Uploads)) == 0 {
+	if now := time.Now(); in.PubSub.Backlog(in.Settings.TopicID(gcp.Uploads)) == 0 && !in.hasDeadUpload.Load() {
 		return in.uploads.advance(now)
 	}
 	return nil

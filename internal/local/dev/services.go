@@ -35,8 +35,11 @@ func (in *Installation) startPubSub(context.Context) error {
 	}
 	// It is made without entries too, since a changed configuration may bring some.
 	opts.Topics = append(opts.Topics, in.Settings.TopicID(gcp.Notify))
-	completions := in.Settings.TopicID(gcp.Completions)
+	completions, deadLetters := in.Settings.TopicID(gcp.Completions), in.Settings.TopicID(gcp.DeadLetters)
 	opts.OnPublish = func(topic string, m localpubsub.Message) error {
+		if topic == deadLetters && m.Attributes[topics.AttrDeadLetterSource] == in.Settings.TopicID(gcp.Uploads) {
+			in.hasDeadUpload.Store(true)
+		}
 		if topic != completions {
 			return nil
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"reflect"
+	"sync"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2/pstest"
@@ -29,6 +30,37 @@ func numberFromNow(server *pstest.GServer) error {
 		return fmt.Errorf("this version of %T numbers its messages in an unknown field", server)
 	}
 	reflect.NewAt(next.Type(), next.Addr().UnsafePointer()).Elem().SetInt(time.Now().UnixMicro())
+	return nil
+}
+
+const (
+	// retention is how long Pub/Sub keeps an unacknowledged message by default.
+	retention = 7 * 24 * time.Hour
+	// pstestRetention is a constant in pstest.
+	pstestRetention = 10 * time.Minute
+)
+
+// extendRetention sets a subscription's own clock back, so that its messages age as slowly as in Pub/Sub.
+// Ack deadlines are set and checked by that same clock, so they do not change.
+func extendRetention(server *pstest.GServer, subscription string) error {
+	fields := reflect.ValueOf(server).Elem()
+	lock, subs := fields.FieldByName("mu"), fields.FieldByName("subs")
+	if subs.Kind() != reflect.Map || !lock.IsValid() || lock.Type() != reflect.TypeFor[sync.Mutex]() {
+		return fmt.Errorf("this version of %T keeps its subscriptions in unknown fields", server)
+	}
+	mu := (*sync.Mutex)(lock.Addr().UnsafePointer())
+	mu.Lock()
+	defer mu.Unlock()
+	sub := subs.MapIndex(reflect.ValueOf(subscription))
+	if !sub.IsValid() {
+		return nil // It was deleted meanwhile.
+	}
+	clock := sub.Elem().FieldByName("timeNowFunc")
+	if clock.Kind() != reflect.Func {
+		return fmt.Errorf("this version of %T keeps a subscription's clock in an unknown field", server)
+	}
+	late := func() time.Time { return time.Now().Add(pstestRetention - retention) }
+	reflect.NewAt(clock.Type(), clock.Addr().UnsafePointer()).Elem().Set(reflect.ValueOf(late))
 	return nil
 }
 

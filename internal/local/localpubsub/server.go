@@ -2,7 +2,7 @@
 // pull subscriptions; this package adds Pub/Sub's limits and push delivery.
 //
 // Messages do not outlive the process, and a pull subscription keeps an
-// unacknowledged one for ten minutes. Settings that pstest would accept and
+// unacknowledged one for seven days. Settings that pstest would accept and
 // ignore answer Unimplemented.
 package localpubsub
 

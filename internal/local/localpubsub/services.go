@@ -83,7 +83,11 @@ func (s subscriber) CreateSubscription(ctx context.Context, sub *pubsubpb.Subscr
 	case sub.GetRetryPolicy() != nil, sub.GetDeadLetterPolicy() != nil, len(sub.GetMessageTransforms()) > 0:
 		return nil, unimplemented("retry policies, dead letters or transforms on pull subscriptions")
 	}
-	return s.SubscriberServer.CreateSubscription(ctx, sub)
+	created, err := s.SubscriberServer.CreateSubscription(ctx, sub)
+	if err != nil {
+		return nil, err
+	}
+	return created, extendRetention(&s.server.fake.GServer, sub.GetName())
 }
 
 func (subscriber) UpdateSubscription(context.Context, *pubsubpb.UpdateSubscriptionRequest) (*pubsubpb.Subscription, error) {

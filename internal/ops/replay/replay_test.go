@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/chutejobs/chute/internal/gcp/store"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/ops/replay"
+	"github.com/chutejobs/chute/test/expect"
 	"github.com/chutejobs/chute/test/harness"
 )
 
@@ -142,4 +145,38 @@ func TestAStrangeLetterCanOnlyBeDiscardedByName(t *testing.T) {
 	count(t, "a dry run", waiting, 2)
 	count(t, "the discard", letters(t, c, "--discard", waiting[0].ID), 1)
 	count(t, "afterwards", letters(t, c, "--dry-run"), 1)
+}
+
+// deadLetterOf is a letter as it would be had this topic's subscription given up on it.
+func deadLetterOf(c *harness.Chute, topic string) *pubsubpb.PubsubMessage {
+	source := map[string]string{"CloudPubSubDeadLetterSourceSubscription": c.Cloud.Settings.TopicID(topic)}
+	return &pubsubpb.PubsubMessage{Data: []byte(request), Attributes: source}
+}
+
+func TestALetterWhoseTopicIsGoneDoesNotStopTheOthers(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	c.Publish(gcp.DeadLetters, deadLetterOf(c, gcp.RequestsTopic("removed")), deadLetterOf(c, gcp.Requests))
+	harness.Contains(t, c.Try(1, "replay", "--patience", "2s").Stderr, "is gone, so it can only be discarded", "sent back: 1")
+}
+
+func TestAnOutageDoesNotPassForAnEmptyBox(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "")
+	c.Local.PubSub.SetUnavailable(true)
+	harness.Contains(t, c.Try(3, "replay", "--dry-run").Stderr, "read the dead letters")
+}
+
+func TestAnUploadsDeadLetterIsLeftToTheNextLocalStart(t *testing.T) {
+	t.Parallel()
+	for topic, wantMarked := range map[string]bool{gcp.Uploads: false, gcp.Requests: true} {
+		c := harness.Start(t, "")
+		mark := filepath.Join(c.Dir, "uploads-handled")
+		// The first mark is written at the start, and the next a minute later or at the stop.
+		harness.Eventually(t, func() error { return os.Remove(mark) })
+		c.Publish(gcp.DeadLetters, deadLetterOf(c, topic))
+		expect.NoError(t, c.Local.Close())
+		_, err := os.Stat(mark)
+		expect.Equal(t, "the uploads count as handled after a dead letter of "+topic, err == nil, wantMarked)
+	}
 }
