@@ -15,6 +15,7 @@ import (
 
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/ops/accesscheck"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
@@ -38,6 +39,7 @@ type Doctor struct {
 	Show func(Finding)
 
 	faults int
+	paused []job.PauseOrder
 	// live is the report of some function, once one has answered.
 	live *accesscheck.Report
 }

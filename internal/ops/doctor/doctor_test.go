@@ -2,6 +2,7 @@ package doctor_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -19,6 +20,8 @@ import (
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/functions"
 	"github.com/chutejobs/chute/internal/gcp"
+	"github.com/chutejobs/chute/internal/gcp/store"
+	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/local/dev"
 	"github.com/chutejobs/chute/internal/local/localfirestore"
 	"github.com/chutejobs/chute/internal/ops/doctor"
@@ -142,6 +145,57 @@ targets:
 	harness.Contains(t, c.Run("doctor", "--smoke"),
 		"job on the target a, with an input and an output", "job on the target b, without buckets",
 		"agent on the target a, with an input and an output", "agent on the target b, without buckets")
+}
+
+func TestTheSmokeRunsOnlyWhatCanRun(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		config, pause, want string
+		jobs                int
+	}{
+		"everything is paused": {"", "--all", "since each queue that may use it is paused", 0},
+		"one queue is paused":  {"queues: {default: {}, other: {}}", "--queue=default", "with an input and an output", 3},
+		"one queue is closed": {
+			config: "queues: {default: {policy: {max: {containers: 0}}}, other: {}}", want: "with an input and an output", jobs: 3,
+		},
+		"a target is unused": {
+			config: "targets: [{name: a, batch: {region: us-central1}}, {name: b, batch: {region: us-east1}}]\n" +
+				"queues: {default: {targets: [a]}}",
+			want: "no job is run on the target b, since no queue may use it", jobs: 3,
+		},
+		"a message may not use the inbox": {
+			config: "queues: {default: {restricted: true}}\npolicy: {buckets: [acme-data]}",
+			want:   "without buckets since the policy denies them", jobs: 3,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.Start(t, test.config)
+			if test.pause != "" {
+				c.Run("pause", test.pause)
+			}
+			harness.Contains(t, c.Run("doctor", "--smoke"), test.want)
+			expect.Equal(t, "jobs announced", len(c.Journal()), test.jobs)
+		})
+	}
+}
+
+func TestSmokeJobsThatABudgetHoldsAreFaultsAndAreCancelled(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, "queues: {default: {budget: {monthlyUsd: 0.000001}}}")
+	c.AwaitEnd(c.Submit("{image: alpine, script: 'sleep 1'}"), api.Succeeded, api.ReasonCompleted)
+	harness.Eventually(t, func() error {
+		id := c.Submit("{image: alpine, script: 'true'}")
+		record := c.Await(id, func(r job.Record) bool { return r.State.Terminal() || r.Reason == api.ReasonOverBudget })
+		if record.State.Terminal() {
+			return errors.New("the budget holds no job yet")
+		}
+		return nil
+	})
+	for _, fault := range faults(t, c, 3, "--smoke") {
+		harness.Contains(t, fault, "Queued (OverBudget)")
+	}
+	c.AwaitJobs(store.Filter{States: []api.State{api.Cancelled}}, 3)
 }
 
 func TestTheSmokeOutlastsANotificationThatStartsLate(t *testing.T) {

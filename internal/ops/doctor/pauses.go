@@ -8,6 +8,7 @@ func (d *Doctor) pauses(ctx context.Context) (findings []Finding) {
 	if err != nil {
 		return []Finding{newFinding("pauses", err, "Check that Firestore answers.")}
 	}
+	d.paused = pauses
 	for _, pause := range pauses {
 		findings = append(findings, Finding{Subject: "a pause is in force: " + pause.Describe()})
 	}

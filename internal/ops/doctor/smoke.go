@@ -7,18 +7,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"cloud.google.com/go/storage"
 
 	"github.com/chutejobs/chute/api"
-	"github.com/chutejobs/chute/internal/control/intake"
 	"github.com/chutejobs/chute/internal/gcp"
 	"github.com/chutejobs/chute/internal/job"
 	"github.com/chutejobs/chute/internal/spec/config"
-	"github.com/chutejobs/chute/internal/spec/rule"
 	"github.com/chutejobs/chute/internal/ui/remote"
 )
 
@@ -46,10 +43,16 @@ func (d *Doctor) Smoke(ctx context.Context, image string) {
 	type check = func(context.Context) Finding
 	var checks []check
 	for _, target := range d.live.Config.Targets {
+		queue, whyNone := d.queueFor(target, image)
+		if queue == "" {
+			d.note(Finding{Subject: "no job is run on the target " + target.Name + ", since " + whyNone})
+			continue
+		}
+		fresh := func() api.Request { return newRequest(target, queue, image) }
 		checks = append(checks,
-			func(ctx context.Context) Finding { return d.copyFile(ctx, target, image, "") },
-			func(ctx context.Context) Finding { return d.copyFile(ctx, target, image, api.StagingCopy) },
-			func(ctx context.Context) Finding { return d.readFailedLog(ctx, target, image) })
+			func(ctx context.Context) Finding { return d.copyFile(ctx, target, fresh(), "") },
+			func(ctx context.Context) Finding { return d.copyFile(ctx, target, fresh(), api.StagingCopy) },
+			func(ctx context.Context) Finding { return d.readFailedLog(ctx, target, fresh()) })
 	}
 	until := time.Now().Add(d.Patience)
 	d.note(each(ctx, smokeStart+5*time.Minute+3*d.Patience, checks, func(ctx context.Context, run check) Finding {
@@ -57,29 +60,17 @@ func (d *Doctor) Smoke(ctx context.Context, image string) {
 	})...)
 }
 
-func (d *Doctor) newRequest(target config.Target, image string) api.Request {
+func newRequest(target config.Target, queue, image string) api.Request {
 	return api.Request{
 		Name: smokeName, Key: strings.ToLower(rand.Text()), Image: image, Script: "echo ok",
-		Queue: queueFor(d.live.Config, target.Name), Targets: []string{target.Name},
+		Queue: queue, Targets: []string{target.Name},
 		StartDeadline: api.Duration(smokeStart),
 	}
 }
 
-// queueFor returns a queue that may use the target: the default one if it can, and a restricted one only if it must.
-func queueFor(cfg *config.Config, target string) string {
-	isRestricted := func(name string) bool { return cfg.Queues[name].Restricted }
-	open := slices.DeleteFunc(append([]string{api.DefaultQueue}, cfg.QueueNames()...), isRestricted)
-	for _, name := range append(open, cfg.RestrictedQueues()...) {
-		if allowed := cfg.Queues[name].Targets; len(allowed) == 0 || slices.Contains(allowed, target) {
-			return name
-		}
-	}
-	return api.DefaultQueue
-}
-
 // copyFile has a job copy an input to an output, and reads that. Its subject says what it had to leave out.
-func (d *Doctor) copyFile(ctx context.Context, target config.Target, image string, staging api.Staging) Finding {
-	subject, plain := "job on the target "+target.Name, d.newRequest(target, image)
+func (d *Doctor) copyFile(ctx context.Context, target config.Target, plain api.Request, staging api.Staging) Finding {
+	subject := "job on the target " + target.Name
 	plain.Staging = staging
 	if staging == api.StagingCopy {
 		subject = "agent on the target " + target.Name
@@ -114,16 +105,9 @@ func (d *Doctor) copyFile(ctx context.Context, target config.Target, image strin
 	return finding
 }
 
-func (d *Doctor) isDenied(request api.Request) bool {
-	file := rule.Object{Bucket: d.live.Inbox, Name: idOf(request) + ".job.json"}
-	cfg := *d.live.Config
-	cfg.Agent = d.Chute.AssumedAgent
-	return intake.FromJobFile([]byte(jobFileOf(request)), file).Preview(&cfg).Reason == api.ReasonDenied
-}
-
 // readFailedLog has a job print a line and fail, and looks for the line where a user would.
-func (d *Doctor) readFailedLog(ctx context.Context, target config.Target, image string) Finding {
-	subject, request := "log of a failed job on the target "+target.Name, d.newRequest(target, image)
+func (d *Doctor) readFailedLog(ctx context.Context, target config.Target, request api.Request) Finding {
+	subject := "log of a failed job on the target " + target.Name
 	line := "this job fails on purpose"
 	request.Script = fmt.Sprintf("echo %s; exit %d", line, smokeExitCode)
 	if finding := d.runJob(ctx, subject, target, request, api.Failed); finding.Fault != "" {
@@ -155,6 +139,9 @@ func (d *Doctor) runJob(
 		if err == nil || timedOut(err) {
 			finding = findingOfEnd(subject, &record, want)
 			finding.Fix += crossProjectAdvice(d.Chute.Cloud.Settings.Project, target, record.Reason)
+		}
+		if !record.State.Terminal() && d.cancel(ctx, idOf(request)) != nil {
+			finding.Fix += " The job could not be cancelled: run `chute cancel " + idOf(request) + "`."
 		}
 	}
 	// The files stay until now, because a late notice of one that is gone would make a rejection.
@@ -224,13 +211,25 @@ func (d *Doctor) remove(ctx context.Context, objects ...api.Location) error {
 	return errors.Join(errs...)
 }
 
+// cancel is for a job that is given up on, which would otherwise start later, without its input.
+func (d *Doctor) cancel(ctx context.Context, id string) error {
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer stop()
+	_, err := d.Chute.Cancel(ctx, id)
+	return err
+}
+
 // follow returns the job as it was last seen, once it has ended and its event has had time to go out.
+// It does not wait for a job that a pause or a budget holds, which has no deadline.
 func (d *Doctor) follow(ctx context.Context, id string) (job.Record, error) {
 	var last job.Record
 	err := remote.Poll(ctx, func() (bool, error) {
 		record, err := d.Chute.Get(ctx, id)
 		if err == nil {
 			last = record
+		}
+		if last.Reason == api.ReasonPaused || last.Reason == api.ReasonOverBudget {
+			return true, err
 		}
 		return last.State.Terminal() && (!last.Outbox.Event || time.Since(last.FinishedAt) > d.Patience), err
 	})
