@@ -63,7 +63,7 @@ const repackWait = 3 * time.Second
 // Only NoteManifestFailure sets one, at which the job fails.
 func (d *decider) awaitPack() Action {
 	switch {
-	case d.AwaitsPack() && !d.DueAt.IsZero() && !d.now.Before(d.DueAt):
+	case d.LacksManifest() && !d.now.Before(d.DueAt):
 		return d.finish(api.Outcome{Reason: api.ReasonInfrastructure, Message: d.Message})
 	case d.AwaitsPack():
 		return ActionWait
@@ -95,6 +95,9 @@ func NoteManifestFailure(waiting []Record, cause error, now time.Time) (changed 
 	}
 	return changed
 }
+
+// LacksManifest reports whether the job waits for a pack whose manifest could not be written. It fails at DueAt.
+func (r *Record) LacksManifest() bool { return r.AwaitsPack() && !r.DueAt.IsZero() }
 
 // NeedsWithdrawal reports whether the next decision needs the job's agent told of its cancel.
 func (r *Record) NeedsWithdrawal() bool { return r.InPack() != "" && r.State == api.Stopping }

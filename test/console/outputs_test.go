@@ -37,6 +37,7 @@ func outputsOpenSafely(t *testing.T, c *harness.Chute, b tab) {
 	files := map[string]string{
 		"plot.png": picture.String(), "page.html": markup, "drawing.svg": `<svg><u id="made"/></svg>`, "fake.png": markup,
 		`解析 "#1"?.txt`: "odd name", "long.txt": strings.Repeat("line\n", 20_000) + "the end", "data.bin": "\x00\x01\x02",
+		"body.csv": "BMI,age\n", "bar.log": "1%\b\b2% done\n",
 	}
 	c.Upload("gs://chute-results/safe/dir/earlier.txt", "another job's")
 	wait, open := gate(t)
@@ -59,7 +60,7 @@ func outputsOpenSafely(t *testing.T, c *harness.Chute, b tab) {
 		"Object.fromEntries([...document.querySelectorAll('a.file')].map((a) => [a.textContent, a.getAttribute('href')]))")
 	for name, want := range map[string]string{
 		"page.html": markup, "fake.png": markup, "drawing.svg": "<svg>", `解析 "#1"?.txt`: "odd name",
-		"long.txt": "only the start", "data.bin": "no preview", "a.csv": "a,b",
+		"long.txt": "only the start", "data.bin": "no preview", "a.csv": "a,b", "body.csv": "BMI,age", "bar.log": "done",
 	} {
 		b.visit(previews[name])
 		b.await("#preview", want)

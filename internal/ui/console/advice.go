@@ -24,8 +24,8 @@ func advise(r *job.Record, exceedsLimit bool) string {
 			"or cancel it and send a request that fits."
 	case r.IsPack() && r.State.Terminal():
 		return "Each of its jobs has an outcome of its own, and may have run again in another pack."
-	case r.IsPipeline() && r.Reason == api.ReasonInfrastructure:
-		return "`chute doctor` checks the work bucket, where a pipeline keeps its list of items."
+	case r.Reason == api.ReasonInfrastructure && r.Current() == nil, r.LacksManifest():
+		return "`chute doctor` checks the work bucket, which holds pipelines' lists of items and packs' manifests."
 	case r.Pipeline != "" && r.Reason == api.ReasonDependencyFailed:
 		return "Resume its pipeline, which runs only the jobs that did not succeed."
 	case r.Reason == api.ReasonPaused && r.HeldBy == "":

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chutejobs/chute/api"
 	"github.com/chutejobs/chute/internal/gcp/gcs"
@@ -96,11 +97,17 @@ func (c *console) preview(ctx context.Context, r *http.Request) (view, error) {
 	case safeType(start) != opaqueType:
 		// The size of a file that is stored packed says nothing of its own.
 		page.IsImage = file.Size <= largestImage && !file.Gzipped
-	case strings.HasPrefix(http.DetectContentType(start), "text/") && !bytes.ContainsRune(start, 0):
+	case isText(start):
 		page.IsText, page.Partial = true, len(start) > longestPreview
 		page.Text = plainLines(string(start[:min(len(start), longestPreview)]))
 	}
 	return page, nil
+}
+
+// isText does not rely on sniffing alone, which takes a table that starts with BMI for a bitmap.
+func isText(start []byte) bool {
+	wholeRunes := bytes.TrimRight(start, string(utf8.RuneError))
+	return !bytes.ContainsRune(start, 0) && (utf8.Valid(wholeRunes) || strings.HasPrefix(http.DetectContentType(start), "text/"))
 }
 
 // plainLines drops escape codes. It keeps every line of a file that ends them with \r alone.

@@ -21,6 +21,8 @@ func Deadline(r *job.Record) string {
 		return ""
 	case r.State == api.Restarting:
 		return "It runs again at " + at + "."
+	case r.LacksManifest():
+		return "It fails unless it is packed by " + Clock(r.DueAt) + "."
 	case r.AwaitsPack():
 		return "Its pack closes, full or not, at " + at + "."
 	case r.Reason == api.ReasonStorageUnavailable:
