@@ -28,6 +28,7 @@ func TestTheCommandsFollowAJobFromSubmitToCancel(t *testing.T) {
 		t.Errorf("another team's list has %+v", listed)
 	}
 	harness.Contains(t, c.Try(4, "wait", id, "--timeout", "50ms").Stderr, "they go on")
+	harness.Contains(t, c.Try(4, "wait", "--queue", "default", "--timeout", "1ns").Stderr, "they go on")
 	harness.Eventually(t, func() error {
 		if logs := c.Run("logs", id); logs != `hello \x1b[2J` {
 			return fmt.Errorf("the logs are %q", logs)

@@ -148,6 +148,7 @@ func TestACorrectedRuleRunsOnTheObjectsThatItFailedOn(t *testing.T) {
 	plain := strings.TrimSpace(c.Try(1, "retry", one, "--wait").Stdout)
 	c.Run("retry", plain, "--current-rule", "--wait")
 	harness.Contains(t, c.Try(0, "backfill", inbox, "--redo", "failed", "--dry-run").Stderr, "would start 1 job;")
+	harness.Contains(t, c.Try(2, "backfill", inbox, "--redo", "").Stderr, "--redo is empty")
 	redone := c.Run("backfill", inbox, "--redo", "failed,rejected")
 	expect.Equal(t, "retryOf", c.AwaitEnd(redone, api.Succeeded, api.ReasonCompleted).RetryOf, other)
 	expect.Equal(t, "a second redo", c.Run("backfill", inbox, "--redo", "failed,rejected"), "")

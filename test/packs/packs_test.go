@@ -48,10 +48,11 @@ func TestOneLineInARuleMakesItsJobsShareMachines(t *testing.T) {
 		expect.Equal(t, "the packs' sizes", slices.Collect(maps.Values(packs)), []int{3, 3})
 		for id := range packs {
 			pack := c.AwaitEnd(id, api.Succeeded, api.ReasonCompleted)
-			listed := harness.Decode[[]api.Job](t, c.Run("list", "--pack", id, "-o", "json"))
+			listed := harness.Decode[[]api.Job](t, c.Run("list", "--pack", id[:len(id)-2], "-o", "json"))
 			expect.Equal(t, "the jobs of "+id, len(listed), 3)
 			expect.Equal(t, "a member's object", listed[0].Current().BackendName, pack.Current().BackendName)
 		}
+		harness.Contains(t, c.Try(2, "list", "--pack", records[0].ID).Stderr, "is not a pack")
 		expect.Equal(t, "jobs with an event", len(c.Journal()), len(names))
 	})
 }

@@ -76,6 +76,7 @@ steps: {z: {}, a: {needs: [z]}}
 	)
 	harness.Contains(t, string(planned.Steps[1].Job.Objects[0]), `"V": "first"`)
 
+	harness.Contains(t, offline(2, "plan", "gs://chute-inbox/runs/r1/done", "-e", "X=1").Stderr, "not a rule's job")
 	harness.Contains(t, offline(1, "plan", file, "--target", "nowhere").Stderr, "step z", "nowhere")
 	tasks := harness.WriteFile(t, "tasks.tsv", "--env A\n1\n")
 	harness.Contains(t, offline(1, "plan", file, "--tasks", tasks).Stderr, "cannot take a task file", "each.rows")
@@ -103,7 +104,8 @@ func TestADroppedRunFailsSaysWhyAndResumesOnce(t *testing.T) {
 	harness.Contains(t, words(c.Run("get", failed)), "Pipeline: "+id+" Step: check Item: "+shown)
 	harness.Contains(t, c.Try(1, "logs", id).Stderr, "check of "+shown, "`chute logs "+failed+"`")
 	expect.Equal(t, "a plain list", listed(t, c), []string{id})
-	harness.Contains(t, words(c.Run("list", "--pipeline", id[:8], "--step", "check")), failed+" check "+shown+" Failed")
+	piped := words(c.Run("list", "--pipeline", id[:8], "--step", "check"))
+	harness.Contains(t, piped, "ID STATE AGE TOOK WHY RAN LABELS STEP ITEM", failed+" Failed", " check "+shown)
 	harness.Contains(t, c.Try(2, "list", "--pipeline", id, "--step", "chek").Stderr, "has no step `chek`", "`check`")
 	harness.Contains(t, c.Try(2, "list", "--pipeline", failed).Stderr, "is one of the jobs of the pipeline "+id)
 

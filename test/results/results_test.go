@@ -176,6 +176,18 @@ func TestASharedNameMeansTheNewestOnlyToRead(t *testing.T) {
 	}
 }
 
+func TestANameFindsItsJobThoughTheIDSpellsItOtherwise(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, config)
+	for _, name := range []string{"train_v2", "Align", "nightly-variant-calling-pipeline"} {
+		request := fmt.Sprintf("{name: %s, image: alpine, script: 'true'}", name)
+		c.Submit(request)
+		newest := c.Submit(request)
+		expect.Equal(t, "the job named "+name, harness.Decode[api.Job](t, c.Run("get", name, "-o", "json")).ID, newest)
+	}
+	c.Try(1, "get", "train_v3")
+}
+
 func TestListShowsUploadsSinceATime(t *testing.T) {
 	t.Parallel()
 	c := harness.Start(t, config)

@@ -32,6 +32,7 @@ func (c *cli) backfill() *cobra.Command {
 	cmd.Flags().BoolVar(&b.DryRun, "dry-run", false, "start nothing, and list the jobs with their rules and objects")
 	redo := cmd.Flags().StringSlice("redo", nil, "run today's rule for objects whose latest job ended in these `states`")
 	completeFlag(cmd, "redo", endStates()...)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return refuseEmpty(cmd, "redo") }
 	cmd.RunE = c.connected(func(ctx context.Context, chute *remote.Client, args []string) (err error) {
 		if b.Prefix, err = api.ParseLocation(args[0]); err != nil {
 			return misused(err)

@@ -26,7 +26,7 @@ func (c *cli) list() *cobra.Command {
 			"--search takes a job's name, the start of its id, the name, path or address of its uploaded file, or a\n" +
 			"pipeline's item. Letter case does not matter, and a file's extensions may be left out.\n\n" +
 			"TOOK is the time from a job's arrival to its end, and RAN the part of it in which the job ran and did not wait.\n" +
-			"OBJECT, the upload that started a job, and LABELS appear if any job has them. In a pipe those three follow WHY.",
+			"OBJECT, the upload that started a job, LABELS, STEP and ITEM appear if any job has them. In a pipe they and RAN follow WHY.",
 		Example: "  chute list --state failed --rule thumbnails\n  chute list -l order=ORD-42 -o json\n  chute list --watch\n" +
 			"  chute list --search sample.txt\n  chute list --since today --state failed,rejected\n  chute list --pipeline run-3f9a --step align",
 		Args: cobra.NoArgs,
@@ -85,26 +85,27 @@ func (c *cli) listTable(records []job.Record) [][]string {
 			rows[i+1] = slices.Insert(rows[i+1], at, cellOf(&records[i]))
 		}
 	}
-	if slices.ContainsFunc(records, func(r job.Record) bool { return r.Pipeline != "" }) {
-		addColumn(1, "STEP", func(r *job.Record) string { return r.Step })
-		addColumn(2, "ITEM", func(r *job.Record) string { return shortCell(r.Item) })
-	}
-	// WHY reads best at the end, but scripts find it in the fifth place.
-	next := func() int {
+	// A further column goes where it reads best, but last in a pipe: scripts find the first five by their places.
+	place := func(inTerminal int) int {
 		if c.stdout.terminal {
-			return len(rows[0]) - 1
+			return inTerminal
 		}
 		return len(rows[0])
 	}
-	addColumn(next(), "RAN", func(r *job.Record) string {
+	beforeWhy := func() int { return place(len(rows[0]) - 1) }
+	addColumn(beforeWhy(), "RAN", func(r *job.Record) string {
 		_, ran := display.Durations(r, time.Now())
 		return span(ran)
 	})
 	if slices.ContainsFunc(records, func(r job.Record) bool { return r.Source.Object != nil }) {
-		addColumn(next(), "OBJECT", objectCell)
+		addColumn(beforeWhy(), "OBJECT", objectCell)
 	}
 	if slices.ContainsFunc(records, func(r job.Record) bool { return len(r.Labels) > 0 }) {
-		addColumn(next(), "LABELS", func(r *job.Record) string { return cmp.Or(shortCell(joinLabels(r.Labels, ",")), "-") })
+		addColumn(beforeWhy(), "LABELS", func(r *job.Record) string { return cmp.Or(shortCell(joinLabels(r.Labels, ",")), "-") })
+	}
+	if slices.ContainsFunc(records, func(r job.Record) bool { return r.Pipeline != "" }) {
+		addColumn(place(1), "STEP", func(r *job.Record) string { return cmp.Or(r.Step, "-") })
+		addColumn(place(2), "ITEM", func(r *job.Record) string { return cmp.Or(shortCell(r.Item), "-") })
 	}
 	return rows
 }

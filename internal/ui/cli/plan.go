@@ -55,6 +55,11 @@ func (c *cli) plan() *cobra.Command {
 	target := cmd.Flags().String("target", "", "the target to plan for (default: the first that can run the job)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.HasPrefix(args[0], "gs://") {
+			if added.given() {
+				return misused(
+					errors.New("--env, --label, --workdir, --grid and --tasks change a request's file, not a rule's job"),
+				)
+			}
 			return c.planObject(cmd, args[0], *configFile, *target, output)
 		}
 		cfg, settings, err := c.offline(*configFile)

@@ -17,7 +17,7 @@ func (c *cli) run() *cobra.Command {
 		Short: "Run one command, and follow its output",
 		Long: "Makes a request from flags and prints the job's id. It then shows the job's states and output on\n" +
 			"standard error, and exits with 0 only if the job succeeds. Interrupting leaves the job running.\n" +
-			"With -o json it prints the job in place of its id: as it ended, or with --detach as it was recorded.",
+			"With -o json it prints a list of the one job in place of its id: as it ended, or with --detach as it was recorded.",
 		Example: "  chute run --image alpine -- echo hello\n" +
 			"  chute run --image python:3.12 --workdir . --grid LR=.01,.1 --grid WD=0,.01 -- python train.py\n" +
 			"  chute run --image biocontainers/samtools --input BAM=gs://in/a.bam --output OUT=gs://out/a.txt \\\n" +

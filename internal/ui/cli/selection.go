@@ -80,7 +80,7 @@ func (s *selection) orIDs(cmd *cobra.Command, ids []string) error {
 func (s *selection) filter(ctx context.Context, chute *remote.Client) (store.Filter, error) {
 	labels, labelsErr := pairs("--label", s.labels)
 	states, statesErr := parseStates("--state", s.states, api.States())
-	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Pack: s.pack, Step: s.step}
+	filter := store.Filter{States: states, Queue: s.queue, Rule: s.rule, Labels: labels, Step: s.step}
 	var sinceErr, untilErr error
 	if s.since != "" {
 		filter.Since, sinceErr = display.ParseTime(s.since, time.Now())
@@ -89,6 +89,9 @@ func (s *selection) filter(ctx context.Context, chute *remote.Client) (store.Fil
 	err := errors.Join(labelsErr, statesErr, inFlag("--since", sinceErr), inFlag("--until", untilErr))
 	if err == nil && s.pipeline != "" {
 		filter.Pipeline, err = s.resolvePipeline(ctx, chute)
+	}
+	if err == nil && s.pack != "" {
+		filter.Pack, err = resolvePack(ctx, chute, s.pack)
 	}
 	return filter, err
 }
@@ -124,6 +127,19 @@ func (s *selection) resolvePipeline(ctx context.Context, chute *remote.Client) (
 		return "", inFlag("--step", fmt.Errorf("%s has no step %s; %s", id, document.Quote(s.step), suggestion))
 	}
 	return id, nil
+}
+
+// resolvePack refuses a wrong id, as resolvePipeline does.
+func resolvePack(ctx context.Context, chute *remote.Client, text string) (string, error) {
+	id, err := chute.Resolve(ctx, text)
+	if err != nil {
+		return "", err
+	}
+	record, err := chute.Get(ctx, id)
+	if err == nil && !record.IsPack() {
+		err = inFlag("--pack", fmt.Errorf("%s is not a pack", id))
+	}
+	return id, err
 }
 
 func endStates() []api.State {

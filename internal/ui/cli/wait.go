@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ func (c *cli) wait() *cobra.Command {
 		defer cancel()
 		ids, err := c.toWaitFor(ctx, chute, args, selected)
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		if len(ids) == 0 {
 			c.stderr.Printf("No job matches.\n")
@@ -182,19 +183,21 @@ func (c *cli) tally(total int, bar progress) func(job.Record) {
 
 // failuresOf returns an error that names the jobs that did not succeed, or nil if all did.
 func failuresOf(records []job.Record) error {
-	var failures []string
+	var failures, pipelines []string
 	for _, r := range records {
 		if r.State != api.Succeeded {
 			state := strings.ToLower(string(r.State))
 			failures = append(failures, fmt.Sprintf("%s %s (%s): %s", r.ID, state, r.Reason, titled(&r, r.Message)))
+			pipelines = append(pipelines, r.Pipeline)
 		}
 	}
+	pipelines = slices.Compact(pipelines)
 	summary := fmt.Sprintf("%d of %d jobs did not succeed", len(failures), len(records))
 	switch {
 	case len(failures) == 0:
 		return nil
-	case len(failures) > mostToName && records[0].Pipeline != "":
-		return refused(fmt.Errorf("%s; `chute get %s` names the causes in their pipeline", summary, records[0].Pipeline))
+	case len(failures) > mostToName && len(pipelines) == 1 && pipelines[0] != "":
+		return refused(fmt.Errorf("%s; `chute get %s` names the causes in their pipeline", summary, pipelines[0]))
 	case len(failures) > mostToName:
 		return refused(fmt.Errorf("%s; `chute list --state failed,cancelled,rejected` lists them", summary))
 	case len(records) > 1:
