@@ -3,6 +3,8 @@ package config_test
 import (
 	"encoding/json"
 	"errors"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,8 +153,14 @@ func TestTheLocalTargetStandsInOnlyForNone(t *testing.T) {
 	}
 }
 
+// emptyIsAbsent holds everywhere but in a policy, where an empty list allows nothing and an absent one everything.
+var emptyIsAbsent = cmp.FilterPath(func(path cmp.Path) bool {
+	return !slices.ContainsFunc(path, func(step cmp.PathStep) bool { return step.Type() == reflect.TypeFor[config.Policy]() })
+}, cmpopts.EquateEmpty())
+
 func FuzzConfigurationReadsBack(f *testing.F) {
 	f.Add(sample)
+	f.Add(`{"targets": [], "policy": {"images": []}}`)
 	f.Add(`{"targets": [null], "rules": [{"job": {"outputs": {"O": "gs://out/"}}}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		first, err := config.Parse("", []byte(text))
@@ -167,7 +175,7 @@ func FuzzConfigurationReadsBack(f *testing.F) {
 			t.Skip("aliases and escapes took it past the limit")
 		}
 		second, err := config.Parse("", written)
-		if diff := cmp.Diff(first, second, ignorePositions); err != nil || diff != "" {
+		if diff := cmp.Diff(first, second, ignorePositions, emptyIsAbsent); err != nil || diff != "" {
 			t.Errorf("Parse(%s): error %v, (-first +second):\n%s", written, err, diff)
 		}
 	})
