@@ -228,7 +228,7 @@ func (d *Doctor) follow(ctx context.Context, id string) (job.Record, error) {
 		if err == nil {
 			last = record
 		}
-		if last.Reason == api.ReasonPaused || last.Reason == api.ReasonOverBudget {
+		if last.IsHeld() {
 			return true, err
 		}
 		return last.State.Terminal() && (!last.Outbox.Event || time.Since(last.FinishedAt) > d.Patience), err

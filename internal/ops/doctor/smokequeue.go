@@ -38,9 +38,9 @@ func queuesOf(cfg *config.Config, target string) []string {
 }
 
 func (d *Doctor) isPaused(queue string) bool {
-	return slices.ContainsFunc(d.paused, func(pause job.PauseOrder) bool {
-		return pause.Scope == job.Scope{} || pause.Queue == queue
-	})
+	var queued job.Record
+	queued.Queue = queue
+	return slices.ContainsFunc(d.paused, func(pause job.PauseOrder) bool { return pause.Covers(&queued) })
 }
 
 // isDenied judges the request in the form in which it will be sent, since the policy always allows a job file's own bucket.
